@@ -1,0 +1,1 @@
+"""Many cases at once: manifests, folders and resumable output."""

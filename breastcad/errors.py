@@ -1,0 +1,23 @@
+"""Errors whose message is written for the user."""
+
+
+class BreastCADError(Exception):
+    """Something the user can put right; the message names the cause."""
+
+
+class RefusedError(BreastCADError):
+    """The input can't be opened, or is not something the models can judge."""
+
+
+class ModelError(BreastCADError):
+    """A backbone, weights bundle or site calibration is missing or unfit for use."""
+
+
+class MissingExtraError(BreastCADError):
+    """An optional package is not installed."""
+
+    def __init__(self, package: str | None, extra: str) -> None:
+        super().__init__(
+            f"This needs the package {package}, from BreastCAD's '{extra}' extra. "
+            f'In a clone, run: pip install ".[{extra}]"'
+        )

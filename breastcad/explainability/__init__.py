@@ -1,0 +1,1 @@
+"""Marks, outlines and heatmaps."""

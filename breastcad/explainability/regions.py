@@ -1,0 +1,71 @@
+"""Separate lesions in a map of logits, and the one that a reader points at."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from breastcad.calibration.logistic import sigmoid
+from breastcad.imaging.scan import Floats
+
+_FAINTEST = -3.0  # below this logit, nothing counts as a further region
+_MOST_REGIONS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    area: Floats  # 1 over the region and a little beyond, else 0
+    relief: Floats  # positive inside the outline
+    peak: tuple[float, float]  # across and down, as fractions of the map's side
+    score: float
+
+
+def find_regions(logits: Floats) -> list[Region]:
+    """Strongest first. There is always one, however faint."""
+    regions = []
+    left = logits.copy()
+    while len(regions) < _MOST_REGIONS and (not regions or left.max() > _FAINTEST):
+        region = _grow(left)
+        regions.append(region)
+        # Clear the region's skirts too, or they would come back as regions of their own.
+        _, hills = cv2.connectedComponents((left > _FAINTEST).astype(np.uint8))
+        skirt = np.isin(hills, hills[region.relief > 0]) & (hills > 0)
+        _, cores = cv2.connectedComponents((left > 0).astype(np.uint8))
+        distinct = (cores > 0) & ~np.isin(cores, cores[region.area > 0])
+        left[(skirt & ~distinct) | (region.area > 0)] = -30
+    return regions
+
+
+def region_at(logits: Floats, box: tuple[float, float, float, float]) -> Region:
+    """The region in a box, or around a click (a box of no size), in fractions of the map's side."""
+    side = len(logits)
+    x0, y0, x1, y1 = (min(max(int(edge * side), 0), side - 1) for edge in box)
+    if (x0, y0) == (x1, y1):
+        for region in find_regions(logits):
+            if region.area[y0, x0]:
+                return region
+        reach = side // 12
+        x0, y0, x1, y1 = max(x0 - reach, 0), max(y0 - reach, 0), x1 + reach, y1 + reach
+    within = np.full_like(logits, -30)
+    within[y0 : y1 + 1, x0 : x1 + 1] = logits[y0 : y1 + 1, x0 : x1 + 1]
+    region = _grow(within)
+    return Region(region.area * (within > -30), region.relief, region.peak, region.score)
+
+
+def _grow(logits: Floats) -> Region:
+    top = float(logits.max())
+    cut = min(0.0, top - 2)
+    summit = np.unravel_index(logits.argmax(), logits.shape)
+    _, pieces = cv2.connectedComponents((logits > cut).astype(np.uint8))
+    inside = pieces == pieces[summit]
+    area = cv2.dilate(inside.astype(np.uint8), np.ones((5, 5), np.uint8)) > 0
+    area &= inside | (pieces == 0)
+    # The top of a large lesion is a plateau, whose highest cell jumps with noise. Its centre of
+    # mass holds still, and serves unless it falls off the high ground, as in a horseshoe.
+    mass = np.where(inside, logits - cut, 0) ** 3
+    centre = [float(np.average(axis, weights=mass)) for axis in np.indices(logits.shape)]
+    if mass[round(centre[0]), round(centre[1])] < mass.max() / 8:
+        centre = [float(index) for index in summit]
+    peak = (centre[1] + 0.5) / len(logits), (centre[0] + 0.5) / len(logits)
+    relief = np.where(area, np.maximum(logits - cut, -4), -4).astype(np.float32)
+    return Region(area.astype(np.float32), relief, peak, float(sigmoid(top / 2)))

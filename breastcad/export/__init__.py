@@ -1,0 +1,1 @@
+"""From a Reading to text, pictures, PDF and DICOM."""

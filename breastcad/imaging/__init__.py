@@ -1,0 +1,1 @@
+"""From a file to a Scan. Nothing else opens a user's image."""

@@ -1,0 +1,99 @@
+"""One picture and what is known about it."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[np.uint8]
+Floats = NDArray[np.float32]
+
+
+class Kind(StrEnum):
+    ULTRASOUND = "ultrasound"
+    LOW_ENERGY = "low-energy"
+    RECOMBINED = "recombined"
+
+    @property
+    def modality(self) -> "Modality":
+        return Modality.ULTRASOUND if self is Kind.ULTRASOUND else Modality.CESM
+
+
+class Modality(StrEnum):
+    ULTRASOUND = "ultrasound"
+    CESM = "cesm"
+
+
+class View(StrEnum):
+    CC = "CC"
+    MLO = "MLO"
+
+
+class Side(StrEnum):
+    LEFT = "L"
+    RIGHT = "R"
+
+
+@dataclass(frozen=True)
+class Box:
+    """A rectangle of pixels; x1 and y1 are exclusive."""
+
+    x0: int
+    y0: int
+    x1: int
+    y1: int
+
+    @property
+    def width(self) -> int:
+        return self.x1 - self.x0
+
+    @property
+    def height(self) -> int:
+        return self.y1 - self.y0
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.y0, self.y1), slice(self.x0, self.x1)
+
+
+@dataclass(frozen=True)
+class Labels:
+    """What one source (the user, the tags or the file's name) says; None where it is silent."""
+
+    modality: Modality | None = None
+    kind: Kind | None = None
+    view: View | None = None
+    side: Side | None = None
+    patient: str | None = field(default=None, repr=False)
+
+    def over(self, other: "Labels") -> "Labels":
+        """These labels, with their gaps filled from `other`."""
+        modality = self.modality or (self.kind and self.kind.modality) or other.modality
+        kind = self.kind or other.kind
+        return Labels(
+            modality,
+            kind if kind and modality in (None, kind.modality) else None,
+            self.view or other.view,
+            self.side or other.side,
+            self.patient or other.patient,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """An upright 8-bit picture, as its file asks for it to be shown."""
+
+    path: Path
+    name: str
+    pixels: Pixels = field(repr=False)
+    colour: Pixels | None = field(default=None, repr=False)
+    tags: Labels = Labels()
+    spacing: tuple[float, float] | None = None  # mm per pixel: across, down
+    region: Box | None = None  # the ultrasound field, where the file states a usable one
+    frame: int | None = None  # counted from 1, for a cine
+    is_dicom: bool = False
+    synthetic: bool = False
+    notes: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()  # reasons not to rely on the model; they set `defer`

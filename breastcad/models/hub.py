@@ -1,0 +1,92 @@
+"""Where pretrained backbones come from: the Hub at a pinned revision, or the user's folder."""
+
+import os
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+
+from breastcad.errors import ModelError
+
+FOLDER_VARIABLE = "BREASTCAD_BACKBONES"
+WEIGHTS_FILE = "model.safetensors"
+
+# Transformers' parameter names for ViT and DINOv2, as timm spells them.
+_RENAMES = (
+    (r"^embeddings\.cls_token", "cls_token"),
+    (r"^embeddings\.position_embeddings", "pos_embed"),
+    (r"^embeddings\.patch_embeddings\.projection", "patch_embed.proj"),
+    (r"^layernorm\.", "norm."),
+    (r"^encoder\.layer\.", "blocks."),
+    (r"attention\.output\.dense", "attn.proj"),
+    (r"intermediate\.dense", "mlp.fc1"),
+    (r"output\.dense", "mlp.fc2"),
+    (r"layernorm_before", "norm1"),
+    (r"layernorm_after", "norm2"),
+    (r"layer_scale(\d)\.lambda1", r"ls\1.gamma"),
+)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """One pretrained network: its Hub repository and the timm architecture that it fills."""
+
+    repo: str
+    architecture: str
+    revision: str = "main"
+    mean: tuple[float, ...] = (0.485, 0.456, 0.406)
+    std: tuple[float, ...] = (0.229, 0.224, 0.225)
+
+    def fetch(self) -> Path:
+        """The weights file, downloaded with a progress bar only if it is not on disk."""
+        if folder := os.environ.get(FOLDER_VARIABLE):
+            path = Path(folder) / self.repo / WEIGHTS_FILE
+            if not path.is_file():
+                raise ModelError(self._how_to_get(f"is not at {path}"))
+            return path
+
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+        cached = try_to_load_from_cache(self.repo, WEIGHTS_FILE, revision=self.revision)
+        if isinstance(cached, str):
+            return Path(cached)
+        print(f"Downloading the backbone {self.repo} (once)", file=sys.stderr)
+        try:
+            return Path(str(hf_hub_download(self.repo, WEIGHTS_FILE, revision=self.revision)))
+        except Exception as error:  # The Hub client's errors share no base class across versions.
+            cause = f"could not be downloaded ({type(error).__name__})"
+            raise ModelError(self._how_to_get(cause)) from error
+
+    def state_dict(self) -> dict[str, torch.Tensor]:
+        """The weights under timm's parameter names."""
+        path = self.fetch()
+        try:
+            state = load_file(path)
+        except SafetensorError as error:
+            raise ModelError(self._how_to_get(f"is damaged at {path}")) from error
+        return _timm_names(state) if "embeddings.cls_token" in state else state
+
+    def _how_to_get(self, cause: str) -> str:
+        return (
+            f"The backbone {self.repo} {cause}. On a connected machine, download "
+            f"https://huggingface.co/{self.repo}/resolve/{self.revision}/{WEIGHTS_FILE}, save it "
+            f"as FOLDER/{self.repo}/{WEIGHTS_FILE}, and set {FOLDER_VARIABLE}=FOLDER."
+        )
+
+
+def _timm_names(state: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    renamed = {}
+    for name, tensor in state.items():
+        if re.search(r"pooler|mask_token|attention\.(key|value)", name):
+            continue
+        if "attention.query" in name:
+            parts = [state[name.replace("query", part)] for part in ("query", "key", "value")]
+            name, tensor = name.replace("attention.attention.query", "attn.qkv"), torch.cat(parts)
+        for pattern, replacement in _RENAMES:
+            name = re.sub(pattern, replacement, name)
+        renamed[name] = tensor
+    return renamed

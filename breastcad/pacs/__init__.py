@@ -1,0 +1,1 @@
+"""A DICOM node that reads the studies sent to it."""

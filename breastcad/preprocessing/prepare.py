@@ -1,0 +1,49 @@
+"""From a picture to the square that the models read. Training and reading share this."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from breastcad.imaging.scan import Box, Modality, Pixels
+from breastcad.preprocessing import field
+from breastcad.preprocessing.framing import Framing
+
+# A bundle's card names the preprocessing that it was trained with. A change that moves pixels
+# needs a new name, and the old one kept working for bundles that users have stored.
+PREPROCESSING = {Modality.ULTRASOUND: "ultrasound-field-1", Modality.CESM: "breast-crop-1"}
+SIDE = {Modality.ULTRASOUND: 280, Modality.CESM: 336}
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    square: Pixels
+    framing: Framing
+
+
+def prepare(pixels: Pixels, modality: Modality, region: Box | None = None) -> Prepared:
+    if modality is Modality.CESM:
+        return _mammogram(pixels)
+    region = region or Box(0, 0, pixels.shape[1], pixels.shape[0])
+    found = field.ultrasound_field(pixels[region.slices])
+    x, y = region.x0, region.y0
+    framing = Framing(Box(found.x0 + x, found.y0 + y, found.x1 + x, found.y1 + y))
+    return Prepared(level_gain(framing.to_square(pixels, SIDE[modality])), framing)
+
+
+def level_gain(square: Pixels) -> Pixels:
+    """Bring the bright echoes to one level, as gain varies with the scanner and the operator."""
+    # A mean over a band of ranks moves smoothly, and leaves out calipers and text at the very top.
+    ranked = np.sort(square, axis=None, kind="stable")
+    bright = float(ranked[int(0.90 * ranked.size) : int(0.99 * ranked.size)].mean())
+    return cv2.convertScaleAbs(square, alpha=180 / max(bright, 45)).astype(np.uint8)
+
+
+def _mammogram(pixels: Pixels) -> Prepared:
+    """Crop to the breast, blank any label beside it, and put the chest wall on the left."""
+    side = SIDE[Modality.CESM]
+    box, silhouette = field.breast(pixels)
+    framing = Framing(box, field.chest_wall_is_right(silhouette))
+    whole = Framing(Box(0, 0, silhouette.shape[1], silhouette.shape[0]), framing.mirrored)
+    inside = whole.to_square(silhouette * np.uint8(255), side) > 0
+    return Prepared(np.where(inside, framing.to_square(pixels, side), 0).astype(np.uint8), framing)

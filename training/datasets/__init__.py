@@ -1,0 +1,1 @@
+"""Loaders that turn a publisher's download into Samples."""

@@ -1,0 +1,114 @@
+"""CDD-CESM: the publisher's download, or a resized copy with mask images."""
+
+import json
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from PIL import Image
+
+from breastcad.imaging.scan import Kind, View
+from training.datasets.sample import IMAGE_SUFFIXES, LABELS, DataError, Sample, files_under, find
+
+CDD_CESM = "CDD-CESM"
+_NAME = re.compile(r"P(\d+)_([LR])_(DM|CM)_(CC|MLO)_?\d?", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class Breast:
+    name: str
+    group: str
+    label: str  # the worst of its views' labels
+    views: dict[View, Sample]
+
+
+def load_cesm(folder: Path, kind: Kind) -> list[Sample]:
+    table = find(folder, "Radiology*annotations*.xlsx")
+    if table is None:
+        raise DataError(f"Found no 'Radiology manual annotations.xlsx' (CDD-CESM) under {folder}.")
+    images: dict[str, Path] = {}
+    masks: dict[str, Path] = {}
+    # Images beside the table are the data set; look further afield only if there are none.
+    beside = any(_NAME.fullmatch(path.stem) for path in files_under(table.parent))
+    for path in files_under(table.parent if beside else folder):
+        if path.suffix.lower() in IMAGE_SUFFIXES:
+            found = masks if "mask" in path.parent.name.lower() else images
+            found.setdefault(_tidy(path.stem), path)
+    shapes = _shapes(folder)
+    rows = pd.read_excel(table, sheet_name="all").to_dict("records")
+    samples = []
+    for row in rows:
+        name = _tidy(str(row["Image_name"]))
+        match = _NAME.fullmatch(name)
+        if not match or name not in images or (match[3] == "DM") != (kind is Kind.LOW_ENERGY):
+            continue
+        facts = {
+            "side": match[2],
+            "view": match[4],
+            "birads": max(str(row["BIRADS"]).split("$")),
+            "scanner": f"machine {row['Machine']}",
+            "type": str(row["Tags"]),
+        }
+        samples.append(
+            Sample(
+                CDD_CESM,
+                name,
+                images[name],
+                kind,
+                str(row["Pathology Classification/ Follow up"]).strip().lower(),
+                f"{CDD_CESM}/{match[1]}",
+                (masks[name],) if name in masks else (),
+                () if name in masks or _is_resized(images[name]) else tuple(shapes[name]),
+                facts=facts,
+            )
+        )
+    print(f"{CDD_CESM}: found {len(samples)} {kind} images; the table lists {len(rows)} in all")
+    if not samples:
+        raise DataError(f"Found no {kind} images (named like P1_L_DM_MLO.jpg) under {folder}.")
+    return samples
+
+
+def breasts_of(samples: list[Sample]) -> list[Breast]:
+    """Pair the views. Of repeated acquisitions the first in the table is kept, as in the paper."""
+    views: dict[tuple[str, str], dict[View, Sample]] = defaultdict(dict)
+    for sample in samples:
+        views[sample.group, sample.facts["side"]].setdefault(View(sample.facts["view"]), sample)
+    return [
+        Breast(
+            f"P{group.split('/')[1]}_{side}",
+            group,
+            max((sample.label for sample in pair.values()), key=LABELS.index),
+            pair,
+        )
+        for (group, side), pair in views.items()
+    ]
+
+
+def require_labels(samples: list[Sample], labels: tuple[str, ...]) -> None:
+    if missing := [label for label in labels if all(s.label != label for s in samples)]:
+        raise DataError(
+            f"This data has no {' and no '.join(missing)} {samples[0].kind} images, and a model "
+            "can't learn a class that it never sees. Use the publisher's full CDD-CESM download "
+            "(TCIA, doi:10.7937/29kw-ae92)."
+        )
+
+
+def _tidy(name: str) -> str:
+    return name.replace(" ", "").upper()
+
+
+def _is_resized(path: Path) -> bool:
+    """The outline table's coordinates fit only the originals, which are never square."""
+    with Image.open(path) as image:
+        return image.width == image.height
+
+
+def _shapes(folder: Path) -> dict[str, list[dict[str, Any]]]:
+    shapes = defaultdict(list)
+    if table := find(folder, "Radiology*segmentations*.csv"):
+        for name, shape in pd.read_csv(table)[["#filename", "region_shape_attributes"]].to_numpy():
+            shapes[_tidy(Path(name).stem)].append(json.loads(shape))
+    return shapes

@@ -1,0 +1,30 @@
+"""Lesion masks, from mask images or from drawn shapes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from breastcad.imaging.scan import Pixels
+
+
+def draw_outlines(
+    shape: tuple[int, ...], masks: Sequence[Path], shapes: Sequence[dict[str, Any]]
+) -> Pixels:
+    mask = np.zeros(shape, np.uint8)
+    for path in masks:
+        with Image.open(path) as image:
+            grey = image.convert("L").resize((shape[1], shape[0]), Image.Resampling.NEAREST)
+        mask[np.asarray(grey) > 0] = 255
+    for drawn in shapes:
+        if drawn.get("name") in ("polygon", "polyline"):
+            points = np.array([drawn["all_points_x"], drawn["all_points_y"]], np.int32).T
+            cv2.fillPoly(mask, [np.ascontiguousarray(points)], (255,))
+        elif drawn.get("name") in ("ellipse", "circle"):
+            centre = round(drawn["cx"]), round(drawn["cy"])
+            axes = [round(drawn.get(axis, drawn.get("r", 0))) for axis in ("rx", "ry")]
+            cv2.ellipse(mask, centre, axes, np.degrees(drawn.get("theta", 0)), 0, 360, (255,), -1)
+    return mask

@@ -1,0 +1,133 @@
+"""BUS-BRA, BUSI and BrEaST, found anywhere under a folder."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from breastcad.imaging.scan import Kind
+from training.datasets.sample import LABELS, DataError, Sample, files_under, find, images_by_stem
+
+BUS_BRA, BUSI, BREAST = "BUS-BRA", "BUSI", "BrEaST"
+
+
+def load_ultrasound(folder: Path) -> list[Sample]:
+    samples = [*load_bus_bra(folder), *load_busi(folder), *load_breast(folder)]
+    if not samples:
+        raise DataError(f"Found none of BUS-BRA, BUSI and BrEaST under {folder}.")
+    return samples
+
+
+def load_bus_bra(folder: Path) -> list[Sample]:
+    table = find(folder, "bus_data.csv")
+    if table is None:
+        return []
+    images = images_by_stem(table.parent)
+    official = find(table.parent, "5-fold-cv.csv")
+    folds = dict(pd.read_csv(official)[["ID", "kFold"]].to_numpy()) if official else {}
+    return [
+        Sample(
+            BUS_BRA,
+            row["ID"],
+            images[row["ID"]],
+            Kind.ULTRASOUND,
+            row["Pathology"],
+            f"{BUS_BRA}/{row['Case']}",
+            _present(images, row["ID"].replace("bus", "mask")),
+            fold=folds[row["ID"]] - 1 if row["ID"] in folds else None,
+            facts={
+                "birads": str(row["BIRADS"]),
+                "scanner": row["Device"],
+                "type": row["Histology"],
+            },
+        )
+        for row in pd.read_csv(table).to_dict("records")
+        if row["ID"] in images
+    ]
+
+
+def load_busi(folder: Path, as_published: bool = False) -> list[Sample]:
+    """Duplicates share a group, groups whose labels conflict are dropped, Curated BUSI is scored.
+
+    `as_published` keeps the conflicting groups, for the ultrasound paper's own protocol.
+    """
+    first = next((p for p in files_under(folder) if _busi_label(p.stem)), None)
+    if first is None:
+        return []
+    images = images_by_stem(first.parent.parent)
+    comments = find(folder, "dataset_comment_list.csv")
+    if comments is None:
+        raise DataError(
+            "BUSI has no patient ids, so it can't be split without its list of duplicates. Put "
+            f"dataset_comment_list.csv (Pawłowska et al., Data in Brief 48, 2023) under {folder}."
+        )
+    groups, remarks = _busi_duplicates(comments)
+    curated = None
+    if mapping := find(folder, "mapping_curated_BUSI.csv"):
+        curated = {f"{label} ({n})" for label, n in pd.read_csv(mapping, sep=";").to_numpy()}
+    samples = []
+    for name, path in images.items():
+        group = groups.get(name, {name})
+        label = _busi_label(name)
+        if label and (as_published or len({_busi_label(other) for other in group}) == 1):
+            samples.append(
+                Sample(
+                    BUSI,
+                    name,
+                    path,
+                    Kind.ULTRASOUND,
+                    label,
+                    f"{BUSI}/{min(group)}",
+                    _present(images, *(f"{name}_mask{n}" for n in ("", "_1", "_2"))),
+                    scored=curated is None or name in curated,
+                    facts={"remarks": remarks.get(name, "")},
+                )
+            )
+    return samples
+
+
+def load_breast(folder: Path) -> list[Sample]:
+    table = find(folder, "BrEaST-Lesions-USG-clinical-data*.xlsx")
+    if table is None:
+        return []
+    images = images_by_stem(table.parent)
+    samples = []
+    for row in pd.read_excel(table).to_dict("records"):
+        name = Path(row["Image_filename"]).stem
+        if name not in images:
+            continue
+        facts = {
+            "birads": str(row["BIRADS"]),
+            "type": row["Diagnosis"],
+            "spacing": row["Pixel_size"] * 10,  # published in cm
+            "shape": row["Shape"],
+            "margin": row["Margin"].split(" - ")[0],
+            "echo pattern": row["Echogenicity"],
+            "posterior features": row["Posterior_features"],
+        }
+        masks = tuple(path for stem, path in images.items() if stem.startswith(f"{name}_"))
+        label, group = row["Classification"], f"{BREAST}/{row['CaseID']}"
+        samples.append(
+            Sample(BREAST, name, images[name], Kind.ULTRASOUND, label, group, masks, facts=facts)
+        )
+    return samples
+
+
+def _busi_label(stem: str) -> str | None:
+    match = re.fullmatch(rf"({'|'.join(LABELS)}) \(\d+\)", stem)
+    return match[1] if match else None
+
+
+def _busi_duplicates(table: Path) -> tuple[dict[str, set[str]], dict[str, str]]:
+    groups: dict[str, set[str]] = {}
+    remarks = {}
+    for row in pd.read_csv(table, sep=";", encoding="utf-8-sig").fillna("").to_dict("records"):
+        names = {name.strip() for name in row["Filename"].strip("{}").split("&")}
+        merged = names.union(*(groups.get(name, ()) for name in names))
+        groups.update(dict.fromkeys(merged, merged))
+        remarks.update(dict.fromkeys(names, f"{row['Objection']} {row['Annotation']}".strip()))
+    return groups, remarks
+
+
+def _present(images: dict[str, Path], *stems: str) -> tuple[Path, ...]:
+    return tuple(images[stem] for stem in stems if stem in images)

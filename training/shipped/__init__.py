@@ -1,0 +1,1 @@
+"""Training of the bundles that the app loads."""

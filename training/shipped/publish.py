@@ -1,0 +1,110 @@
+"""Write a trained model as a bundle, and the bundles' cards as one page."""
+
+import hashlib
+import io
+import json
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+import torch
+from matplotlib.figure import Figure
+from safetensors.torch import save
+
+from breastcad.errors import BreastCADError
+from breastcad.export.card import card_markdown, metrics_markdown
+from breastcad.models import bundle
+from breastcad.models.backbones import BackboneSpec
+from training.datasets.sample import Sample
+from training.recipe import Run
+
+CREDITS = {
+    "BUS-BRA": "Gómez-Flores, Gregorio-Calas and Pereira, Med Phys 51(4), 2024; CC BY 4.0",
+    "BUSI": "Al-Dhabyani, Gomaa, Khaled and Fahmy, Data in Brief 28, 2020; duplicates listed by "
+    "Pawłowska, Karwat and Żołek, Data in Brief 48, 2023; curated subset by Aumente-Maestro, "
+    "Díez and Remeseiro",
+    "BrEaST": "Pawłowska et al., Sci Data 11:148, 2024; CC BY 4.0",
+    "CDD-CESM": "Khaled et al., Sci Data 9:122, 2022; CC BY 4.0",
+}
+_TEXT_COLUMNS = dict.fromkeys(("birads", "suggested category", "marks"), str)
+
+
+def check_destination(run: Run) -> None:
+    card = run.out / bundle.CARD
+    if run.quick and card.exists() and not json.loads(card.read_text("utf-8")).get("quick"):
+        raise BreastCADError(f"{run.out} holds a fully trained bundle; give --quick another --out.")
+
+
+def read_predictions(source: Any) -> pd.DataFrame:
+    return pd.read_csv(source, dtype=_TEXT_COLUMNS)
+
+
+def as_stored(table: pd.DataFrame) -> pd.DataFrame:
+    """The table as it reads back from its file, so that the card can be recomputed exactly."""
+    return read_predictions(io.StringIO(_csv(table)))
+
+
+def write_bundle(
+    run: Run,
+    samples: Sequence[Sample],
+    tensors: dict[str, torch.Tensor],
+    table: pd.DataFrame,
+    figure: Figure,
+    details: dict[str, Any],
+) -> None:
+    weights = save({name: value.detach().half().contiguous() for name, value in tensors.items()})
+    fitted = json.dumps(details.get("decisions")).encode()
+    card = {
+        "format": bundle.FORMAT,
+        "name": run["bundle"],
+        "version": hashlib.sha256(weights + fitted).hexdigest()[:8],
+        "quick": run.quick,
+        **run["card"],
+        "backbones": [BackboneSpec.from_dict(entry).to_dict() for entry in run["backbones"]],
+        "data": _data_used(samples),
+        "examples": run["examples"],
+        **details,
+    }
+    # The card goes last: a run that dies here leaves no bundle, rather than a mixed one.
+    (run.out / bundle.CARD).unlink(missing_ok=True)
+    (run.out / bundle.WEIGHTS).write_bytes(weights)
+    (run.out / bundle.PREDICTIONS).write_text(_csv(table), encoding="utf-8")
+    figure.savefig(run.out / bundle.FIGURES, dpi=90)
+    run.write_json("metrics.json", card["metrics"])
+    run.write_json(bundle.CARD, card)
+    print(metrics_markdown(card["metrics"]))
+    if run.quick:
+        print(f"Wrote {run.out}. It is a --quick bundle, which the app refuses.")
+    elif run.out.resolve() != bundle.SHIPPED / run["bundle"]:
+        print(f"Wrote {run.out}. To use it, set {bundle.FOLDER_VARIABLE} to that folder.")
+
+
+def results_page() -> str:
+    parts = [
+        "# Results and model cards\n\n"
+        "`python -m training results > docs/results.md` writes this page from the bundles' cards. "
+        "Every figure is ours and out of fold, with a 95% interval;\n"
+        "[evaluation.md](evaluation.md) gives the method, and the targets that we miss.\n"
+    ]
+    for name in bundle.NAMES:
+        if name != bundle.LOW_ENERGY:
+            card = json.loads((bundle.SHIPPED / name / bundle.CARD).read_text("utf-8"))
+            parts.append(card_markdown(card, plots=f"../weights/{name}/{bundle.FIGURES}"))
+    return "\n".join(parts)
+
+
+def _data_used(samples: Sequence[Sample]) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": source,
+            "credit": CREDITS[source],
+            "images": dict(sorted(Counter(s.label for s in samples if s.source == source).items())),
+            "groups": len({s.group for s in samples if s.source == source}),
+        }
+        for source in dict.fromkeys(sample.source for sample in samples)
+    ]
+
+
+def _csv(table: pd.DataFrame) -> str:
+    return table.to_csv(index=False, float_format="%.6g", lineterminator="\n")
