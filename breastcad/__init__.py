@@ -1,1 +1,25 @@
-"""x"""
+"""BreastCAD: an open second reader for breast imaging. Research use only, not a medical device.
+
+The names below are the public API; every submodule is internal.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from breastcad.errors import BreastCADError
+
+if TYPE_CHECKING:
+    from breastcad.reading.pipeline import read_cesm, read_ultrasound
+    from breastcad.reading.result import Reading
+
+__version__ = "0.1.0"
+__all__ = ["BreastCADError", "Reading", "read_cesm", "read_ultrasound"]
+
+_HOMES = {"Reading": "result", "read_cesm": "pipeline", "read_ultrasound": "pipeline"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `breastcad --help` does not wait for torch."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'breastcad' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"breastcad.reading.{_HOMES[name]}"), name)

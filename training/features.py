@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,13 +52,19 @@ def load_items(
 def cached_tokens(square: Pixels, spec: BackboneSpec) -> torch.Tensor:
     # Keyed by content: a change of preprocessing or of backbone can never meet stale tokens.
     key = hashlib.sha1(square.tobytes() + repr(spec.to_dict()).encode()).hexdigest()
-    path = cache_folder() / spec.name / f"{key}.npy"
+    return torch.from_numpy(
+        cached_array(spec.name, key, lambda: load_backbone(spec)(square).half().numpy())
+    )
+
+
+def cached_array(folder: str, key: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
+    path = cache_folder() / folder / f"{key}.npy"
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_suffix(f".{os.getpid()}.npy")
-        np.save(partial, load_backbone(spec)(square).half().numpy())
+        np.save(partial, compute())
         partial.replace(path)
-    return torch.from_numpy(np.load(path))
+    return np.load(path)
 
 
 def cache_folder() -> Path:

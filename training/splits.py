@@ -2,10 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from training.datasets.sample import LABELS, Sample
+
+
+@dataclass(frozen=True)
+class Split:
+    training: np.ndarray
+    validation: np.ndarray
+    test: np.ndarray
+
+    def named(self, names: Sequence[str]) -> dict[str, list[str]]:
+        return {part: [names[row] for row in rows] for part, rows in vars(self).items()}
 
 
 def assign_folds(samples: Sequence[Sample], folds: int, seed: int) -> dict[str, int]:
@@ -25,7 +36,7 @@ def assign_folds(samples: Sequence[Sample], folds: int, seed: int) -> dict[str, 
     return assigned | {group: turn % folds for turn, group in enumerate(dealt)}
 
 
-def hold_out(groups: Sequence[str], labels: Sequence[int], share: float, seed: int) -> np.ndarray:
+def hold_out(groups: np.ndarray, labels: np.ndarray, share: float, seed: int) -> np.ndarray:
     """Pick about that share of the groups, alike in their labels; True for the rows picked."""
     worst: dict[str, int] = {}
     for group, label in zip(groups, labels, strict=True):

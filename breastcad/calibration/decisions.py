@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from breastcad.calibration.logistic import Logistic, Numbers, logit
+from breastcad.errors import BreastCADError
 
 SENSITIVE, BALANCED, SPECIFIC = "98% sensitivity", "balanced", "high specificity"
 CATEGORIES = ("0", "1", "2", "3", "4", "4a", "4b", "4c", "5", "6")
@@ -57,9 +58,9 @@ def reader_terms(malignant: ArrayLike, category: ArrayLike) -> dict[str, Numbers
 
 
 def parse_category(text: str) -> str:
-    """'BI-RADS 4A' and '4.0' as '4a' and '4'; ValueError for anything that is no category."""
+    """'BI-RADS 4A' and '4.0' as '4a' and '4'."""
     bare = "".join(text.lower().split()).replace("-", "").removeprefix("birads")
     bare = bare.removesuffix(".0").removesuffix(",0")
     if bare not in CATEGORIES:
-        raise ValueError(f"'{text}' is not a BI-RADS category ({', '.join(CATEGORIES)})")
+        raise BreastCADError(f"'{text}' is not a BI-RADS category ({', '.join(CATEGORIES)})")
     return bare

@@ -40,6 +40,12 @@ def estimate(
     return Estimate(value=round(float(value), 4), low=low, high=high, n=len(owner))
 
 
+def exact(value: float, n: int) -> Estimate | None:
+    """A figure that has no interval, such as a time or a count."""
+    finite = np.isfinite(value)
+    return Estimate(value=round(float(value), 4), low=None, high=None, n=n) if finite else None
+
+
 def defined(sections: dict[str, dict[str, Estimate | None]]) -> Metrics:
     kept = {name: {k: v for k, v in rows.items() if v} for name, rows in sections.items()}
     return {name: rows for name, rows in kept.items() if rows}

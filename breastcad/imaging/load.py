@@ -1,5 +1,6 @@
 """The one door through which a user's image is opened."""
 
+import contextlib
 import os
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from PIL import UnidentifiedImageError
 from breastcad.errors import RefusedError
 from breastcad.imaging import limits
 from breastcad.imaging.raster import load_raster
-from breastcad.imaging.scan import Scan
+from breastcad.imaging.scan import Labels, Scan
 
 PathLike = str | os.PathLike[str]
 _RASTER_STARTS = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"II+\0", b"BM", b"RIFF")
@@ -34,6 +35,16 @@ def load_scan(path: PathLike, name: str | None = None, frame: int | None = None)
         # so only the type is passed on.
         cause = f"it is truncated or damaged, and could not be decoded ({type(error).__name__})"
         raise RefusedError(f"{name}: {cause}.") from error
+
+
+def peek_tags(path: Path) -> Labels:
+    """A DICOM file's labels without its pixels. A bad file gives none, and is refused on loading."""
+    with contextlib.suppress(Exception):
+        if path.is_file() and path.stat().st_size <= limits.FILE_BYTES and is_dicom(path):
+            from breastcad.imaging import dicom, tags
+
+            return tags.labels(dicom.read_header(path))
+    return Labels()
 
 
 def is_dicom(path: Path) -> bool:

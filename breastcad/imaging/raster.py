@@ -10,7 +10,7 @@ from PIL import ExifTags, Image, ImageOps
 
 from breastcad.errors import RefusedError
 from breastcad.imaging import limits
-from breastcad.imaging.scan import Pixels, Scan
+from breastcad.imaging.scan import Kind, Labels, Pixels, Scan
 
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP")
 PHANTOM_KEY = "BreastCAD phantom"
@@ -28,11 +28,13 @@ def load_raster(path: Path, name: str) -> Scan:
     with image:
         limits.check_frame(*image.size)
         several = image.format != "MPO" and getattr(image, "is_animated", False)
-        synthetic = PHANTOM_KEY in image.info
+        phantom = next((kind for kind in Kind if kind == image.info.get(PHANTOM_KEY)), None)
         ImageOps.exif_transpose(image, in_place=True)
         grey, colour = split_colour(_eight_bit(image, path))
     notes = (f"{name} holds several pictures; the first was read.",) if several else ()
-    return Scan(path, name, grey, colour, synthetic=synthetic, notes=notes)
+    return Scan(
+        path, name, grey, colour, Labels(kind=phantom), synthetic=bool(phantom), notes=notes
+    )
 
 
 def split_colour(pixels: Pixels) -> tuple[Pixels, Pixels | None]:

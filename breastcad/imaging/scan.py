@@ -67,6 +67,7 @@ class Labels:
     view: View | None = None
     side: Side | None = None
     patient: str | None = field(default=None, repr=False)
+    study: str | None = field(default=None, repr=False)
 
     def over(self, other: "Labels") -> "Labels":
         """These labels, with their gaps filled from `other`."""
@@ -78,6 +79,7 @@ class Labels:
             self.view or other.view,
             self.side or other.side,
             self.patient or other.patient,
+            self.study or other.study,
         )
 
 
@@ -95,5 +97,6 @@ class Scan:
     frame: int | None = None  # counted from 1, for a cine
     is_dicom: bool = False
     synthetic: bool = False
+    plain_mammogram: bool = False  # the tags suggest an ordinary or synthetic 2D mammogram
     notes: tuple[str, ...] = ()
-    cautions: tuple[str, ...] = ()  # reasons not to rely on the model; they set `defer`
+    cautions: tuple[str, ...] = ()  # such as "is a Doppler image"; any of them sets `defer`

@@ -6,12 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file
-
 from breastcad.errors import ModelError
-from breastcad.models.backbones import BackboneSpec
 from breastcad.preprocessing.prepare import PREPROCESSING
 
 FORMAT = 1
@@ -39,18 +34,6 @@ class Bundle:
     @property
     def title(self) -> str:
         return f"{self.card['name']} {self.card['version']}"
-
-    @property
-    def backbones(self) -> list[BackboneSpec]:
-        return [BackboneSpec.from_dict(entry) for entry in self.card["backbones"]]
-
-    def tensors(self) -> dict[str, torch.Tensor]:
-        try:
-            return {
-                name: values.float() for name, values in load_file(self.folder / WEIGHTS).items()
-            }
-        except (OSError, SafetensorError) as error:
-            raise ModelError(f"The weights of {self.title} are missing or damaged.") from error
 
 
 def training_command(name: str) -> str:

@@ -49,8 +49,8 @@ def lesion_vector(located: Located, area: Floats | None, aspect: float) -> torch
     return torch.cat([*pool_tokens(located.tokens, weights), shape])
 
 
-def view_vector(located: Located) -> torch.Tensor:
-    return torch.cat(pool_tokens(located.tokens, lesion_weights(located.logits)))
+def view_vector(located: Located, area: Floats | None = None) -> torch.Tensor:
+    return torch.cat(pool_tokens(located.tokens, lesion_weights(located.focused(area))))
 
 
 def view_pair(vectors: Mapping[View, torch.Tensor]) -> torch.Tensor:
@@ -70,12 +70,14 @@ def score_lesion(
 
 
 @torch.no_grad()
-def score_breast(folds: Sequence[Heads], views: Mapping[View, Located]) -> tuple[Scores, Floats]:
+def score_breast(
+    folds: Sequence[Heads], views: Mapping[View, Located], area: Floats | None = None
+) -> tuple[Scores, Floats]:
     """The scores, and the fusion's attention among its tokens."""
-    pair = view_pair({view: view_vector(located) for view, located in views.items()})
+    pair = view_pair({view: view_vector(located, area) for view, located in views.items()})
     logits, attentions = [], []
     with sampling():
-        opinion = _mean([_opinion(folds, views[view], None) for view in View if view in views])
+        opinion = _mean([_opinion(folds, views[view], area) for view in View if view in views])
         for fold in folds:
             standard = fold.standardise(pair)
             tokens = fold.fusion.tokens(standard[None].split(fold.architecture.pooled, -1))

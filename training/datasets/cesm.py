@@ -87,12 +87,12 @@ def breasts_of(samples: list[Sample]) -> list[Breast]:
     ]
 
 
-def require_labels(samples: list[Sample], labels: tuple[str, ...]) -> None:
+def require_labels(samples: list[Sample], labels: tuple[str, ...], advice: str = "") -> None:
     if missing := [label for label in labels if all(s.label != label for s in samples)]:
         raise DataError(
             f"This data has no {' and no '.join(missing)} {samples[0].kind} images, and a model "
             "can't learn a class that it never sees. Use the publisher's full CDD-CESM download "
-            "(TCIA, doi:10.7937/29kw-ae92)."
+            f"(TCIA, doi:10.7937/29kw-ae92). {advice}"
         )
 
 

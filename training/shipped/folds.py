@@ -19,7 +19,7 @@ from breastcad.models.backbones import BackboneSpec
 from breastcad.models.heads import Architecture, Heads
 from breastcad.models.scoring import Located, locate
 from training.datasets.sample import Sample
-from training.features import Item, cache_folder, load_items
+from training.features import ALTERED, Item, cache_folder, load_items
 from training.recipe import Run
 from training.shipped import fit_localiser
 from training.shipped.publish import check_destination
@@ -44,7 +44,12 @@ def backbones(run: Run) -> list[BackboneSpec]:
 
 
 def training_items(run: Run, samples: Sequence[Sample]) -> list[Item]:
-    return [item for v in run["versions"] for item in load_items(samples, backbones(run), v)]
+    altered = [sample for sample in samples if sample.source not in run["unaltered_sets"]]
+    return [
+        item
+        for version in run["versions"]
+        for item in load_items(altered if version == ALTERED else samples, backbones(run), version)
+    ]
 
 
 def heads_with_localiser(

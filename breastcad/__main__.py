@@ -1,0 +1,5 @@
+import sys
+
+from breastcad.cli import main
+
+sys.exit(main())

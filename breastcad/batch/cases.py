@@ -1,0 +1,66 @@
+"""Cases: the files that are sorted and read together, from a folder or from a manifest."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+
+from breastcad.imaging.collect import Source
+from breastcad.imaging.load import peek_tags
+from breastcad.imaging.names import labels_from_name, residue
+from breastcad.imaging.scan import Modality
+from breastcad.reading.opinion import with_opinion
+from breastcad.reading.pipeline import read_study
+from breastcad.reading.result import READ, Reading
+
+
+@dataclass(frozen=True)
+class Case:
+    sources: tuple[Source, ...]
+    name: str | None = None  # the user's; without one, each reading is named after its files
+    facts: dict[str, dict[str, str]] = field(default_factory=dict)  # manifest cells, by file
+    problem: str | None = None
+
+    @property
+    def key(self) -> str:
+        """Tells a resumed batch whether this very case is done."""
+        files = [
+            (s.name, s.given, s.path.is_file() and s.path.stat().st_size) for s in self.sources
+        ]
+        told = repr((self.name, files, self.facts, self.problem))
+        return "k" + hashlib.sha256(told.encode(errors="replace")).hexdigest()[:12]
+
+    def told(self, reading: Reading, column: str) -> list[str]:
+        """What the manifest says in that column about the reading's files."""
+        cells = (self.facts.get(p.scan.name, {}).get(column) for p in reading.pictures)
+        return [cell for cell in cells if cell]
+
+
+def read_case(case: Case, heatmaps: bool = False) -> list[Reading]:
+    if case.problem:
+        return [Reading.refusal(case.name or "", case.problem)]
+    readings = []
+    for reading in read_study(case.sources, same_lesion=case.name is not None, heatmaps=heatmaps):
+        if reading.status == READ and (categories := case.told(reading, "birads")):
+            reading = with_opinion(reading, max(categories))
+        readings.append(replace(reading, case=case.name) if case.name else reading)
+    return readings
+
+
+def cases_of_files(sources: Sequence[Source]) -> list[Case]:
+    """Many patients' files: join those that their tags or names tie together, and no others."""
+    groups = defaultdict(list)
+    for source in sources:
+        groups[_tie(source)].append(source)
+    return [Case(tuple(group)) for group in groups.values()]
+
+
+def _tie(source: Source) -> Hashable:
+    told = source.given.over(peek_tags(source.path))
+    named = labels_from_name(source.name)
+    if (told.modality or (named.kind and named.kind.modality)) is Modality.ULTRASOUND:
+        return source
+    if told.patient or told.study:
+        return told.patient or told.study
+    folder, stem = residue(source.name)
+    return (folder, named.patient or stem) if told.view or named.view else source

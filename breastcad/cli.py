@@ -1,0 +1,107 @@
+"""The `breastcad` command's arguments. The work is in `commands`, which is slow to import."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from breastcad import __version__
+from breastcad.errors import BreastCADError, MissingExtraError, ModelError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Exit status: 0 done, 1 a model or package is missing, 2 the input was refused."""
+    args = _parser().parse_args(argv)
+    try:
+        from breastcad import commands
+
+        return commands.run(args)
+    except BreastCADError as error:
+        print(error, file=sys.stderr)
+        return 1 if isinstance(error, ModelError | MissingExtraError) else 2
+    except OSError as error:
+        print(f"{error.filename or 'Error'}: {error.strerror or error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "breastcad",
+        description="A second reader for breast ultrasound and CESM. "
+        "Research use only, not a medical device.",
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, does: str, calibrated: bool = True) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=does, description=does)
+        if calibrated:
+            added.add_argument(
+                "--calibration", metavar="FILE", help="a site calibration, from `calibrate`"
+            )
+        return added
+
+    command("app", "start the app")
+
+    read = command("read", "read one patient's files, folders or zips")
+    read.add_argument("files", nargs="+", metavar="FILE")
+    read.add_argument("--json", action="store_true", help="print one line of JSON for each result")
+    read.add_argument("--pdf", type=Path, metavar="FILE", help="write a page for each result")
+    read.add_argument("--dicom", type=Path, metavar="DIR", help="write a DICOM report and overlays")
+    read.add_argument("--same-lesion", action="store_true", help="join the ultrasound images")
+    read.add_argument("--frame", type=int, help="the frame of a cine, from 1 (default: the middle)")
+    read.add_argument("--birads", metavar="CATEGORY", help="your own category, such as 4a")
+    read.add_argument(
+        "--kind", choices=("ultrasound", "low-energy", "recombined"), help="of every file"
+    )
+    read.add_argument("--side", choices=("L", "R"), help="of every file")
+    read.add_argument(
+        "--operating-point",
+        choices=("sensitive", "balanced", "specific"),
+        default="balanced",
+        help="98%% sensitivity (ultrasound only), balanced (the default) or high specificity",
+    )
+
+    batch = command("batch", "read a folder, a zip, or a CSV or XLSX manifest; resumes if stopped")
+    batch.add_argument("input", type=Path, metavar="INPUT")
+    batch.add_argument("--out", type=Path, required=True, metavar="FILE", help=".jsonl or .csv")
+
+    audit = command("audit", "write an HTML report on your own labelled cases")
+    calibrate = command("calibrate", "fit the probabilities to your own labelled cases", False)
+    for each, default in ((audit, "audit.html"), (calibrate, "site-calibration.json")):
+        each.add_argument("manifest", type=Path, metavar="MANIFEST")
+        each.add_argument(
+            "--out", type=Path, default=default, metavar="FILE", help=f"default: {default}"
+        )
+
+    examples = command("examples", "copy credited example cases out of your own downloads", False)
+    examples.add_argument("data", type=Path, metavar="DATA", help="holds BrEaST, CDD-CESM or both")
+    examples.add_argument(
+        "--out", type=Path, default="examples", metavar="DIR", help="default: examples"
+    )
+
+    listen = command("listen", "run a DICOM node that reads studies and sends the results back")
+    listen.add_argument(
+        "--allow",
+        action="append",
+        required=True,
+        metavar="TITLE[@HOST]",
+        help="a sender; repeatable",
+    )
+    listen.add_argument("--send-to", required=True, metavar="TITLE@HOST:PORT", help="the PACS")
+    listen.add_argument(
+        "--store", type=Path, required=True, metavar="DIR", help="the node's folder"
+    )
+    listen.add_argument("--title", default="BREASTCAD", help="this node's AE title (%(default)s)")
+    listen.add_argument("--host", default="127.0.0.1", help="where to listen (%(default)s)")
+    listen.add_argument("--port", type=int, default=11112, help="(%(default)s)")
+    listen.add_argument(
+        "--wait",
+        type=float,
+        default=30,
+        metavar="SECONDS",
+        help="of quiet before a study is read (30)",
+    )
+    return parser

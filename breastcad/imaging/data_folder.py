@@ -1,0 +1,25 @@
+"""The user's own copy of the public data sets, for examples and similar cases."""
+
+import functools
+import os
+from pathlib import Path
+
+DATA_VARIABLE = "BREASTCAD_DATA"
+
+
+def data_images() -> dict[str, Path]:
+    """Empty where no folder is configured."""
+    return images_under(os.environ.get(DATA_VARIABLE, ""))
+
+
+@functools.cache
+def images_under(folder: str) -> dict[str, Path]:
+    """Images by stem, as the publishers ship PNG and some copies JPEG."""
+    images: dict[str, Path] = {}
+    for parent, subfolders, files in os.walk(folder, followlinks=True) if folder else ():
+        # CDD-CESM's masks bear the same names as its images.
+        subfolders[:] = sorted(set(subfolders) - {"recombined_masks", "low_energy_masks"})
+        for path in (Path(parent, name) for name in files):
+            if path.suffix.lower() in (".png", ".jpg", ".jpeg"):
+                images.setdefault(path.stem.strip(), path)
+    return images

@@ -1,0 +1,51 @@
+"""What a file's name says, as in P12_L_CM_MLO.jpg or 'right cc low energy.png'."""
+
+import re
+from pathlib import PurePosixPath
+from typing import TypeVar
+
+from breastcad.imaging.scan import Kind, Labels, Side, View
+
+T = TypeVar("T")
+
+_SIDES = {Side.LEFT: r"left|lt|l|l(cc|mlo)", Side.RIGHT: r"right|rt|r|r(cc|mlo)"}
+_VIEWS = {View.CC: r"[lr]?cc", View.MLO: r"[lr]?mlo"}
+_KINDS = {
+    Kind.RECOMBINED: r"cm|des|recombined|subtracted|subtraction",
+    Kind.LOW_ENERGY: r"dm|le|low ?energy",
+    Kind.ULTRASOUND: r"us|usg|ultrasound",
+}
+
+
+def labels_from_name(name: str) -> Labels:
+    stem = PurePosixPath(name).stem.lower()
+    words = _words(stem)
+    view, kind = _only(_VIEWS, words), _only(_KINDS, words)
+    if (
+        kind is not Kind.ULTRASOUND
+        and not view
+        and not re.search("recombined|subtract|energy", stem)
+    ):
+        kind = None  # alone, "cm" and "le" are as likely to be centimetres and French
+    patient = re.search(r"(?<![a-z\d])(?:p|pt|pat|patient)[ _-]?0*(\d+)", stem)
+    return Labels(None, kind, view, _only(_SIDES, words), patient[1] if patient else None)
+
+
+def _only(patterns: dict[T, str], words: str) -> T | None:
+    found = [value for value, pattern in patterns.items() if re.search(rf"\b({pattern})\b", words)]
+    return found[0] if len(found) == 1 else None
+
+
+def residue(name: str) -> tuple[str, str]:
+    """The folder and the stem without their side, view and kind: what may tell people apart."""
+    labels = "|".join([*_SIDES.values(), *_VIEWS.values(), *_KINDS.values()])
+    path = PurePosixPath(name.lower())
+    folder, stem = (
+        " ".join(re.sub(rf"\b({labels})\b", "", _words(text)).split())
+        for text in (str(path.parent), path.stem)
+    )
+    return folder, stem
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"[^\W\d_]+|\d+", text))

@@ -1,0 +1,113 @@
+"""Files in, Readings out. The app, the commands and the Python calls all come through here."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from breastcad.errors import RefusedError
+from breastcad.imaging import limits
+from breastcad.imaging.collect import Source
+from breastcad.imaging.load import PathLike
+from breastcad.imaging.scan import Kind, Labels, Modality, View
+from breastcad.reading.cesm import read_breast
+from breastcad.reading.identify import Identified, identify
+from breastcad.reading.result import Reading
+from breastcad.reading.sorting import check_one_breast, sort_images
+from breastcad.reading.ultrasound import read_lesion
+
+Paths = PathLike | Sequence[PathLike] | None
+
+
+def read_ultrasound(*paths: PathLike, frame: int | None = None) -> Reading:
+    """Read one lesion from the images that show it. `frame` picks from a cine, counting from 1."""
+    sources = _sources(paths, Labels(Modality.ULTRASOUND))
+    return read_together([replace(source, frame=frame) for source in sources], Modality.ULTRASOUND)
+
+
+def read_cesm(cc: Paths = None, mlo: Paths = None) -> Reading:
+    """Read one breast. Each view is a path, or a list with its low-energy and recombined images."""
+    views = ((View.CC, cc), (View.MLO, mlo))
+    sources = [
+        s for view, given in views for s in _sources(given, Labels(Modality.CESM, view=view))
+    ]
+    return read_together(sources, Modality.CESM)
+
+
+def read_together(sources: Sequence[Source], modality: Modality) -> Reading:
+    """One reading of files that the user says belong together; any bad file refuses it."""
+    sources = _uniquely_named(sources)
+    try:
+        _check_count(sources)
+        images = [identify(source) for source in sources]
+        check_one_breast(images)
+    except RefusedError as error:
+        return Reading.refusal(case_name(sources), str(error), modality)
+    return read_group(images)
+
+
+def read_study(
+    sources: Sequence[Source], same_lesion: bool = False, heatmaps: bool = True
+) -> list[Reading]:
+    """Sort one patient's files and read them. Each file that is refused gets a result of its own."""
+    images, refusals = identify_all(sources)
+    groups = sort_images(images, same_lesion)
+    return [*(read_group(group, heatmaps) for group in groups), *refusals]
+
+
+def identify_all(sources: Sequence[Source]) -> tuple[list[Identified], list[Reading]]:
+    try:
+        _check_count(sources)
+    except RefusedError as error:
+        return [], [Reading.refusal(case_name(sources), str(error))]
+    images, refusals = [], []
+    for source in _uniquely_named(sources):
+        try:
+            images.append(identify(source))
+        except RefusedError as error:
+            refusals.append(Reading.refusal(source.name, str(error), source.given.modality))
+    return images, refusals
+
+
+def read_group(images: Sequence[Identified], heatmaps: bool = True) -> Reading:
+    read = read_lesion if images[0].kind is Kind.ULTRASOUND else read_breast
+    return read(case_name([image.source for image in images]), images, heatmaps)
+
+
+def case_name(sources: Sequence[Source]) -> str:
+    """A lone file's name, or the words that all the names begin with."""
+    names = [source.name for source in sources]
+    if len(names) < 2:
+        return "".join(names)
+    shared = os.path.commonprefix([str(PurePosixPath(name)) for name in names])
+    cut = max(shared.rfind(separator) for separator in " _-/")
+    return shared[:cut] if cut > 0 else " + ".join(names[:4])
+
+
+def _sources(paths: Paths, given: Labels) -> list[Source]:
+    listed: Iterable[PathLike] = [paths] if isinstance(paths, str | os.PathLike) else paths or ()
+    return [Source(Path(path), Path(path).name, given) for path in listed]
+
+
+def _check_count(sources: Sequence[Source]) -> None:
+    if not sources:
+        raise RefusedError("No image was given.")
+    if len(sources) > limits.FILES_PER_CASE:
+        raise RefusedError(
+            f"There are {len(sources)} files, over the limit of {limits.FILES_PER_CASE} for one "
+            "case. Use the worklist, or `breastcad batch`."
+        )
+
+
+def _uniquely_named(sources: Sequence[Source]) -> list[Source]:
+    """Marks point at a file by its name, so two files called IM0001 must be told apart."""
+    seen: Counter[str] = Counter()
+    named = []
+    for source in sources:
+        seen[source.name] += 1
+        again = seen[source.name] > 1
+        named.append(
+            replace(source, name=f"{source.name} ({seen[source.name]})") if again else source
+        )
+    return named

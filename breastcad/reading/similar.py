@@ -1,0 +1,56 @@
+"""Labelled training cases that look like this one, from the user's own copy of the data."""
+
+import csv
+import functools
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from breastcad.explainability.regions import find_regions
+from breastcad.imaging.data_folder import data_images
+from breastcad.imaging.scan import Kind
+from breastcad.models import bundle, scoring
+from breastcad.models.neighbours import lesion_key, nearest_rows
+from breastcad.reading.loaded import load_model
+from breastcad.reading.result import Reading
+
+
+@dataclass(frozen=True)
+class SimilarCase:
+    path: Path
+    source: str
+    label: str
+
+
+def similar_cases(reading: Reading, count: int = 4) -> list[SimilarCase]:
+    """The nearest by the tokens inside the lesion, one for each patient."""
+    images = data_images()
+    read = [(p.kind, p.located) for p in reading.pictures if p.located and p.marks]
+    if not images or not read or reading.probabilities is None:
+        return []
+    model = load_model(reading.model.split()[0])
+    vectors = [
+        scoring.view_vector(
+            located,
+            find_regions(located.logits.numpy())[0].area if kind is Kind.ULTRASOUND else None,
+        )
+        for kind, located in read
+    ]
+    key = lesion_key(torch.stack(vectors).mean(0), model.folds[0].architecture)
+    rows = _rows(model.bundle.folder / bundle.PREDICTIONS)
+    own = {Path(picture.scan.name).stem for picture in reading.pictures}
+    patients = {row["group"] for row in rows if row["name"] in own}
+    found: list[SimilarCase] = []
+    for row in (rows[index] for index in nearest_rows(model.index, key)):
+        if len(found) < count and row["name"] in images and row["group"] not in patients:
+            patients.add(row["group"])
+            found.append(SimilarCase(images[row["name"]], row["source"], row["label"]))
+    return found
+
+
+@functools.cache
+def _rows(table: Path) -> list[dict[str, str]]:
+    with table.open(encoding="utf-8") as file:
+        keys = ("source", "name", "group", "label")
+        return [{key: row[key] for key in keys} for row in csv.DictReader(file)]

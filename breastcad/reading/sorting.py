@@ -1,0 +1,104 @@
+"""Decide which images are read together. When in doubt, they are read apart."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+
+from breastcad.errors import RefusedError
+from breastcad.imaging.names import labels_from_name, residue
+from breastcad.imaging.scan import Kind, View
+from breastcad.reading.identify import Identified
+
+Group = list[Identified]
+
+
+def sort_images(images: Sequence[Identified], same_lesion: bool = False) -> list[Group]:
+    """One group for each breast's CESM views, and one for each ultrasound image or lesion."""
+    scans = [image for image in images if image.kind is Kind.ULTRASOUND]
+    mammograms = [image for image in images if image.kind is not Kind.ULTRASOUND]
+    groups = _by_breast(scans) if same_lesion else [[scan] for scan in scans]
+    for breast in _by_breast(mammograms, lambda image: residue(image.scan.name)[0]):
+        groups += _without_clashes(breast)
+    position = {image.source: place for place, image in enumerate(images)}
+    return sorted(groups, key=lambda group: min(position[image.source] for image in group))
+
+
+def check_one_breast(images: Sequence[Identified]) -> None:
+    """Refuse images that the user joined, but that can't belong together."""
+    names = " and ".join(image.scan.name for image in images)
+    if any(len({key(image) for image in images} - {None}) > 1 for key in _PATIENT_KEYS):
+        raise RefusedError(f"{names} are from different patients, and are never read together.")
+    if len({image.side for image in images} - {None}) > 1:
+        guessed = any(image.stated.side is None for image in images)
+        hint = " If they are of one breast, put L or R in each file's name." if guessed else ""
+        raise RefusedError(f"{names} are of different sides, and are never read together.{hint}")
+    if images[0].kind is not Kind.ULTRASOUND and _clashes(images):
+        raise RefusedError(f"{names} hold two images of the same view and kind; give one of each.")
+
+
+def _named_patient(image: Identified) -> str | None:
+    told = image.source.given.patient or image.scan.tags.patient
+    return None if told else labels_from_name(image.scan.name).patient
+
+
+_PATIENT_KEYS: tuple[Callable[[Identified], Hashable], ...] = (
+    lambda image: image.scan.tags.patient,
+    lambda image: image.source.given.patient,
+    _named_patient,
+)
+
+
+def _by_breast(
+    images: Sequence[Identified], folder: Callable[[Identified], str] | None = None
+) -> list[Group]:
+    groups = [list(images)] if images else []
+    keys = [*_PATIENT_KEYS, lambda image: image.side]
+    if folder:  # where nothing names the patient, separate folders may be separate people
+        keys.append(lambda i: None if i.scan.tags.patient or i.source.given.patient else folder(i))
+    for key in keys:
+        groups = [part for group in groups for part in _split(group, key)]
+    return groups
+
+
+def _split(images: Group, key: Callable[[Identified], Hashable]) -> list[Group]:
+    """Part the images if they disagree on the key. Those silent on it stay if the rest agree."""
+    if len({key(image) for image in images} - {None}) < 2:
+        return [images]
+    parts = defaultdict(list)
+    for image in images:
+        parts[key(image)].append(image)
+    return list(parts.values())
+
+
+def _without_clashes(breast: Group) -> list[Group]:
+    """Two images in one place mean two studies or a repeat: part them, and drop neither."""
+    groups = [_settle_views(breast)]
+    for key in (lambda i: i.scan.tags.study, lambda i: residue(i.scan.name)):
+        groups = [part for g in groups for part in (_split(g, key) if _clashes(g) else [g])]
+    settled = []
+    for group in groups:
+        firsts = {(image.kind, image.view): image for image in reversed(group)}.values()
+        settled += [[image for image in group if image in firsts]]
+        settled += [[image] for image in group if image not in firsts]
+    return settled
+
+
+def _settle_views(breast: Group) -> Group:
+    """Of two images of one kind whose views clash, a guessed view gives way."""
+    settled = {}
+    for kind in Kind:
+        pair = [image for image in breast if image.kind is kind]
+        if (
+            len(pair) == 2
+            and _clashes(pair)
+            and (guessed := [i for i in pair if not i.stated.view])
+        ):
+            other = View.CC if pair[0].view is View.MLO else View.MLO
+            choose = min if other is View.CC else max
+            weakest = choose(guessed, key=lambda image: image.mlo)
+            settled[weakest] = replace(weakest, view=other)
+    return [settled.get(image, image) for image in breast]
+
+
+def _clashes(images: Sequence[Identified]) -> bool:
+    return len({(image.kind, image.view) for image in images}) < len(images)

@@ -1,0 +1,34 @@
+"""The cards of the bundles in use, with their plots."""
+
+import base64
+
+import gradio as gr
+
+from breastcad.errors import ModelError
+from breastcad.export.card import card_markdown
+from breastcad.models import bundle
+from breastcad.ui.examples import example_credits
+from breastcad.ui.scratch import keep_minutes
+
+
+def build() -> None:
+    with gr.Column(elem_id="about"):
+        gr.Markdown(
+            "Every figure is measured on patients that the model was not trained on, and is "
+            "retrospective: there has been no reader study. Uploads and generated files are deleted "
+            f"after {keep_minutes():g} minutes.\n\n{example_credits()}"
+        )
+        for name in bundle.NAMES:
+            with gr.Accordion(name, open=name == bundle.ULTRASOUND):
+                gr.Markdown(_card(name), latex_delimiters=[])
+
+
+def _card(name: str) -> str:
+    try:
+        opened = bundle.open_bundle(name)
+    except ModelError as error:
+        return str(error)
+    if not (plots := opened.folder / bundle.FIGURES).is_file():
+        return card_markdown(opened.card)
+    encoded = base64.b64encode(plots.read_bytes()).decode()
+    return card_markdown(opened.card, f"data:image/png;base64,{encoded}")

@@ -1,0 +1,49 @@
+"""The whole page."""
+
+import os
+
+import gradio as gr
+
+from breastcad.reading.result import NOTICE
+from breastcad.ui import about_tab, cesm_tab, ultrasound_tab, worklist_tab
+from breastcad.ui.room import STATIC
+from breastcad.ui.scratch import keep_minutes
+
+SESSIONS = 200  # the oldest browser session's open case is dropped beyond this
+CSS = (STATIC / "page.css").read_text("utf-8")
+# System fonts, so that the browser asks no other host for anything.
+THEME = gr.themes.Base(
+    "sky",
+    neutral_hue="zinc",
+    spacing_size="sm",
+    radius_size="sm",
+    font=["system-ui", "sans-serif"],
+    font_mono=["monospace"],
+)
+# A reading room is dark, whatever the browser prefers.
+HEAD = """<script>
+const keepDark = () => document.body.classList.contains("dark") || document.body.classList.add("dark");
+new MutationObserver(keepDark).observe(document.body, {attributes: true});
+keepDark();
+</script>"""
+
+
+def build() -> gr.Blocks:
+    privacy = f"Uploads are deleted after {keep_minutes():g} minutes."
+    if os.environ.get("SPACE_ID"):
+        privacy = f"<b>This is a public server: do not upload identifiable images.</b> {privacy}"
+    with gr.Blocks(title="BreastCAD", analytics_enabled=False, fill_width=True) as blocks:
+        with gr.Row(elem_id="top"):
+            gr.HTML(f'<h1>BreastCAD</h1><b>{NOTICE}.</b> <span class="small">{privacy}</span>')
+            second_reader = gr.Checkbox(
+                label="Second-reader mode", container=False, scale=0, min_width=180
+            )
+        with gr.Tab("Ultrasound"):
+            ultrasound_tab.build(second_reader)
+        with gr.Tab("CESM dual-view"):
+            cesm_tab.build(second_reader)
+        with gr.Tab("Study or worklist"):
+            worklist_tab.build(second_reader)
+        with gr.Tab("About the models"):
+            about_tab.build()
+    return blocks

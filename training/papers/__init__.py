@@ -1,0 +1,1 @@
+"""The two papers behind BreastCAD, rebuilt as they describe themselves."""
