@@ -19,6 +19,7 @@ from training.datasets.sample import Sample
 
 CACHE_VARIABLE = "BREASTCAD_CACHE"
 PLAIN, ALTERED, LESION_FREE, CALIPERS = "plain", "altered", "lesion-free", "calipers"
+_CATEGORY_RISK = {"1": 0, "2": 0, "3": 0.1, "4": 0.55, "4a": 0.3, "4b": 0.55, "4c": 0.8, "5": 1}
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,23 @@ class Item:
     @property
     def label(self) -> str:
         return "normal" if self.version == LESION_FREE else self.sample.label
+
+    @property
+    def suspicion(self) -> float:
+        return (
+            0.0
+            if self.version == LESION_FREE
+            else suspicion(self.label, self.sample.facts.get("birads"))
+        )
+
+
+def suspicion(label: str, category: str | None) -> float:
+    """What the heads learn for malignancy: mostly the pathology, partly the radiologist's category.
+
+    The category tells an obvious cancer from a subtle one, which a bare label can't.
+    """
+    malignant = float(label == "malignant")
+    return 0.65 * malignant + 0.35 * _CATEGORY_RISK.get(category or "", malignant)
 
 
 def load_items(

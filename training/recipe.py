@@ -1,6 +1,7 @@
 """Recipes: TOML files that name a task and its settings."""
 
 import json
+import os
 import platform
 import tomllib
 from collections.abc import Sequence
@@ -37,6 +38,7 @@ class Run:
         """Write down what it takes to repeat the run."""
         versions = {"python": platform.python_version()} | {n: version(n) for n in _RECORDED}
         header = {"recipe": self.name, "quick": self.quick, "seed": self["seed"]}
+        header["processes"] = int(os.environ.get("WORLD_SIZE", "1"))
         self.write_json(
             "run.json", header | {"settings": self.settings, "versions": versions, "splits": splits}
         )

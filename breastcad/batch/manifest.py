@@ -53,7 +53,7 @@ def _locate(cell: str, folder: Path) -> Path:
     path = folder / _tidy(cell)
     if re.match(r"[A-Za-z]:/", _tidy(cell)) and not path.exists():
         raise BreastCADError(
-            f"{cell} is a Windows path that is not on this machine; make it relative to the manifest"
+            f"{cell} is a Windows path that is not found here; make it relative to the manifest"
         )
     return path
 

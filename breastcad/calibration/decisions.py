@@ -30,7 +30,8 @@ class Decisions:
     @classmethod
     def from_dict(cls, entry: dict[str, Any]) -> "Decisions":
         fits = ("abnormal", "malignant_if_abnormal", "with_reader")
-        return cls(**entry | {name: Logistic(**entry[name]) for name in fits if entry.get(name)})
+        lines: dict[str, Any] = {name: Logistic(**entry[name]) for name in fits if entry.get(name)}
+        return cls(**entry | lines)
 
     def probabilities(self, scores: Mapping[str, Any]) -> dict[str, Numbers]:
         """A product, so that malignant can never exceed abnormal."""

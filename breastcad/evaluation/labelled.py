@@ -48,7 +48,7 @@ def read_labelled(manifest: Path) -> tuple[pd.DataFrame, list[tuple[str, str]]]:
 
 
 def fit_site_calibration(table: pd.DataFrame) -> tuple[SiteCalibration, list[str]]:
-    """A line for each probability that has enough patients, and the reasons for any that has not."""
+    """A line for each probability that has enough patients, and the reasons for the rest."""
     calibration: SiteCalibration = {}
     skipped = []
     for model, rows in table.groupby("model"):

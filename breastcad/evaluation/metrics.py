@@ -40,7 +40,7 @@ def estimate(
     return Estimate(value=round(float(value), 4), low=low, high=high, n=len(owner))
 
 
-def exact(value: float, n: int) -> Estimate | None:
+def exact(value: float | np.floating, n: int) -> Estimate | None:
     """A figure that has no interval, such as a time or a count."""
     finite = np.isfinite(value)
     return Estimate(value=round(float(value), 4), low=None, high=None, n=n) if finite else None

@@ -22,7 +22,7 @@ class Region:
 
 def find_regions(logits: Floats) -> list[Region]:
     """Strongest first. There is always one, however faint."""
-    regions = []
+    regions: list[Region] = []
     left = logits.copy()
     while len(regions) < _MOST_REGIONS and (not regions or left.max() > _FAINTEST):
         region = _grow(left)

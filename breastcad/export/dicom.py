@@ -1,4 +1,4 @@
-"""A Reading as a TID 1500 structured report and Secondary Capture overlays, in the source's study."""
+"""A Reading as a TID 1500 report and Secondary Capture overlays, in the source's study."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from breastcad.errors import BreastCADError, MissingExtraError
 from breastcad.export.overlay import OUTLINE, draw_overlay
 from breastcad.export.text import percent, report_text
 from breastcad.imaging.dicom import read_header
-from breastcad.imaging.scan import Kind, Modality
+from breastcad.imaging.scan import Modality
 from breastcad.imaging.tags import OWN_MANUFACTURER
 from breastcad.reading.result import CONSPICUOUS, NOTICE, Mark, Picture, Reading
 
@@ -214,8 +214,6 @@ def _capture(
     )
     # highdicom insists on an orientation; the source's own, or none, is the true one.
     capture.PatientOrientation = source.get("PatientOrientation")
-    capture.BodyPartExamined, capture.Laterality = "BREAST", reading.side and reading.side.value
-    capture.BurnedInAnnotation = (
-        "YES" if picture.kind is Kind.ULTRASOUND else source.get("BurnedInAnnotation") or "YES"
-    )
+    capture.BodyPartExamined, capture.Laterality = "BREAST", str(reading.side or "")
+    capture.BurnedInAnnotation = "YES"  # any text in the source's pixels is still there
     return capture

@@ -20,7 +20,7 @@ def heading(reading: Reading) -> str:
 
 
 def caption(picture: Picture) -> str:
-    frame = picture.scan.frame and f"frame {picture.scan.frame}"
+    frame = f"frame {picture.scan.frame}" if picture.scan.frame else None
     kind = None if picture.kind is Kind.ULTRASOUND else picture.kind
     return " · ".join(filter(None, (picture.view, kind, picture.scan.name, frame)))
 

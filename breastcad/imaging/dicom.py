@@ -9,6 +9,7 @@ import numpy as np
 import pydicom
 from numpy.typing import NDArray
 from pydicom import Dataset, pixels, uid
+from pydicom.dataelem import RawDataElement
 
 from breastcad.errors import RefusedError
 from breastcad.imaging import limits, tags
@@ -102,7 +103,7 @@ def _decode(path: Path, header: Dataset, index: int) -> NDArray[np.generic]:
         raise RefusedError(f"it is stored as {kind} that can't be decoded; export a still image")
     options = pixels.as_pixel_options(header)
     element = header.get_item(_PIXEL_DATA, keep_deferred=True)
-    if element.value is not None or syntax.is_deflated:
+    if not isinstance(element, RawDataElement) or element.value is not None or syntax.is_deflated:
         return decoder.as_array(header, index=index)[0]
     # Decoding from the open file touches only this frame, however long the cine.
     with path.open("rb") as file:

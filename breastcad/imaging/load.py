@@ -38,7 +38,7 @@ def load_scan(path: PathLike, name: str | None = None, frame: int | None = None)
 
 
 def peek_tags(path: Path) -> Labels:
-    """A DICOM file's labels without its pixels. A bad file gives none, and is refused on loading."""
+    """A DICOM file's labels without its pixels. A bad file gives none; loading refuses it."""
     with contextlib.suppress(Exception):
         if path.is_file() and path.stat().st_size <= limits.FILE_BYTES and is_dicom(path):
             from breastcad.imaging import dicom, tags

@@ -108,7 +108,7 @@ def cautions(header: Dataset) -> list[str]:
 
 def spacing(header: Dataset) -> tuple[float, float] | None:
     """Millimetres per pixel, across and down."""
-    candidates = [
+    candidates: list[list[float]] = [
         [10 * abs(region.get(f"PhysicalDelta{axis}") or 0) for axis in "XY"]
         for region in _tissue_regions(header)
         if region.get("PhysicalUnitsXDirection") == _CENTIMETRES

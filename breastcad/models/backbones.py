@@ -94,7 +94,7 @@ class Backbone:
         return torch.cat([F.layer_norm(grid, grid.shape[-1:]) for grid in grids], -1).cpu()
 
 
-def pretrained(checkpoint: Checkpoint, size: int) -> torch.nn.Module:
+def pretrained(checkpoint: Checkpoint, size: int) -> Any:
     """The checkpoint's network without its classifier."""
     state = checkpoint.state_dict()
     transformer = checkpoint.architecture.startswith("vit")

@@ -24,7 +24,7 @@ def ultrasound_field(pixels: Pixels) -> Box:
     if not areas.size:
         return _whole(pixels)
     # A black shadow can cut the field in two, so every large piece counts.
-    tissue = np.concatenate([[False], areas >= 0.2 * areas.max()])[labels]
+    tissue = np.concatenate([[False], areas >= 0.2 * areas.max()]).take(np.asarray(labels, int))
     y0, y1 = _span(tissue.sum(1), contrast[:, tissue.any(0)].mean(1))
     x0, x1 = _span(tissue.sum(0), contrast[tissue.any(1)].mean(0))
     return _scaled(Box(x0, y0, x1, y1), step, pixels)

@@ -41,7 +41,7 @@ def begin(case: str, images: Sequence[Identified], model: Model) -> Reading:
 
 
 def with_scores(reading: Reading, model: Model, scores: Scores) -> Reading:
-    """Add probabilities from the mean of the MC-dropout passes, and uncertainty from their spread."""
+    """Probabilities come from the mean of the MC-dropout passes, uncertainty from their spread."""
     decisions = model.decisions
     assert decisions is not None
     own = decisions.probabilities({name: passes.mean() for name, passes in scores.items()})

@@ -59,7 +59,7 @@ def judge_breast(
         least = model.decisions.mark_threshold
         least = min(least, best) if reading.finding or reading.suspicious else least
         shown = {view: [r for r in regions if r.score >= least] for view, regions in found.items()}
-    done = {
+    done: dict[View | None, Picture] = {
         p.view: assemble.marked(
             p, model, [pointed[1]] if pointed else shown[p.view], heatmaps, area
         )

@@ -50,7 +50,7 @@ def read_together(sources: Sequence[Source], modality: Modality) -> Reading:
 def read_study(
     sources: Sequence[Source], same_lesion: bool = False, heatmaps: bool = True
 ) -> list[Reading]:
-    """Sort one patient's files and read them. Each file that is refused gets a result of its own."""
+    """Sort one patient's files and read them. Each refused file gets a result of its own."""
     images, refusals = identify_all(sources)
     groups = sort_images(images, same_lesion)
     return [*(read_group(group, heatmaps) for group in groups), *refusals]

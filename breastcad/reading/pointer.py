@@ -15,7 +15,7 @@ _NOTHING_THERE = "The model sees no lesion where you pointed, so its low score i
 
 
 def point_at(reading: Reading, file: str, box: tuple[float, float, float, float]) -> Reading:
-    """`reading` is the model's own; `box` is in the original's pixels, and of no size for a click."""
+    """`reading` is the model's own; `box` is in the original's pixels, of no size for a click."""
     shown = next((p for p in reading.pictures if p.scan.name == file), None)
     if shown is None or reading.probabilities is None:
         raise RefusedError("Pointing needs a reading with a probability, and one of its images.")

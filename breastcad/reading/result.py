@@ -69,7 +69,7 @@ class Opinion:
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """`to_dict` gives the JSON form; `heatmaps` the Grad-CAM maps. Other names are in docs/api.md."""
+    """`to_dict` gives the JSON form; `heatmaps` the Grad-CAM maps. See docs/interface.md."""
 
     case: str
     modality: Modality | None

@@ -15,7 +15,7 @@ def build() -> None:
     with gr.Column(elem_id="about"):
         gr.Markdown(
             "Every figure is measured on patients that the model was not trained on, and is "
-            "retrospective: there has been no reader study. Uploads and generated files are deleted "
+            "retrospective: there was no reader study. Uploads and generated files are deleted "
             f"after {keep_minutes():g} minutes.\n\n{example_credits()}"
         )
         for name in bundle.NAMES:

@@ -53,5 +53,5 @@ def _read(cc: list[str] | None, mlo: list[str] | None) -> list[Reading]:
 
 
 def _route(cc: list[str] | None = None, mlo: list[str] | None = None) -> dict[str, Any]:
-    """The result for one breast. Each view lists its recombined image, its low-energy one, or both."""
+    """One breast's result. Each view lists its recombined image, its low-energy one, or both."""
     return guarded(lambda: _read(cc, mlo))[0].to_dict()

@@ -13,7 +13,7 @@ SESSIONS = 200  # the oldest browser session's open case is dropped beyond this
 CSS = (STATIC / "page.css").read_text("utf-8")
 # System fonts, so that the browser asks no other host for anything.
 THEME = gr.themes.Base(
-    "sky",
+    primary_hue="sky",
     neutral_hue="zinc",
     spacing_size="sm",
     radius_size="sm",
@@ -22,7 +22,7 @@ THEME = gr.themes.Base(
 )
 # A reading room is dark, whatever the browser prefers.
 HEAD = """<script>
-const keepDark = () => document.body.classList.contains("dark") || document.body.classList.add("dark");
+const keepDark = () => document.body.classList.toggle("dark", true);
 new MutationObserver(keepDark).observe(document.body, {attributes: true});
 keepDark();
 </script>"""

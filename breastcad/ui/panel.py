@@ -55,7 +55,8 @@ def _scale(reading: Reading) -> str:
         f'<span class="small">uncertainty ±{100 * spread:.0f} points</span></div>'
         f'<div class="scale"><i class="spread" style="left:{low:.1%};width:{high - low:.1%}"></i>'
         f'<span class="threshold small" style="left:{threshold:.1%}">threshold '
-        f'{escape(text.percent(threshold))}</span><i class="value" style="left:{value:.1%}"></i></div>'
+        f"{escape(text.percent(threshold))}</span>"
+        f'<i class="value" style="left:{value:.1%}"></i></div>'
         f'<p class="classes">{classes}</p>'
     )
 
@@ -96,16 +97,16 @@ def _attention(weights: Floats) -> str:
 
     def cells(row: int) -> Sequence[str]:
         return [
-            f'<td style="background:rgb{tuple(rgb.tolist())};color:{"#000" if rgb[1] > 160 else "#fff"}">'
-            f"{weight:.2f}</td>"
+            f'<td style="background:rgb{tuple(rgb.tolist())};'
+            f'color:{"#000" if rgb[1] > 160 else "#fff"}">{weight:.2f}</td>'
             for weight, rgb in zip(weights[row], colours[row], strict=True)
         ]
 
     rows = "".join(f"<tr><th>{name}</th>{''.join(cells(i))}</tr>" for i, name in enumerate(names))
     return (
-        '<p class="small">Token attention in the fusion, for each view and backbone: rows attend to '
-        f'columns.</p><table class="attention"><tr><th></th>{"".join(f"<th>{n}</th>" for n in names)}'
-        f"</tr>{rows}</table>"
+        '<p class="small">Token attention in the fusion, for each view and backbone: rows attend '
+        'to columns.</p><table class="attention"><tr><th></th>'
+        f"{''.join(f'<th>{name}</th>' for name in names)}</tr>{rows}</table>"
     )
 
 

@@ -40,7 +40,8 @@ def data_uri(pixels: Pixels) -> str:
 def _pane(picture: Picture, reading: Reading, overlays: bool) -> str:
     height, width = picture.scan.pixels.shape
     layers = [
-        f'<image class="base" width="{width}" height="{height}" href="{data_uri(picture.scan.pixels)}"/>'
+        f'<image class="base" width="{width}" height="{height}" '
+        f'href="{data_uri(picture.scan.pixels)}"/>'
     ]
     if overlays:
         layers += [

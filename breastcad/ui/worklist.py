@@ -46,7 +46,7 @@ class Worklist:
     turn: int = 0
 
     def ordered(self, second_reader: bool) -> list[tuple[int, Entry]]:
-        """By suspicion; but as uploaded while any score is hidden, since order would give it away."""
+        """By suspicion; but as uploaded while any score is hidden, as order would give it away."""
         numbered = list(enumerate(self.entries, 1))
         if any(entry.hidden(second_reader) for entry in self.entries):
             return numbered

@@ -7,13 +7,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from PIL import Image
 
+from breastcad.batch.tables import read_table
 from breastcad.imaging.scan import Kind, View
-from training.datasets.sample import IMAGE_SUFFIXES, LABELS, DataError, Sample, files_under, find
+from training.datasets.sample import (
+    IMAGE_SUFFIXES,
+    LABELS,
+    DataError,
+    Sample,
+    files_under,
+    find,
+    label_of,
+)
 
 CDD_CESM = "CDD-CESM"
+_LABEL = "Pathology Classification/ Follow up"
 _NAME = re.compile(r"P(\d+)_([LR])_(DM|CM)_(CC|MLO)_?\d?", re.IGNORECASE)
 
 
@@ -23,6 +32,10 @@ class Breast:
     group: str
     label: str  # the worst of its views' labels
     views: dict[View, Sample]
+
+    @property
+    def category(self) -> str:
+        return max(sample.facts["birads"] for sample in self.views.values())
 
 
 def load_cesm(folder: Path, kind: Kind) -> list[Sample]:
@@ -38,19 +51,19 @@ def load_cesm(folder: Path, kind: Kind) -> list[Sample]:
             found = masks if "mask" in path.parent.name.lower() else images
             found.setdefault(_tidy(path.stem), path)
     shapes = _shapes(folder)
-    rows = pd.read_excel(table, sheet_name="all").to_dict("records")
+    rows = read_table(table, ["Image_name", _LABEL])
     samples = []
     for row in rows:
-        name = _tidy(str(row["Image_name"]))
+        name = _tidy(row["Image_name"])
         match = _NAME.fullmatch(name)
         if not match or name not in images or (match[3] == "DM") != (kind is Kind.LOW_ENERGY):
             continue
         facts = {
             "side": match[2],
             "view": match[4],
-            "birads": max(str(row["BIRADS"]).split("$")),
+            "birads": max(row["BIRADS"].split("$")),
             "scanner": f"machine {row['Machine']}",
-            "type": str(row["Tags"]),
+            "type": row["Tags"] or "none",
         }
         samples.append(
             Sample(
@@ -58,7 +71,7 @@ def load_cesm(folder: Path, kind: Kind) -> list[Sample]:
                 name,
                 images[name],
                 kind,
-                str(row["Pathology Classification/ Follow up"]).strip().lower(),
+                label_of(row, _LABEL),
                 f"{CDD_CESM}/{match[1]}",
                 (masks[name],) if name in masks else (),
                 () if name in masks or _is_resized(images[name]) else tuple(shapes[name]),
@@ -109,6 +122,7 @@ def _is_resized(path: Path) -> bool:
 def _shapes(folder: Path) -> dict[str, list[dict[str, Any]]]:
     shapes = defaultdict(list)
     if table := find(folder, "Radiology*segmentations*.csv"):
-        for name, shape in pd.read_csv(table)[["#filename", "region_shape_attributes"]].to_numpy():
-            shapes[_tidy(Path(name).stem)].append(json.loads(shape))
+        for row in read_table(table, ["#filename", "region_shape_attributes"]):
+            shape = json.loads(row["region_shape_attributes"] or "{}")
+            shapes[_tidy(Path(row["#filename"]).stem)].append(shape)
     return shapes

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from breastcad.batch.tables import Row
 from breastcad.errors import BreastCADError
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.scan import Kind, Pixels
@@ -43,6 +44,14 @@ class Sample:
         if self.label == "normal":
             return np.zeros_like(mask)
         return mask if mask.any() else None
+
+
+def label_of(row: Row, column: str) -> str:
+    if (label := row[column].lower()) not in LABELS:
+        raise DataError(
+            f"Row {row.number}: '{row[column]}' under '{column}' is not one of {LABELS}."
+        )
+    return label
 
 
 def files_under(folder: Path) -> Iterator[Path]:

@@ -3,10 +3,17 @@
 import re
 from pathlib import Path
 
-import pandas as pd
-
+from breastcad.batch.tables import read_table
 from breastcad.imaging.scan import Kind
-from training.datasets.sample import LABELS, DataError, Sample, files_under, find, images_by_stem
+from training.datasets.sample import (
+    LABELS,
+    DataError,
+    Sample,
+    files_under,
+    find,
+    images_by_stem,
+    label_of,
+)
 
 BUS_BRA, BUSI, BREAST = "BUS-BRA", "BUSI", "BrEaST"
 
@@ -24,24 +31,25 @@ def load_bus_bra(folder: Path) -> list[Sample]:
         return []
     images = images_by_stem(table.parent)
     official = find(table.parent, "5-fold-cv.csv")
-    folds = dict(pd.read_csv(official)[["ID", "kFold"]].to_numpy()) if official else {}
+    rows = read_table(official, ["ID", "kFold"]) if official else []
+    folds = {row["ID"]: int(row["kFold"]) for row in rows}
     return [
         Sample(
             BUS_BRA,
             row["ID"],
             images[row["ID"]],
             Kind.ULTRASOUND,
-            row["Pathology"],
+            label_of(row, "Pathology"),
             f"{BUS_BRA}/{row['Case']}",
             _present(images, row["ID"].replace("bus", "mask")),
             fold=folds[row["ID"]] - 1 if row["ID"] in folds else None,
             facts={
-                "birads": str(row["BIRADS"]),
+                "birads": row["BIRADS"].lower(),
                 "scanner": row["Device"],
                 "type": row["Histology"],
             },
         )
-        for row in pd.read_csv(table).to_dict("records")
+        for row in read_table(table, ["ID", "Case", "Pathology"])
         if row["ID"] in images
     ]
 
@@ -64,7 +72,10 @@ def load_busi(folder: Path, as_published: bool = False) -> list[Sample]:
     groups, remarks = _busi_duplicates(comments)
     curated = None
     if mapping := find(folder, "mapping_curated_BUSI.csv"):
-        curated = {f"{label} ({n})" for label, n in pd.read_csv(mapping, sep=";").to_numpy()}
+        curated = {
+            f"{label_of(row, 'class')} ({row['id']})"
+            for row in read_table(mapping, ["class", "id"])
+        }
     samples = []
     for name, path in images.items():
         group = groups.get(name, {name})
@@ -92,21 +103,21 @@ def load_breast(folder: Path) -> list[Sample]:
         return []
     images = images_by_stem(table.parent)
     samples = []
-    for row in pd.read_excel(table).to_dict("records"):
+    for row in read_table(table, ["CaseID", "Image_filename", "Classification"]):
         name = Path(row["Image_filename"]).stem
         if name not in images:
             continue
         facts = {
-            "birads": str(row["BIRADS"]),
+            "birads": row["BIRADS"].lower(),
             "type": row["Diagnosis"],
-            "spacing": row["Pixel_size"] * 10,  # published in cm
+            "spacing": float(row["Pixel_size"].replace(",", ".") or 0) * 10,  # published in cm
             "shape": row["Shape"],
             "margin": row["Margin"].split(" - ")[0],
             "echo pattern": row["Echogenicity"],
             "posterior features": row["Posterior_features"],
         }
         masks = tuple(path for stem, path in images.items() if stem.startswith(f"{name}_"))
-        label, group = row["Classification"], f"{BREAST}/{row['CaseID']}"
+        label, group = label_of(row, "Classification"), f"{BREAST}/{row['CaseID']}"
         samples.append(
             Sample(BREAST, name, images[name], Kind.ULTRASOUND, label, group, masks, facts=facts)
         )
@@ -121,7 +132,7 @@ def _busi_label(stem: str) -> str | None:
 def _busi_duplicates(table: Path) -> tuple[dict[str, set[str]], dict[str, str]]:
     groups: dict[str, set[str]] = {}
     remarks = {}
-    for row in pd.read_csv(table, sep=";", encoding="utf-8-sig").fillna("").to_dict("records"):
+    for row in read_table(table, ["Filename"]):
         names = {name.strip() for name in row["Filename"].strip("{}").split("&")}
         merged = names.union(*(groups.get(name, ()) for name in names))
         groups.update(dict.fromkeys(merged, merged))

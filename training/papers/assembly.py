@@ -26,7 +26,7 @@ class Parts:
 
 class Workshop:
     def __init__(self, run: Run) -> None:
-        """Every backbone is loaded once now, so that a missing one stops the run before it starts."""
+        """Loads every backbone now, so that a missing one stops the run before it starts."""
         self.run = run
         self._frozen: dict[tuple[str, int], Encoder] = {}
         roles = dict.fromkeys(role for line in self.lines.values() for role in line["backbones"])

@@ -57,7 +57,7 @@ class Transformer(nn.Module):
 
 
 class _OnTokens(nn.Module):
-    """A fusion baseline: it reads the transformer's tokens as (batch, backbones, 2 views, width)."""
+    """A fusion baseline: it reads the view tokens as (batch, backbones, 2 views, width)."""
 
     def __init__(self, widths: Sequence[int], width: int) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""The one training loop, on Accelerate: the same recipe runs on a CPU, a GPU or several machines."""
+"""The one training loop, on Accelerate: a recipe runs on a CPU, a GPU or several machines."""
 
 import copy
 import hashlib
@@ -29,7 +29,7 @@ History = list[dict[str, float]]
 
 
 def accelerator() -> Accelerator:
-    # `cpu` is what lets several CPU processes join up. A network may hold layers that it never uses.
+    # `cpu` lets several CPU processes join up. A network may hold layers that it never uses.
     handler = DistributedDataParallelKwargs(find_unused_parameters=True)
     return Accelerator(cpu=best_device().type == "cpu", kwargs_handlers=[handler])
 

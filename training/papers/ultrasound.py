@@ -1,7 +1,8 @@
 """The ultrasound paper's experiments: each model of the recipe on each task and split."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from training.papers.ultrasound_report import Outcome
 from training.recipe import Run
 from training.splits import Split, hold_out, subsample
 
-_LOADERS = {
+_LOADERS: dict[str, Callable[[Path], list[Sample]]] = {
     sets.BUSI: functools.partial(sets.load_busi, as_published=True),
     sets.BUS_BRA: sets.load_bus_bra,
     sets.BREAST: sets.load_breast,

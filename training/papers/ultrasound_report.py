@@ -134,7 +134,7 @@ def _feature_space(
         return {}
     points = TSNE(perplexity=min(30, len(truth) / 3), random_state=0).fit_transform(embeddings)
     for code in present:
-        axes.scatter(*points[truth == code].T, s=10, label=classes[code])
+        axes.scatter(points[truth == code, 0], points[truth == code, 1], s=10, label=classes[code])
     plots.finish(axes, "t-SNE of the test images", "", "")
     centres = [points[truth == code].mean(0) for code in present]
     return {
@@ -156,7 +156,9 @@ def _errors(
     other_class = images.labels[missed] != images.labels[neighbours]
     return {
         "errors: feature cosine to the nearest training image": float(likeness.mean()),
-        "errors: pixel cosine to that image": float(F.cosine_similarity(*pixels).mean()),
+        "errors: pixel cosine to that image": float(
+            F.cosine_similarity(pixels[0], pixels[1]).mean()
+        ),
         "errors: share where that image is of another class": float(other_class.float().mean()),
     }
 

@@ -17,7 +17,7 @@ from breastcad.models.neighbours import index_tensors, lesion_key
 from breastcad.preprocessing.prepare import PREPROCESSING
 from training.datasets.cesm import Breast, breasts_of, load_cesm, require_labels
 from training.datasets.sample import LABELS, DataError, Sample
-from training.features import PLAIN, Item
+from training.features import PLAIN, Item, suspicion
 from training.recipe import Run
 from training.shipped import cesm_figures, decide, fit_classifiers, folds, publish
 
@@ -82,11 +82,14 @@ def _fit_judges(
         for breast in breasts:
             views = _locate(heads, breast, items)
             pairs.append(scoring.view_pair({v: scoring.view_vector(x) for v, x in views.items()}))
-            labels.append([breast.label != "normal", breast.label == "malignant"])
+            labels.append(
+                [float(breast.label != "normal"), suspicion(breast.label, breast.category)]
+            )
     stacked, truth = torch.stack(pairs), torch.tensor(labels)
     standard = fit_classifiers.fit_standardiser(heads, stacked.mean(1))
-    rows = [fit_classifiers.fit_logistic(standard, column, run["ridge"]) for column in truth.T]
-    fit_classifiers.set_linear(heads.linear, rows)
+    fit_classifiers.set_linear(
+        heads.linear, fit_classifiers.fit_ridge(standard, truth, run["ridge"])
+    )
     fit_classifiers.fit_fusion(heads, heads.standardise(stacked), truth, run["fusion_epochs"])
 
 
@@ -104,7 +107,7 @@ def _evaluate(
     row: dict[str, Any] = {"source": first.source, "name": first.name, "group": breast.group}
     row |= {"label": breast.label, "scored": True, "views": len(views)}
     row |= {"scanner": first.facts["scanner"], "type": first.facts["type"]}
-    row["birads"] = max(sample.facts["birads"] for sample in breast.views.values())
+    row["birads"] = breast.category
     for view in View:
         row |= dict.fromkeys((f"top_{view}", f"hit_{view}"), np.nan)
     if heads.architecture.judges == BREAST:

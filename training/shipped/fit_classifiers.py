@@ -6,7 +6,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from numpy.typing import ArrayLike
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from torch import nn
 
 from breastcad.models.heads import Heads
@@ -14,8 +14,21 @@ from breastcad.models.heads import Heads
 
 def fit_standardiser(heads: Heads, vectors: torch.Tensor) -> torch.Tensor:
     heads.standardise.mean.copy_(vectors.mean(0))
-    heads.standardise.scale.copy_(vectors.std(0) + 0.02)
+    # The whole image mostly tells the scanner; the few shape features would drown among the rest.
+    pools = [torch.tensor([1, 1, 0.5]).repeat_interleave(n) for n in heads.architecture.channels]
+    emphasis = F.pad(
+        torch.cat(pools), (0, vectors.shape[1] - sum(heads.architecture.pooled)), value=6
+    )
+    heads.standardise.scale.copy_((vectors.std(0) + 0.02) / emphasis)
     return heads.standardise(vectors)
+
+
+def fit_ridge(vectors: torch.Tensor, targets: torch.Tensor, strength: float) -> torch.Tensor:
+    """A row of weights for each column of targets (0 to 1), with the bias last, on a logit's scale."""
+    alpha = strength * float(vectors.square().sum(1).mean())
+    fitted = Ridge(alpha).fit(vectors.numpy(), 6 * targets.numpy() - 3)
+    weights = np.atleast_2d(fitted.coef_)
+    return torch.from_numpy(np.column_stack([weights, fitted.intercept_])).float()
 
 
 def fit_logistic(vectors: torch.Tensor, truth: ArrayLike, ridge: float) -> torch.Tensor:
@@ -25,19 +38,19 @@ def fit_logistic(vectors: torch.Tensor, truth: ArrayLike, ridge: float) -> torch
 
 
 @torch.no_grad()
-def set_linear(layer: nn.Linear, rows: Sequence[torch.Tensor]) -> None:
-    stacked = torch.cat(list(rows))
-    layer.weight.copy_(stacked[:, :-1])
-    layer.bias.copy_(stacked[:, -1])
+def set_linear(layer: nn.Linear, rows: torch.Tensor) -> None:
+    layer.weight.copy_(rows[:, :-1])
+    layer.bias.copy_(rows[:, -1])
 
 
 def fit_descriptor(
-    layer: nn.Linear,
+    layer: nn.Module,
     vectors: torch.Tensor,
     truth: Sequence[str],
     terms: Sequence[str],
     ridge: float,
 ) -> None:
+    assert isinstance(layer, nn.Linear)
     rows = torch.zeros(len(terms), vectors.shape[1] + 1)
     rows[:, -1] = -100  # a term that this fold never saw is never given
     seen = sorted(set(truth))
@@ -45,7 +58,7 @@ def fit_descriptor(
     rows[[terms.index(term) for term in seen]] = (
         torch.cat([-fitted, fitted]) / 2 if len(seen) == 2 else fitted
     )
-    set_linear(layer, [rows])
+    set_linear(layer, rows)
 
 
 def fit_fusion(heads: Heads, pairs: torch.Tensor, truth: torch.Tensor, epochs: int) -> None:

@@ -21,7 +21,7 @@ def fit_localiser(localiser: Localiser, items: Sequence[Item], epochs: int, titl
     masks = torch.stack([map_picture(blank if i.mask is None else i.mask, i.tokens) for i in items])
     outlined = torch.tensor([item.mask is not None for item in items])
     abnormal = torch.tensor([item.label != "normal" for item in items])
-    malignant = torch.tensor([item.label == "malignant" for item in items])
+    malignant = torch.tensor([item.suspicion for item in items])
 
     size = min(BATCH, len(items))
     steps = max(epochs * (len(items) // size), 20)

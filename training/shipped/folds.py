@@ -94,7 +94,9 @@ def heatmap_checks(heads: Heads, located: Located, item: Item) -> dict[str, floa
 def _cache_path(run: Run, items: Sequence[Item]) -> Path:
     code = [ast.dump(ast.parse(inspect.getsource(m))) for m in (localiser, fit_localiser)]
     settings = [run[key] for key in ("seed", "epochs", "width", "backbones")]
-    key = hashlib.sha1(repr((code, settings, [item.label for item in items])).encode())
+    key = hashlib.sha1(
+        repr((code, settings, [(item.label, item.suspicion) for item in items])).encode()
+    )
     for item in items:
         key.update(item.square.tobytes() + (b"" if item.mask is None else item.mask.tobytes()))
     return cache_folder() / "localisers" / f"{key.hexdigest()}.safetensors"

@@ -1,4 +1,4 @@
-"""Fit and measure the guard. Each round leaves out a whole ultrasound set and some CESM patients."""
+"""Fit and measure the guard. Each round leaves out an ultrasound set and some CESM patients."""
 
 from typing import Any
 
@@ -107,7 +107,7 @@ def summarise(table: pd.DataFrame) -> Metrics:
 def plot(table: pd.DataFrame) -> Figure:
     figure, (axes,) = plots.panels(1)
     for kind, rows in table.groupby("kind"):
-        axes.hist(rows.distance, 40, (0, 1), density=True, histtype="step", label=str(kind))
+        axes.hist(rows.distance, 40, range=(0, 1), density=True, histtype="step", label=str(kind))
     plots.finish(axes, "Images that it was not fitted on", "Distance from training data", "Density")
     return figure
 

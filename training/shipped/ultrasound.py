@@ -84,9 +84,9 @@ def fit(run: Run, architecture: Architecture, items: Sequence[Item], title: str)
     lesions = [item for item in items if item.label != "normal"]
     vectors = torch.stack([_read(heads, item)[2] for item in tqdm(lesions, "Pool", mininterval=2)])
     standard = fit_classifiers.fit_standardiser(heads, vectors)
-    malignant = [item.label == "malignant" for item in lesions]
+    targets = torch.tensor([[item.suspicion] for item in lesions])
     fit_classifiers.set_linear(
-        heads.linear, [fit_classifiers.fit_logistic(standard, malignant, run["ridge"])]
+        heads.linear, fit_classifiers.fit_ridge(standard, targets, run["ridge"])
     )
     for name, terms in architecture.descriptors.items():
         if known := [row for row, item in enumerate(lesions) if name in item.sample.facts]:

@@ -17,8 +17,8 @@ from breastcad.imaging.scan import Pixels
 from training.datasets.sample import files_under
 
 _PHOTOGRAPHS = (
-    "astronaut", "brick", "camera", "cell", "chelsea", "clock", "coffee", "coins", "grass", "gravel",
-    "hubble_deep_field", "immunohistochemistry", "moon", "retina", "rocket",
+    "astronaut", "brick", "camera", "cell", "chelsea", "clock", "coffee", "coins", "grass",
+    "gravel", "hubble_deep_field", "immunohistochemistry", "moon", "retina", "rocket",
 )  # fmt: skip
 _WORDS = "patient report left right no mass seen follow up in 12 months dated signed clinic".split()  # noqa: SIM905
 

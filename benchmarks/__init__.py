@@ -1,0 +1,1 @@
+"""Measurements of speed, memory and concurrency. Tests never assert these."""

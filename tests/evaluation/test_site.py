@@ -1,0 +1,76 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import breastcad
+from breastcad.calibration.logistic import sigmoid
+from breastcad.calibration.site import write_site_calibration
+from breastcad.cli import main
+from breastcad.errors import ModelError
+from breastcad.evaluation import metrics
+from breastcad.evaluation.labelled import fit_site_calibration
+
+RNG = np.random.default_rng(0)
+SCORE = RNG.normal(0, 2, 4000)
+TRUTH = RNG.random(4000) < sigmoid(0.5 * SCORE - 1)
+
+
+def test_measures_against_known_answers():
+    assert metrics.auc(TRUTH, SCORE.round()) == pytest.approx(roc_auc_score(TRUTH, SCORE.round()))
+    assert metrics.calibration_slope(TRUTH, sigmoid(SCORE)) == pytest.approx(0.5, abs=0.05)
+    assert metrics.ece(TRUTH, sigmoid(0.5 * SCORE - 1)) < 0.02 < metrics.ece(TRUTH, sigmoid(SCORE))
+    assert metrics.threshold_for_sensitivity(np.arange(100), 0.98) == 2
+    assert (np.arange(100) < metrics.threshold_for_specificity(np.arange(100), 0.95)).sum() == 95
+
+
+def test_intervals_resample_patients_not_images():
+    values, patients = np.repeat(SCORE[:40], 10), np.repeat(np.arange(40), 10)
+    grouped, loose = (metrics.estimate(metrics.mean, g, values) for g in (patients, np.arange(400)))
+    assert grouped["high"] - grouped["low"] > 2.5 * (loose["high"] - loose["low"])
+
+
+def test_a_site_calibration_moves_probabilities_but_no_call(phantoms, tmp_path, monkeypatch):
+    before = breastcad.read_ultrasound(phantoms["irregular"])
+    labels = np.where(TRUTH, "malignant", "benign")
+    table = pd.DataFrame(
+        {"model": before.model, "group": range(4000), "label": labels, "malignant": sigmoid(SCORE)}
+    )
+    calibration, skipped = fit_site_calibration(table)
+    line = calibration[before.model]["malignant"]
+    assert (line.slope, line.intercept) == pytest.approx(
+        (0.5, -1), abs=0.1
+    ) and "abnormal" in skipped[0]
+    write_site_calibration(calibration, path := tmp_path / "site.json")
+    monkeypatch.setenv("BREASTCAD_CALIBRATION", str(path))
+    after = breastcad.read_ultrasound(phantoms["irregular"])
+    assert after.probabilities["malignant"] == pytest.approx(line(before.model_malignant), abs=1e-4)
+    assert after.suspicious == before.suspicious
+
+
+def test_format_1_opens_and_is_applied_only_to_its_own_model(phantoms, tmp_path, monkeypatch):
+    line = {"slope": 0.5, "intercept": -1.0, "cases": 80, "prevalence": 0.4}
+    stored = {"format": 1, "models": {"ultrasound 00000000": {"malignant": line}}}
+    (path := tmp_path / "site.json").write_text(json.dumps(stored))
+    monkeypatch.setenv("BREASTCAD_CALIBRATION", str(path))
+    assert any("another version" in w for w in breastcad.read_ultrasound(phantoms["oval"]).warnings)
+    path.write_text(json.dumps(stored | {"format": 2}))
+    with pytest.raises(ModelError, match="format 2"):
+        breastcad.read_ultrasound(phantoms["oval"])
+
+
+def test_audit_reports_and_calibrate_refuses_too_few(phantoms, tmp_path, capsys):
+    rows = [
+        f"{phantoms['oval']},<i>a,malignant,X",
+        f"{phantoms['irregular']},b,benign,Y",
+        "gone.png,c,benign,X",
+    ]
+    (manifest := tmp_path / "m.csv").write_text("\n".join(["file,case,label,scanner", *rows]))
+    assert main(["audit", str(manifest), "--out", str(report := tmp_path / "a.html")]) == 0
+    html = report.read_text("utf-8")
+    for words in ("Malignant AUC", "scanner: X", "&lt;i&gt;a", "no such file", "data:image/png"):
+        assert words in html
+    assert main(["calibrate", str(manifest), "--out", str(tmp_path / "c.json")]) == 2
+    assert "too few cases" in capsys.readouterr().err and not (tmp_path / "c.json").exists()

@@ -1,0 +1,75 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import breastcad
+from breastcad.cli import main
+from tests.forms import dicom, save
+
+
+def results(capsys):
+    return [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+
+
+def test_read_gives_what_the_python_call_gives(phantoms, capsys):
+    files = [str(phantoms[name]) for name in ("oval", "CM_MLO", "CM_CC")]
+    assert main(["read", *files, "--json"]) == 0
+    expected = breastcad.read_ultrasound(files[0]), breastcad.read_cesm(files[2], files[1])
+    assert results(capsys) == [reading.to_dict() for reading in expected]
+
+
+def test_a_refused_file_exits_2_and_the_rest_are_read(phantoms, tmp_path, capsys):
+    (tmp_path / "empty.png").touch()
+    assert main(["read", str(tmp_path / "empty.png"), str(phantoms["oval"]), "--json"]) == 2
+    assert [result["status"] for result in results(capsys)] == ["read", "refused"]
+
+
+def test_same_lesion_and_the_readers_options(phantoms, capsys):
+    options = ["--same-lesion", "--birads", "4a", "--operating-point", "sensitive", "--json"]
+    assert main(["read", str(phantoms["oval"]), str(phantoms["irregular"]), *options]) == 0
+    (result,) = results(capsys)
+    assert result["operating_point"] == "98% sensitivity" and 0 < result["opinion"]["combined"] < 1
+
+
+def test_no_identifier_reaches_the_output(real_pixels, tmp_path, capsys):
+    main(["read", str(save(dicom(real_pixels("case005"), "US"), tmp_path / "a")), "--json"])
+    printed = "".join(capsys.readouterr())
+    assert '"read"' in printed and "secret" not in printed.lower() and "1.2.826" not in printed
+
+
+def test_the_pdf_is_one_page_of_plain_text(phantoms, tmp_path, tool):
+    source = shutil.copy(phantoms["oval"], tmp_path / "<b>Łódź &amp;.png")
+    assert (
+        main(["read", str(source), "--birads", "3", "--pdf", str(pdf := tmp_path / "r.pdf")]) == 0
+    )
+    text = subprocess.check_output([tool("pdftotext"), pdf, "-"], text=True)
+    assert text.count("\f") == 1
+    for words in (
+        "<b>Łódź &amp;.png",
+        "Research use only",
+        "BI-RADS 3",
+        "model ultrasound",
+        "Mark 1",
+    ):
+        assert words in text
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, breastcad.cli; assert not {'torch', 'numpy', 'gradio'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_missing_extra_is_named(phantoms, tmp_path):
+    code = "import sys; sys.modules['highdicom'] = None\n"
+    code += "from breastcad.cli import main; sys.exit(main())"
+    command = [sys.executable, "-c", code, "read", phantoms["oval"], "--dicom", tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 1 and "highdicom" in done.stderr and "'pacs' extra" in done.stderr
+
+
+def test_examples_are_copied_with_credit_and_only_under_cc_by(data, tmp_path):
+    assert main(["examples", str(data), "--out", str(tmp_path)]) == 0
+    names = {path.stem for path in tmp_path.iterdir()}
+    assert {"case005", "P3_L_CM_CC"} <= names and "normal (10)" not in names
+    assert "Khaled et al." in (tmp_path / "CREDITS.md").read_text("utf-8")

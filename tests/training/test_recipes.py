@@ -1,0 +1,229 @@
+import json
+import os
+import subprocess
+import sys
+import time
+from unittest import mock
+
+import cv2
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from PIL import Image
+
+import breastcad
+from benchmarks.server import free_port
+from breastcad.imaging.phantoms import cesm_phantom, ultrasound_phantom
+from breastcad.imaging.scan import Kind, View
+from training.__main__ import main
+from training.papers.encoders import Encoder, Encoders
+from training.papers.heads import Dense, Network, cesm_head
+from training.recipe import read_recipe, recipe_names
+
+LABELS = ("Normal", "Benign", "Malignant")
+SMALL = ["--set", "networks.resnet101=resnet18", "--set", "size=64", "--set", "folds_to_run=1"]
+
+
+def named_networks():
+    recipes = [read_recipe(name) for name in ("cesm-ablations", "ultrasound-baselines")]
+    return sorted(
+        {
+            r["networks"].get(b, b)
+            for r in recipes
+            for m in r["models"].values()
+            for b in m["backbones"]
+        }
+    )
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("BREASTCAD_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
+    monkeypatch.setattr("breastcad.evaluation.metrics.RESAMPLES", 50)
+
+
+@pytest.fixture(scope="module")
+def download(tmp_path_factory):
+    """Phantoms, laid out as the publisher's CDD-CESM unpacks."""
+    root, rows, outlines = tmp_path_factory.mktemp("download"), [], []
+    folders = {"DM": "Low energy images of CDD-CESM", "CM": "Subtracted images of CDD-CESM"}
+    for patient in range(10, 28):
+        label = LABELS[patient % 3]
+        for view in list(View)[: 1 + patient % 2]:
+            for tag, kind in (("DM", Kind.LOW_ENERGY), ("CM", Kind.RECOMBINED)):
+                name, folder = f"P{patient}_L_{tag}_{view}", root / "PKG - CDD-CESM" / folders[tag]
+                folder.mkdir(parents=True, exist_ok=True)
+                pixels = cv2.resize(
+                    cesm_phantom(kind, view, label != "Normal", patient), None, fx=2.5, fy=2.5
+                )
+                Image.fromarray(pixels).save(folder / f"{name}.jpg")
+                rows.append([f"{name} ", "4$2", 1, "mass", label])
+                if label != "Normal":
+                    outlines.append(
+                        [
+                            f"{name}.jpg",
+                            json.dumps({"name": "circle", "cx": 625, "cy": 900, "r": 110}),
+                        ]
+                    )
+    columns = ["Image_name", "BIRADS", "Machine", "Tags", "Pathology Classification/ Follow up"]
+    pd.DataFrame(rows, columns=columns).to_excel(
+        root / "Radiology manual annotations.xlsx", sheet_name="all", index=False
+    )
+    table = pd.DataFrame(outlines, columns=["#filename", "region_shape_attributes"])
+    table.to_csv(root / "Radiology_hand_drawn_segmentations_v2.csv", index=False)
+    return root
+
+
+def run(recipe, data, out, *options):
+    return main(["run", recipe, "--data", str(data), "--out", str(out), *options])
+
+
+def stored(out, name="metrics.json"):
+    return json.loads((out / name).read_text("utf-8"))
+
+
+def test_every_recipe_is_listed_and_the_baselines_are_all_there(capsys):
+    assert main(["list"]) == 0 and len(capsys.readouterr().out.splitlines()) == len(recipe_names())
+    assert len(read_recipe("ultrasound-baselines")["models"]) == 8 + 6 + 7 + 1
+
+
+@pytest.mark.parametrize("name", named_networks())
+def test_every_named_architecture_builds_and_steps(name):
+    size = 224 if any(word in name for word in ("swin", "beit", "dit")) else 96
+    encoders = Encoders([Encoder(name, size, tune=3, random=True)])
+    model = Network(encoders, Dense(encoders.widths, 3)).train()
+    tuned = [p for p in encoders.parameters() if p.requires_grad]
+    before = [p.clone() for p in tuned]
+    loss = torch.nn.functional.cross_entropy(
+        model(torch.rand(2, 1, size, size), None), torch.tensor([0, 2])
+    )
+    loss.backward()
+    torch.optim.Adam(tuned).step()
+    assert 0 < len(tuned) <= 9 and any(
+        not torch.equal(a, b) for a, b in zip(before, tuned, strict=True)
+    )
+
+
+def test_the_papers_fusion_has_its_full_width():
+    head = cesm_head("transformer", [2048, 1024], read_recipe("cesm-paper")["width"])
+    assert head.attention(torch.rand(3, 2, 3072)).shape == (3, 5, 5)
+    assert sum(p.numel() for p in head.parameters()) == pytest.approx(28.6e6, rel=0.01)
+
+
+def test_a_backbone_that_will_not_download_stops_the_run(download, tmp_path, capsys):
+    with mock.patch("timm.create_model", side_effect=OSError):
+        assert run("cesm-paper", download, tmp_path) == 2
+    assert "--set networks.resnet101=NAME" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("recipe", ["cesm-low-energy", "cesm-paper"])
+def test_data_without_normals_stops_at_once(recipe, data, tmp_path, capsys):
+    assert run(recipe, data, tmp_path) == 2
+    assert "no normal" in capsys.readouterr().err and not any(tmp_path.iterdir())
+
+
+def test_the_download_trains_a_low_energy_bundle_that_the_app_uses(download, phantoms, weights):
+    small = ["--set", "folds=2", "--set", 'versions=["plain"]', "--set", "epochs=40"]
+    small += ["--set", 'backbones=[{name="resnet18", size=224, taps=[3]}]']
+    assert run("cesm-low-energy", download, weights / "cesm-low-energy", *small) == 0
+    card = stored(weights / "cesm-low-energy", "card.json")
+    # Benign and malignant phantoms are drawn alike, so only the first check can be met here.
+    assert card["metrics"]["AUC per breast"]["abnormal"]["low"] > 0.5
+    card["must_beat_chance"].pop()
+    (weights / "cesm-low-energy/card.json").write_text(json.dumps(card))
+    reading = breastcad.read_cesm(phantoms["DM_CC"], phantoms["DM_MLO"])
+    assert reading.probabilities["abnormal"] > 0.5
+    assert (reading.marks[0].x, reading.marks[0].y) == pytest.approx((250, 360), abs=45)
+    assert run("cesm-low-energy", download, weights / "cesm-low-energy", "--quick") == 2
+
+
+@pytest.mark.parametrize("recipe", ["ultrasound", "guard"])
+def test_a_quick_run_writes_a_bundle_that_is_refused(recipe, data, weights):
+    small = ["--set", 'backbones=[{name="resnet18", size=160, taps=[3]}]'] * (
+        recipe == "ultrasound"
+    )
+    assert run(recipe, data, weights / recipe, "--quick", *small) == 0
+    assert stored(weights / recipe) and (weights / recipe / "plots.png").exists()
+    with pytest.raises(breastcad.BreastCADError, match="--quick"):
+        breastcad.models.bundle.open_bundle(recipe)
+
+
+def test_the_ablations_report_every_model(download, tmp_path):
+    assert (
+        run(
+            "cesm-ablations",
+            download,
+            tmp_path,
+            "--quick",
+            *SMALL,
+            "--set",
+            'models."E, 384 px".size=96',
+        )
+        == 0
+    )
+    metrics = stored(tmp_path)
+    assert metrics.keys() == read_recipe("cesm-ablations")["models"].keys()
+    assert {"ROC-AUC", "ECE", "NLL", "sensitivity at specificity 0.97", "ms per breast"} <= metrics[
+        "E"
+    ].keys()
+    assert (tmp_path / "attention-and-grad-cam.png").exists()
+    assert {"seed", "versions", "splits", "settings"} <= stored(tmp_path, "run.json").keys()
+
+
+def test_the_ultrasound_paper_runs_on_class_folders(tmp_path):
+    for seed in range(20):
+        (folder := tmp_path / "data" / ("Benign", "Malignant")[seed % 2]).mkdir(
+            parents=True, exist_ok=True
+        )
+        Image.fromarray(ultrasound_phantom(seed % 2 > 0, seed)).save(folder / f"{seed}.png")
+    live = ["--set", "networks.vit=dinov2-s", "--set", "networks.deit=resnet18", "--set", "size=56"]
+    live += ["--set", "loop.epochs=1", "--set", 'experiments."Own data, 5 folds".folds=1']
+    assert run("ultrasound-own-data", tmp_path / "data", tmp_path, *live) == 0
+    (section,) = stored(tmp_path).values()
+    assert {
+        "accuracy",
+        "AUC from hard labels",
+        "t-SNE silhouette",
+        "ms per image",
+    } <= section.keys()
+
+
+def test_two_processes_resume_after_a_kill_as_if_unbroken(download, tmp_path):
+    def start(out):
+        command = [sys.executable, "-m", "training", "run", "cesm-paper", "--quick", *SMALL]
+        command += ["--set", "loop.epochs=5", "--data", download, "--out", out]
+        team = {
+            "WORLD_SIZE": "2",
+            "MASTER_ADDR": "127.0.0.1",
+            "MASTER_PORT": str(free_port()),
+            "OMP_NUM_THREADS": "1",
+        }
+        return [
+            subprocess.Popen(
+                command,
+                env=os.environ | team | {"RANK": n, "LOCAL_RANK": n},
+                stdout=subprocess.PIPE,
+            )
+            for n in "01"
+        ]
+
+    def finish(processes):
+        printed = processes[0].communicate(timeout=300)[0].decode()
+        assert [process.wait(60) for process in processes] == [0, 0]
+        return printed
+
+    finish(start(tmp_path / "whole"))
+    killed = start(tmp_path / "broken")
+    while not list(tmp_path.glob("broken/checkpoints/*.pt")):
+        assert killed[0].poll() is None
+        time.sleep(0.02)
+    for process in killed:
+        process.kill()
+        process.communicate()
+    assert "resuming after epoch" in finish(start(tmp_path / "broken"))
+    whole, resumed = (
+        pd.read_csv(tmp_path / name / "predictions.csv") for name in ("whole", "broken")
+    )
+    assert np.allclose(whole.probability, resumed.probability, atol=1e-3)
+    assert stored(tmp_path / "whole", "run.json")["processes"] == 2

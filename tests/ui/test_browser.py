@@ -1,0 +1,152 @@
+import csv
+import json
+import zipfile
+
+from playwright.sync_api import expect
+
+import breastcad
+from breastcad.export.text import percent
+
+
+def upload(page, box, *paths):
+    page.locator(f"#{box} input[type=file]").first.set_input_files(paths)
+    expect(page.locator(f"#{box} .file-preview tr")).to_have_count(len(paths))
+
+
+def read_ultrasound(page, path):
+    upload(page, "ultrasound-files", path)
+    page.locator("#ultrasound-read").click()
+    return page.locator("#ultrasound-result"), page.locator("#ultrasound-viewer")
+
+
+def record(page, tab, category, stage="first"):
+    page.locator(f"#{tab}-category").get_by_label(category, exact=True).check()
+    page.get_by_role("button", name=f"Record {stage} opinion").click()
+
+
+def download(page, name):
+    with page.expect_download() as started:
+        page.locator(f"a[download='{name}']").click()
+    return started.value.path()
+
+
+def test_ultrasound_shows_the_pipelines_numbers_and_overlay(page, phantoms):
+    expected = breastcad.read_ultrasound(phantoms["irregular"])
+    result, viewer = read_ultrasound(page, phantoms["irregular"])
+    expect(result.locator(".big")).to_have_text(percent(expected.probabilities["malignant"]))
+    expect(result.locator(".scale")).to_be_in_viewport()
+    expect(result).to_contain_text("Research use only, not a medical device")
+    outline = viewer.locator("polygon").first
+    assert outline.get_attribute("points").startswith(
+        "{},{} ".format(*expected.marks[0].outline[0])
+    )
+    expect(viewer.locator(".heat image")).to_be_visible()
+
+    calls = []
+    page.on(
+        "request", lambda request: calls.append(request.url) if request.method == "POST" else None
+    )
+    viewer.get_by_label("Overlay").select_option("marks")
+    expect(viewer.locator(".heat image")).to_be_hidden()
+    viewer.get_by_label("Window").fill("0.5")
+    expect(viewer.locator(".base")).to_have_css("filter", "brightness(1) contrast(2)")
+    viewer.locator("svg").hover()
+    page.mouse.wheel(0, -300)
+    expect(viewer.locator("svg")).not_to_have_attribute("viewBox", "0 0 580 460")
+    assert not calls
+
+    viewer.locator("svg").click()
+    expect(result).to_contain_text("the spot that you pointed at")
+    page.locator("#ultrasound-files").get_by_label("Clear").click()
+    expect(result.locator(".big")).to_have_count(0)
+    expect(viewer.locator("svg")).to_have_count(0)
+
+
+def test_cesm_hangs_both_views_with_their_marks(page, phantoms):
+    expected = breastcad.read_cesm(phantoms["CM_CC"], phantoms["CM_MLO"])
+    page.get_by_role("tab", name="CESM dual-view").click()
+    upload(page, "cesm-cc", phantoms["CM_CC"])
+    upload(page, "cesm-mlo", phantoms["CM_MLO"])
+    page.locator("#cesm-read").click()
+    result, viewer = page.locator("#cesm-result"), page.locator("#cesm-viewer")
+    expect(result.locator(".big")).to_have_text(percent(expected.probabilities["malignant"]))
+    expect(result).to_contain_text(
+        f"Enhancing finding {percent(expected.probabilities['abnormal'])}"
+    )
+    expect(viewer.locator("polygon")).to_have_count(len(expected.marks))
+    expect(viewer.locator(".heat image")).to_have_count(2)
+    expect(result.locator(".attention td")).to_have_count(25)
+    cc, mlo = (pane.bounding_box() for pane in viewer.locator("svg").all())
+    assert cc["y"] == mlo["y"] and cc["x"] < mlo["x"] and cc["y"] + cc["height"] < 768
+
+    page.get_by_role("button", name="Phantom: low-energy").click()
+    expect(result).to_contain_text("most conspicuous region, not a detection")
+    expect(result).to_contain_text("synthetic: shows the interface only")
+    expect(result.locator(".big")).to_have_count(0)
+
+
+def test_a_bad_file_is_named_and_the_app_goes_on(page, app, tmp_path):
+    (path := tmp_path / "private name.png").write_bytes(b"\x89PNG\r\n")
+    result, _ = read_ultrasound(page, path)
+    expect(result).to_contain_text("private name.png: it is truncated")
+    page.get_by_role("button", name="Phantom: oval mass").click()
+    expect(result.locator(".big")).to_be_visible()
+    assert "private name" not in app[1].read_text()
+
+
+def test_second_reader_mode_and_the_downloads(page, phantoms):
+    page.get_by_label("Second-reader mode").check()
+    result, viewer = read_ultrasound(page, phantoms["oval"])
+    expect(result).to_contain_text("Record your BI-RADS category")
+    expect(viewer.locator(".base")).to_be_visible()
+    assert viewer.locator("polygon, .heat").count() == 0 and "%" not in result.inner_text()
+
+    record(page, "ultrasound", "4c")
+    expect(result).to_contain_text("first opinion: BI-RADS 4c. The model disagrees.")
+    expect(result).to_contain_text("Reader and model together")
+    expect(viewer.locator("polygon").first).to_be_visible()
+    record(page, "ultrasound", "4b", "final")
+    expect(result).to_contain_text("BI-RADS 4c. The model disagrees. Final: BI-RADS 4b")
+
+    page.get_by_role("button", name="Report and operating point").click()
+    page.get_by_role("button", name="Prepare PDF").click()
+    assert download(page, "reading.pdf").read_bytes().startswith(b"%PDF")
+    opinion = json.loads(download(page, "reading.json").read_text())["opinion"]
+    assert (opinion["first"], opinion["final"]) == ("4c", "4b")
+
+
+def test_the_worklist_hides_scores_until_answered_then_ranks_and_exports(page, phantoms, tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "day.zip", "w") as archive:
+        archive.write(phantoms["oval"], "a.png")
+        archive.write(phantoms["irregular"], "b.png")
+        archive.writestr("c.png", "not an image")
+    page.get_by_label("Second-reader mode").check()
+    page.get_by_role("tab", name="Study or worklist").click()
+    upload(page, "worklist-files", path)
+    page.locator("#worklist-read").click()
+    expect(page.locator("#worklist-progress")).to_contain_text("2 read, 1 refused")
+    table, viewer = page.locator("#worklist-table"), page.locator("#worklist-viewer")
+
+    def cell(row, column):
+        return table.locator(f"[data-row='{row}'][data-col='{column}']").last
+
+    for row, name in enumerate(("a.png", "b.png")):
+        expect(cell(row, 0)).to_contain_text(name)
+        expect(cell(row, 1)).to_contain_text("hidden")
+        cell(row, 0).click()
+        expect(viewer).to_contain_text(name)
+        record(page, "worklist", "3")
+        expect(page.locator("#worklist-result .big")).to_be_visible()
+    expect(cell(0, 0)).to_contain_text("b.png")
+    expect(cell(2, 2)).to_contain_text("refused")
+
+    page.get_by_role("button", name="Export CSV").click()
+    rows = list(csv.DictReader(download(page, "worklist.csv").read_text("utf-8-sig").splitlines()))
+    assert [row["first_opinion"] for row in rows] == ["3", "3", ""]
+    assert float(rows[0]["malignant"]) > float(rows[1]["malignant"])
+
+
+def test_the_cards_are_in_the_app(page):
+    page.get_by_role("tab", name="About the models").click()
+    expect(page.locator("#about")).to_contain_text("Known failures")
+    expect(page.get_by_alt_text("Plots for ultrasound")).to_be_visible()

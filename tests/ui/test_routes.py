@@ -1,0 +1,80 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+from gradio_client import Client, handle_file
+
+import breastcad
+from benchmarks.server import running_app
+from breastcad.batch.cases import cases_of_files, read_case
+from breastcad.imaging.collect import Source
+from breastcad.ui.worklist import Entry, Worklist
+
+
+def client(address, **options):
+    return Client(address, verbose=False, analytics_enabled=False, **options)
+
+
+def test_eight_clients_each_get_their_own_result(app, phantoms):
+    def ask(name):
+        if name == "CM_CC":
+            return client(app[0]).predict([handle_file(phantoms[name])], api_name="/cesm")
+        return client(app[0]).predict([handle_file(phantoms[name])], api_name="/ultrasound")[0]
+
+    expected = {
+        name: breastcad.read_ultrasound(phantoms[name]).to_dict() for name in ("oval", "irregular")
+    }
+    expected["CM_CC"] = breastcad.read_cesm(phantoms["CM_CC"]).to_dict()
+    names = (list(expected) * 3)[:8]
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(ask, names)) == [expected[name] for name in names]
+    assert set(client(app[0]).view_api(return_format="dict")["named_endpoints"]) == {
+        "/ultrasound",
+        "/cesm",
+    }
+
+
+def test_loopback_password_and_expiry(phantoms, tmp_path):
+    uploads = tmp_path / "uploads"
+    variables = {
+        "BREASTCAD_PASSWORD": "pw",
+        "BREASTCAD_KEEP_MINUTES": "0.05",
+        "GRADIO_TEMP_DIR": str(uploads),
+    }
+    with running_app(tmp_path / "log", **variables) as (address, pid):
+        listening = [
+            c.laddr.ip for c in psutil.Process(pid).net_connections() if c.status == "LISTEN"
+        ]
+        assert listening == ["127.0.0.1"]
+        with pytest.raises(Exception, match=r"(?i)credentials|login|401"):
+            client(address)
+        job = client(address, auth=("breastcad", "pw")).submit(
+            [handle_file(phantoms["oval"])], api_name="/ultrasound"
+        )
+        seen, deadline = False, time.monotonic() + 60
+        while (present := any(uploads.rglob("*.png"))) or not seen:
+            seen |= present
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+        job.result()
+    assert not any(uploads.iterdir())
+
+
+def test_a_correction_changes_how_a_study_is_sorted(phantoms):
+    worklist = Worklist(
+        [Source(phantoms[f"DM_{view}"], f"P1_L_{view}.png") for view in ("CC", "MLO")]
+    )
+
+    def read():
+        cases = cases_of_files(worklist.sources)
+        worklist.entries = [Entry.of(r, case.sources) for case in cases for r in read_case(case)]
+        return [entry.reading.side for entry in worklist.entries]
+
+    assert read() == ["L"]
+    edited = worklist.sorting()
+    assert edited[1] == ["P1_L_MLO.png", "low-energy", "L", "MLO", ""]
+    edited[1][2] = "right"
+    worklist.correct(edited)
+    assert read() == ["L", "R"]
+    assert "conspicuous" in worklist.csv(False) and "conspicuous" not in worklist.csv(True)
