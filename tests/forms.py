@@ -127,7 +127,7 @@ def _voi_table(grey):
 
 def _padded(grey):
     dataset = dicom(
-        np.where(grey == 0, 4000, grey).astype(np.uint16),
+        np.where(grey == 0, 4000, grey.astype(np.uint16)),
         bits=12,
         WindowCenter=128,
         WindowWidth=256,

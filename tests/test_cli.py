@@ -60,6 +60,16 @@ def test_help_imports_nothing_heavy():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+def test_a_bad_file_is_refused_before_torch_is_loaded(tmp_path):
+    (tmp_path / "empty.png").touch()
+    code = "import sys; sys.modules['torch'] = None\n"
+    code += "from breastcad.cli import main; sys.exit(main())"
+    done = subprocess.run(
+        [sys.executable, "-c", code, "read", tmp_path / "empty.png"], capture_output=True
+    )
+    assert done.returncode == 2 and b"the file is empty" in done.stdout
+
+
 def test_a_missing_extra_is_named(phantoms, tmp_path):
     code = "import sys; sys.modules['highdicom'] = None\n"
     code += "from breastcad.cli import main; sys.exit(main())"

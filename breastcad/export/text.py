@@ -63,7 +63,7 @@ def report_text(reading: Reading) -> str:
         shares = ", ".join(f"{k} {percent(p)}" for k, p in class_probabilities(reading).items())
         threshold = percent(reading.thresholds[reading.operating_point])
         lines.append(
-            f"{shares} (uncertainty ±{100 * reading.uncertainty['malignant']:.0f} points; "
+            f"{shares} (uncertainty ±{100 * reading.uncertainty['malignant']:.1f} points; "
             f"{reading.operating_point} threshold {threshold})."
         )
     lines += [*findings(reading), *opinions(reading)]

@@ -6,6 +6,7 @@ import shutil
 import tempfile
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -14,6 +15,7 @@ from breastcad.errors import RefusedError
 from breastcad.imaging import limits
 from breastcad.imaging.scan import Labels
 
+UPLOADED_SLASH = ",,"  # Gradio strips slashes from names, and keeps commas
 # What sits beside images in an export and is plainly not one; skipped unless named outright.
 _CLUTTER = re.compile(
     r"(^|/)(\.|__macosx|dicomdir$|thumbs\.db$)|\.(txt|csv|tsv|xlsx?|jsonl?|xml|html?|ini|md|log)$"
@@ -32,25 +34,36 @@ class Source:
 
 
 def collect(
-    paths: Iterable[str | os.PathLike[str]], scratch: Path, skip_clutter: bool = False
+    paths: Iterable[str | os.PathLike[str]], scratch: Path, uploaded: bool = False
 ) -> list[Source]:
     """Zips are unpacked under `scratch`, which the caller removes.
 
-    A browser uploads a folder as loose files; `skip_clutter` treats them as a folder's.
+    Names keep enough of their folders to tell people apart. A browser sends a folder as loose
+    files, with each one's path in its name; `uploaded` undoes that.
     """
+    given = [Path(path) for path in dict.fromkeys(paths)]
+    repeated = {name for name, count in Counter(path.name for path in given).items() if count > 1}
     sources = []
-    for path in map(Path, paths):
-        if not path.is_dir():
-            if not (skip_clutter and _CLUTTER.search(path.name.lower())):
-                sources += _file(path, path.name, scratch)
+    for path in given:
+        own = f"{path.parent.name[:24]}/{path.name}" if path.name in repeated else path.name
+        if path.is_dir():
+            found = {
+                file: Path(own * (len(given) > 1), file.relative_to(path)).as_posix()
+                for file in _files_under(path)
+            }
+        elif uploaded:
+            found = {path: own.replace(UPLOADED_SLASH, "/")}
+        else:
+            sources += _file(path, own, scratch)
             continue
-        for folder, subfolders, files in os.walk(path):
-            subfolders.sort()
-            for file in sorted(files):
-                name = Path(folder, file).relative_to(path).as_posix()
-                if not _CLUTTER.search(name.lower()):
-                    sources += _file(Path(folder, file), name, scratch)
+        for file, name in found.items():
+            if not _CLUTTER.search(name.lower()):
+                sources += _file(file, name, scratch)
     return sources
+
+
+def _files_under(folder: Path) -> list[Path]:
+    return sorted(Path(parent, name) for parent, _, files in os.walk(folder) for name in files)
 
 
 def _file(path: Path, name: str, scratch: Path) -> list[Source]:

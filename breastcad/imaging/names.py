@@ -8,6 +8,8 @@ from breastcad.imaging.scan import Kind, Labels, Side, View
 
 T = TypeVar("T")
 
+# A generated name can hold "cc" by chance.
+_HEXADECIMAL = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{16,}")
 _SIDES = {Side.LEFT: r"left|lt|l|l(cc|mlo)", Side.RIGHT: r"right|rt|r|r(cc|mlo)"}
 _VIEWS = {View.CC: r"[lr]?cc", View.MLO: r"[lr]?mlo"}
 _KINDS = {
@@ -17,9 +19,11 @@ _KINDS = {
 }
 
 
-def labels_from_name(name: str) -> Labels:
-    stem = PurePosixPath(name).stem.lower()
+def labels_from_name(name: str, ultrasound: bool = False) -> Labels:
+    stem = _HEXADECIMAL.sub(" ", PurePosixPath(name).stem.lower())
     words = _words(stem)
+    if ultrasound:  # there, a lone L or R is as likely to mean longitudinal or radial
+        words = re.sub(r"\b[lr]\b", "", words)
     view, kind = _only(_VIEWS, words), _only(_KINDS, words)
     if (
         kind is not Kind.ULTRASOUND

@@ -100,3 +100,15 @@ class Scan:
     plain_mammogram: bool = False  # the tags suggest an ordinary or synthetic 2D mammogram
     notes: tuple[str, ...] = ()
     cautions: tuple[str, ...] = ()  # such as "is a Doppler image"; any of them sets `defer`
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the guard makes of a picture from its pixels alone."""
+
+    kind: Kind
+    confidence: float
+    mlo: float  # the chance that a mammogram is an MLO view rather than a CC
+    distance: float  # from the training images of that kind
+    unusual: bool
+    foreign: bool

@@ -13,7 +13,7 @@ from breastcad.models.localiser import UPSCALE, lesion_weights
 from breastcad.models.pooling import pool_tokens, shape_features
 from breastcad.preprocessing.framing import resize
 
-Scores = dict[str, Numbers]  # each named logit, once for every MC-dropout pass
+Scores = dict[str, Numbers]  # each named logit, once for every MC-dropout pass of every fold
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ def score_lesion(
 ) -> Scores:
     with sampling():
         opinion = _opinion(folds, located, area)
-        linear = _mean([_linear(fold, fold.standardise(vector)) for fold in folds])
+        linear = torch.cat([_linear(fold, fold.standardise(vector)) for fold in folds])
     return _named(torch.cat([opinion, linear], 1), "presence", "vote", "linear_malignant")
 
 
@@ -85,7 +85,7 @@ def score_breast(
             logits.append(torch.cat([_linear(fold, standard.mean(0)), fused], 1))
             attentions.append(attention.mean(0))
     names = ("linear_abnormal", "linear_malignant", "fusion_abnormal", "fusion_malignant")
-    scores = _named(torch.cat([opinion, _mean(logits)], 1), "presence", "vote", *names)
+    scores = _named(torch.cat([opinion, torch.cat(logits)], 1), "presence", "vote", *names)
     return scores, _mean(attentions).numpy()
 
 
@@ -104,7 +104,7 @@ def _opinion(folds: Sequence[Heads], located: Located, area: Floats | None) -> t
     logits = located.focused(area)[None]
     weights = lesion_weights(logits)
     pairs = zip(folds, located.features, strict=True)
-    return _mean([fold.localiser.opinion(x, logits, weights, PASSES) for fold, x in pairs])
+    return torch.cat([fold.localiser.opinion(x, logits, weights, PASSES) for fold, x in pairs])
 
 
 def _linear(fold: Heads, standard: torch.Tensor) -> torch.Tensor:

@@ -52,6 +52,14 @@ def chest_wall_is_right(silhouette: Pixels) -> bool:
     return bool(silhouette[:, -quarter:].sum() > silhouette[:, :quarter].sum())
 
 
+def is_breast_shaped(pixels: Pixels) -> bool:
+    """A breast is cut straight at the chest wall and tapers away; a body's slice is even."""
+    filled = breast(pixels)[1].mean(0)
+    edge = max(1, len(filled) // 12)
+    ends = sorted((filled[:edge].mean(), filled[-edge:].mean()))
+    return bool(ends[1] > 0.75 and ends[0] < 0.6 and ends[1] - ends[0] > 0.3)
+
+
 def _margin_level(pixels: Pixels, share: float) -> int:
     """The grey level of a plain margin, if it fills that share of the border; else black."""
     border = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]]).astype(int)

@@ -7,10 +7,9 @@ from breastcad.imaging import appearance
 from breastcad.imaging.collect import Source
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.names import labels_from_name
-from breastcad.imaging.scan import Kind, Labels, Modality, Scan, Side, View
-from breastcad.models.guard import Verdict
+from breastcad.imaging.scan import Kind, Labels, Modality, Scan, Side, Verdict, View
+from breastcad.preprocessing.field import is_breast_shaped
 from breastcad.preprocessing.prepare import Prepared, prepare
-from breastcad.reading.loaded import judge
 
 _SURE = 0.9
 _COLOURED_SHARE = 0.002
@@ -39,7 +38,7 @@ def identify(source: Source) -> Identified:
     prepared = prepare(scan.pixels, Modality.ULTRASOUND, scan.region)
     verdict = _screen(scan, prepared)
     told = source.given.over(scan.tags)
-    stated = told.over(labels_from_name(scan.name))
+    stated = told.over(labels_from_name(scan.name, verdict.kind is Kind.ULTRASOUND))
     kind, cautions = _kind(scan, told, stated, verdict)
     if verdict.unusual:
         cautions.append("looks unlike the images that the model was trained on")
@@ -59,8 +58,18 @@ def identify(source: Source) -> Identified:
         # By convention a left breast is shown with its chest wall on the left.
         side = side or (Side.RIGHT if prepared.framing.mirrored else Side.LEFT)
     unique = tuple(dict.fromkeys([*scan.cautions, *cautions]))
-    scan = replace(scan, colour=None)
+    scan = replace(scan, colour=None, notes=(*scan.notes, *_overruled(source.given, scan)))
     return Identified(source, scan, prepared, kind, view, side, stated, verdict.mlo, unique)
+
+
+def _overruled(given: Labels, scan: Scan) -> list[str]:
+    """The user's word wins over the file's own, but they may have picked the wrong file."""
+    own = scan.tags.over(labels_from_name(scan.name))
+    return [
+        f"{scan.name} is tagged or named as {its}, and was read as {theirs} as you asked."
+        for theirs, its in ((given.view, own.view), (given.side, own.side))
+        if theirs and its and theirs is not its
+    ]
 
 
 def _screen(scan: Scan, prepared: Prepared) -> Verdict:
@@ -68,7 +77,11 @@ def _screen(scan: Scan, prepared: Prepared) -> Verdict:
         raise RefusedError(f"{scan.name}: the image is blank.")
     if scan.synthetic and scan.tags.kind:
         return Verdict(scan.tags.kind, 1, 0.5, 0, unusual=False, foreign=False)
-    verdict = judge(prepared.square)
+    from breastcad.reading.loaded import judge
+
+    # A spot view has no breast's outline, so a file tagged as a mammogram is spared that test.
+    tagged = scan.tags.modality is Modality.CESM
+    verdict = judge(prepared.square, lambda: tagged or is_breast_shaped(scan.pixels))
     if verdict.foreign:
         raise RefusedError(
             f"{scan.name}: it does not look like breast ultrasound or CESM. It may be a "

@@ -2,6 +2,7 @@
 
 import functools
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -10,10 +11,10 @@ from safetensors.torch import load_file
 
 from breastcad.calibration.decisions import Decisions
 from breastcad.errors import ModelError
-from breastcad.imaging.scan import Pixels
+from breastcad.imaging.scan import Pixels, Verdict
 from breastcad.models import bundle, neighbours, scoring
 from breastcad.models.backbones import Backbone, BackboneSpec, load_backbone
-from breastcad.models.guard import Guard, Verdict
+from breastcad.models.guard import Guard
 from breastcad.models.heads import Architecture, Heads
 
 _loading = threading.Lock()
@@ -36,10 +37,10 @@ def load_model(name: str) -> Model:
         return _model(name)
 
 
-def judge(square: Pixels) -> Verdict:
+def judge(square: Pixels, breast_shaped: Callable[[], bool]) -> Verdict:
     with _loading:
         guard, backbone = _guard()
-    return guard.judge(backbone(square))
+    return guard.judge(backbone(square), breast_shaped)
 
 
 def warm() -> None:

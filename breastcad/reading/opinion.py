@@ -5,7 +5,6 @@ from dataclasses import replace
 from breastcad.calibration.decisions import COMBINABLE, parse_category, reader_terms
 from breastcad.imaging.scan import Modality
 from breastcad.models import bundle
-from breastcad.reading.loaded import load_model
 from breastcad.reading.result import Opinion, Reading
 
 ENRICHED = (
@@ -19,6 +18,8 @@ def with_opinion(reading: Reading, first: str, final: str | None = None) -> Read
     first, final = parse_category(first), parse_category(final) if final else None
     notes, combined = [], None
     if reading.modality is Modality.ULTRASOUND and reading.model_malignant is not None:
+        from breastcad.reading.loaded import load_model
+
         decisions = load_model(bundle.ULTRASOUND).decisions
         if first in COMBINABLE and decisions and decisions.with_reader:
             terms = reader_terms(reading.model_malignant, first)

@@ -1,4 +1,8 @@
-"""Files in, Readings out. The app, the commands and the Python calls all come through here."""
+"""Files in, Readings out. The app, the commands and the Python calls all come through here.
+
+Whatever needs torch is imported where it is first used, here and in the app, so that a bad file is
+refused, and the page is up, without waiting for it.
+"""
 
 import os
 from collections import Counter
@@ -11,11 +15,9 @@ from breastcad.imaging import limits
 from breastcad.imaging.collect import Source
 from breastcad.imaging.load import PathLike
 from breastcad.imaging.scan import Kind, Labels, Modality, View
-from breastcad.reading.cesm import read_breast
 from breastcad.reading.identify import Identified, identify
 from breastcad.reading.result import Reading
 from breastcad.reading.sorting import check_one_breast, sort_images
-from breastcad.reading.ultrasound import read_lesion
 
 Paths = PathLike | Sequence[PathLike] | None
 
@@ -71,6 +73,9 @@ def identify_all(sources: Sequence[Source]) -> tuple[list[Identified], list[Read
 
 
 def read_group(images: Sequence[Identified], heatmaps: bool = True) -> Reading:
+    from breastcad.reading.cesm import read_breast
+    from breastcad.reading.ultrasound import read_lesion
+
     read = read_lesion if images[0].kind is Kind.ULTRASOUND else read_breast
     return read(case_name([image.source for image in images]), images, heatmaps)
 

@@ -6,8 +6,8 @@ import gradio as gr
 
 from breastcad.imaging.names import labels_from_name
 from breastcad.imaging.scan import Modality, View
+from breastcad.reading.pipeline import read_cesm
 from breastcad.reading.result import Reading
-from breastcad.ui import engine
 from breastcad.ui.examples import Example, examples_for
 from breastcad.ui.room import HEAVY, QUIET, Room, guarded
 
@@ -49,7 +49,7 @@ def _by_view(example: Example) -> list[list[str]]:
 
 
 def _read(cc: list[str] | None, mlo: list[str] | None) -> list[Reading]:
-    return [engine.read_cesm(cc, mlo)]
+    return [read_cesm(cc, mlo)]
 
 
 def _route(cc: list[str] | None = None, mlo: list[str] | None = None) -> dict[str, Any]:

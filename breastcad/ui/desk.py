@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from breastcad.calibration.decisions import BALANCED
+from breastcad.reading.opinion import with_opinion
 from breastcad.reading.result import READ, Reading
-from breastcad.ui import engine
 
 
 @dataclass
@@ -59,4 +59,4 @@ class Desk:
 def with_answer(reading: Reading, answer: Answer) -> Reading:
     if answer.first is None or reading.status != READ:
         return reading
-    return engine.with_opinion(reading, answer.first, answer.final)
+    return with_opinion(reading, answer.first, answer.final)

@@ -7,7 +7,7 @@ import threading
 
 from breastcad.errors import BreastCADError
 from breastcad.imaging import limits
-from breastcad.ui import engine, scratch
+from breastcad.ui import scratch
 
 PASSWORD_VARIABLE, USER_VARIABLE = "BREASTCAD_PASSWORD", "BREASTCAD_USER"
 
@@ -41,7 +41,9 @@ def launch() -> None:
 
 
 def _warm() -> None:
+    from breastcad.reading.loaded import warm
+
     try:
-        engine.warm()
+        warm()
     except BreastCADError as error:
         print(error, file=sys.stderr)  # the page says the same at the first reading

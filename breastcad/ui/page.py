@@ -20,12 +20,7 @@ THEME = gr.themes.Base(
     font=["system-ui", "sans-serif"],
     font_mono=["monospace"],
 )
-# A reading room is dark, whatever the browser prefers.
-HEAD = """<script>
-const keepDark = () => document.body.classList.toggle("dark", true);
-new MutationObserver(keepDark).observe(document.body, {attributes: true});
-keepDark();
-</script>"""
+HEAD = f"<script>{(STATIC / 'page.js').read_text('utf-8')}</script>"
 
 
 def build() -> gr.Blocks:

@@ -11,7 +11,6 @@ from breastcad.export.overlay import viridis
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.scan import Floats, View
 from breastcad.reading.result import NOTICE, Reading
-from breastcad.ui import engine
 from breastcad.ui.viewer import data_uri
 
 
@@ -29,7 +28,7 @@ def result_html(reading: Reading) -> str:
         f"<ul>{''.join(f'<li>{escape(line)}</li>' for line in text.findings(reading))}</ul>",
         f'<p class="opinion">{"<br>".join(map(escape, opinion))}</p>' if opinion else "",
         _paragraphs(reading.warnings, "warning"),
-        _similar(reading),
+        _similar(reading) if reading.probabilities else "",
         _detail(reading),
         _paragraphs([f"{NOTICE}."], "small"),
     ]
@@ -52,7 +51,7 @@ def _scale(reading: Reading) -> str:
     )
     return (
         f'<div><span class="big">{escape(text.percent(value))}</span> malignant '
-        f'<span class="small">uncertainty ±{100 * spread:.0f} points</span></div>'
+        f'<span class="small">uncertainty ±{100 * spread:.1f} points</span></div>'
         f'<div class="scale"><i class="spread" style="left:{low:.1%};width:{high - low:.1%}"></i>'
         f'<span class="threshold small" style="left:{threshold:.1%}">threshold '
         f"{escape(text.percent(threshold))}</span>"
@@ -62,8 +61,10 @@ def _scale(reading: Reading) -> str:
 
 
 def _similar(reading: Reading) -> str:
+    from breastcad.reading.similar import similar_cases
+
     figures = []
-    for case in engine.similar_cases(reading):
+    for case in similar_cases(reading):
         pixels = load_scan(case.path).pixels
         scale = 160 / max(pixels.shape)
         small = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)

@@ -14,7 +14,7 @@ from breastcad.calibration.decisions import CATEGORIES
 from breastcad.errors import BreastCADError
 from breastcad.export.text import report_text
 from breastcad.reading.result import READ, Reading
-from breastcad.ui import engine, scratch
+from breastcad.ui import scratch
 from breastcad.ui.desk import Desk
 from breastcad.ui.panel import message_html, result_html
 from breastcad.ui.viewer import EMPTY, viewer_html
@@ -167,12 +167,14 @@ class Room:
         return (self.show if revealed else self._show_panel)(desk, second_reader)
 
     def _point_at(self, desk: Desk, second_reader: bool, event: gr.EventData) -> Updates:
+        from breastcad.reading.pointer import point_at
+
         if not desk.readings or desk.hidden(second_reader):
             return gr.skip()
         reading = desk.readings[desk.index]
         try:
             file = reading.pictures[event.picture].scan.name
-            desk.pointed = engine.point_at(reading, file, tuple(event.box))
+            desk.pointed = point_at(reading, file, tuple(event.box))
         except BreastCADError as error:
             gr.Info(escape(str(error)))
             return gr.skip()
@@ -183,15 +185,19 @@ class Room:
         return self.show(desk, second_reader)
 
     def _downloads(self, desk: Desk, second_reader: bool) -> Any:
+        from breastcad.export.pdf import write_pdf
+
         reading = desk.current()
         if reading is None or desk.hidden(second_reader):
             return gr.skip()
         folder = scratch.new_folder()
-        engine.write_pdf([reading], folder / "reading.pdf")
+        write_pdf([reading], folder / "reading.pdf")
         (folder / "reading.json").write_text(json.dumps(reading.to_dict()) + "\n")
         if all(picture.scan.is_dicom for picture in reading.pictures):
             try:
-                engine.write_dicom(reading, folder / "dicom")
+                from breastcad.export.dicom import write_dicom  # needs the 'pacs' extra
+
+                write_dicom(reading, folder / "dicom")
                 shutil.make_archive(str(folder / "reading-dicom"), "zip", folder / "dicom")
             except BreastCADError as error:
                 gr.Warning(escape(str(error)))

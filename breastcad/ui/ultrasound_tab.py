@@ -7,8 +7,9 @@ import gradio as gr
 
 from breastcad.imaging.collect import collect
 from breastcad.imaging.scan import Labels, Modality
+from breastcad.reading.pipeline import read_study
 from breastcad.reading.result import Reading
-from breastcad.ui import engine, scratch
+from breastcad.ui import scratch
 from breastcad.ui.examples import examples_for
 from breastcad.ui.room import HEAVY, QUIET, Room, guarded
 
@@ -47,7 +48,7 @@ def _read(files: list[str] | None, same_lesion: bool, frame: int | None) -> list
         replace(source, given=Labels(Modality.ULTRASOUND), frame=frame or None)
         for source in collect(files or [], scratch.new_folder())
     ]
-    return engine.read_study(sources, same_lesion)
+    return read_study(sources, same_lesion)
 
 
 def _route(files: list[str], same_lesion: bool = False, frame: int = 0) -> list[dict[str, Any]]:

@@ -7,11 +7,13 @@ from typing import Any
 
 import gradio as gr
 
+from breastcad.batch.cases import cases_of_files, read_case
 from breastcad.errors import BreastCADError
 from breastcad.imaging import limits
 from breastcad.imaging.collect import collect
-from breastcad.reading.result import READ
-from breastcad.ui import engine, scratch
+from breastcad.reading.pipeline import read_study
+from breastcad.reading.result import READ, Reading
+from breastcad.ui import scratch
 from breastcad.ui.desk import Desk
 from breastcad.ui.room import HEAVY, QUIET, Room, Updates, guarded
 from breastcad.ui.worklist import HEADERS, SORTING_HEADERS, Entry, Worklist
@@ -104,7 +106,7 @@ def build(second_reader: gr.Checkbox) -> None:
 
 
 def _take(worklist: Worklist, files: list[str] | None) -> None:
-    sources = collect(files or [], scratch.new_folder(), skip_clutter=True)
+    sources = collect(files or [], scratch.new_folder(), uploaded=True)
     if not 0 < len(sources) <= limits.FILES:
         raise gr.Error(f"Give from 1 to {limits.FILES} images.", print_exception=False)
     worklist.sources = sources
@@ -118,10 +120,10 @@ def _correct(worklist: Worklist, edited: list[list[str]]) -> None:
 
 
 def _read_all(worklist: Worklist) -> Iterator[str]:
-    turn, cases, entries = worklist.turn, engine.cases_of_files(worklist.sources), []
+    turn, cases, entries = worklist.turn, cases_of_files(worklist.sources), []
     for done, case in enumerate(cases):
         yield f"Reading case {done + 1} of {len(cases)}…"
-        readings = guarded(functools.partial(engine.read_case, case))
+        readings = guarded(functools.partial(read_case, case))
         if worklist.turn != turn:
             yield ""
             return
@@ -133,8 +135,11 @@ def _read_all(worklist: Worklist) -> Iterator[str]:
 
 def _open(desk: Desk, entry: Entry) -> None:
     readings = [entry.reading]
-    if entry.reading.status == READ:
-        readings = guarded(lambda: engine.read_study(entry.sources))
+    if entry.reading.status == READ and not all(source.path.exists() for source in entry.sources):
+        gone = "The uploaded images have expired. Export the worklist, and upload them again."
+        readings = [Reading.refusal(entry.reading.case, gone)]
+    elif entry.reading.status == READ:
+        readings = guarded(lambda: read_study(entry.sources))
     desk.open(readings, [entry.answer] * len(readings))
 
 

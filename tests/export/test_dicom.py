@@ -41,7 +41,8 @@ def test_a_breast_gives_a_valid_report_and_overlays(real_pixels, tmp_path, check
             "Prüfung^Zwei",
         )
         assert result.SeriesInstanceUID != source.SeriesInstanceUID
-    assert np.ptp(overlay.pixel_array[:400], axis=2).any()
+    x, y = map(round, reading.pictures[0].marks[0].outline[0])
+    assert np.ptp(overlay.pixel_array[y, x]) > 100
     assert [r.SOPInstanceUID for r in dicom_results(reading)] == [p.name[3:-4] for p in paths]
     assert "own results" in breastcad.read_cesm(paths[1]).message
 

@@ -150,3 +150,15 @@ def test_the_cards_are_in_the_app(page):
     page.get_by_role("tab", name="About the models").click()
     expect(page.locator("#about")).to_contain_text("Known failures")
     expect(page.get_by_alt_text("Plots for ultrasound")).to_be_visible()
+
+
+def test_a_folder_keeps_its_patients_apart(page, phantoms, tmp_path):
+    for name in ("first/L_CC", "second/L_MLO", "third/L_CC", "third/L_MLO"):
+        (path := tmp_path / "day" / f"{name}.png").parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(phantoms["DM_CC"].read_bytes())
+    page.get_by_role("tab", name="Study or worklist").click()
+    page.locator("input[webkitdirectory]").set_input_files(tmp_path / "day")
+    expect(page.locator("#worklist-files .file-preview tr")).to_have_count(4)
+    page.locator("#worklist-read").click()
+    expect(page.locator("#worklist-progress")).to_contain_text("3 read, 0 refused")
+    expect(page.locator("#worklist-table")).to_contain_text("day/second/L_MLO.png")

@@ -24,7 +24,7 @@ def fit_standardiser(heads: Heads, vectors: torch.Tensor) -> torch.Tensor:
 
 
 def fit_ridge(vectors: torch.Tensor, targets: torch.Tensor, strength: float) -> torch.Tensor:
-    """A row of weights for each column of targets (0 to 1), with the bias last, on a logit's scale."""
+    """Weights on a logit's scale, with the bias last: a row for each column of 0-to-1 targets."""
     alpha = strength * float(vectors.square().sum(1).mean())
     fitted = Ridge(alpha).fit(vectors.numpy(), 6 * targets.numpy() - 3)
     weights = np.atleast_2d(fitted.coef_)

@@ -1,5 +1,6 @@
 """Fit and measure the guard. Each round leaves out an ultrasound set and some CESM patients."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -40,13 +41,13 @@ def train(run: Run) -> None:
     for sample in tqdm(samples, "Features", mininterval=2):
         pixels = sample.pixels()
         fold = sets.index(sample.source) if sample.source in sets else fold_of[sample.group]
-        embedding, blank = _embed(run, pixels)
-        rows.append(_facts(sample, pixels) | {"fold": fold, "blank": blank})
+        embedding, looks = _embed(run, pixels)
+        rows.append(_facts(sample, pixels) | looks | {"fold": fold})
         embeddings.append(embedding)
     real = len(rows)
     for number, (mistake, name, pixels) in enumerate(wrong_inputs(run.data, run["versions_each"])):
-        embedding, blank = _embed(run, pixels)
-        row = {"source": mistake, "name": name, "group": name, "kind": "wrong", "blank": blank}
+        embedding, looks = _embed(run, pixels)
+        row = {"source": mistake, "name": name, "group": name, "kind": "wrong"} | looks
         rows.append(row | {"fold": number % len(sets)})
         embeddings.append(embedding)
 
@@ -54,7 +55,9 @@ def train(run: Run) -> None:
     for fold, held in table.groupby("fold"):
         guard = _fit(run, table[:real][table.fold[:real] != fold], points)
         for index in held.index:
-            verdict = guard.judge(points[index])
+            verdict = guard.judge(
+                points[index], functools.partial(bool, table.breast_shaped[index])
+            )
             table.loc[index, ["judged", "distance", "unusual", "foreign", "mlo"]] = [
                 verdict.kind.value,
                 verdict.distance,
@@ -67,7 +70,7 @@ def train(run: Run) -> None:
     details = {
         "preprocessing": PREPROCESSING[Modality.ULTRASOUND],
         "labels": KINDS,
-        "decisions": {"unusual_from": guard.unusual_from, "foreign_from": guard.foreign_from},
+        "decisions": {name: limit for name, limit in vars(guard).items() if name != "tensors"},
         "must_beat_chance": [
             {"section": CAUGHT, "measure": "All but the other tab's", "chance": 0.5}
         ],
@@ -122,10 +125,11 @@ def _facts(sample: Sample, pixels: Pixels) -> dict[str, Any]:
     return row | {"view": sample.facts["view"], "side": sample.facts["side"], "judged_side": side}
 
 
-def _embed(run: Run, pixels: Pixels) -> tuple[torch.Tensor, bool]:
+def _embed(run: Run, pixels: Pixels) -> tuple[torch.Tensor, dict[str, bool]]:
     square = guard_square(pixels)
     embedding = cached_tokens(square, folds.backbones(run)[0]).flatten().float()
-    return F.normalize(embedding, dim=0), is_blank(square)
+    looks = {"blank": is_blank(square), "breast_shaped": field.is_breast_shaped(pixels)}
+    return F.normalize(embedding, dim=0), looks
 
 
 def _fit(run: Run, rows: pd.DataFrame, points: torch.Tensor) -> Guard:
@@ -134,16 +138,21 @@ def _fit(run: Run, rows: pd.DataFrame, points: torch.Tensor) -> Guard:
         "kind": fit_logistic(points[rows.index], rows.kind.map(KINDS.index), run["ridge"]),
         "view": fit_logistic(points[mammograms.index], mammograms.view == View.MLO, run["ridge"]),
     }
-    apart = []
+    apart, cesm_apart = [], []
     for kind, alike in rows.groupby("kind"):
         tensors[f"prototypes.{kind}"] = _prototypes(run, points[alike.index])
         for fold, held in alike.groupby("fold"):
             others = _prototypes(run, points[alike.index[alike.fold != fold]])
             apart.append(distances(points[held.index], others))
-    # One pair of limits serves every kind. They are set by how far one hospital's ultrasound lies
-    # from another's, which leaves room for CESM from hospitals that we have no images of.
+            cesm_apart += apart[-1:] * (kind != Kind.ULTRASOUND)
+    # The limit for refusing any kind is set by how far one hospital's ultrasound lies from
+    # another's, which leaves room for CESM from hospitals that we have no images of.
     unusual = float(torch.cat(apart).quantile(run["usual_share"]))
-    return Guard(tensors, round(unusual, 4), round(unusual * run["foreign_factor"], 4))
+    cesm = torch.cat(cesm_apart).quantile(
+        torch.tensor([run["usual_share"], run["shapeless_share"]])
+    )
+    limits = (unusual, unusual * run["foreign_factor"], *cesm.tolist())
+    return Guard(tensors, *(round(limit, 4) for limit in limits))
 
 
 def _prototypes(run: Run, points: torch.Tensor) -> torch.Tensor:

@@ -1,0 +1,16 @@
+// A reading room is dark, whatever the browser prefers.
+const keepDark = () => document.body.classList.toggle("dark", true);
+new MutationObserver(keepDark).observe(document.body, { attributes: true });
+keepDark();
+
+// Gradio uploads a folder's files by their bare names, which would mix up patients whose files are
+// named alike. Carry the path in the name; UPLOADED_SLASH in imaging/collect.py undoes this.
+document.addEventListener("change", ({ target }) => {
+  if (!target.webkitdirectory) return;
+  const renamed = new DataTransfer();
+  for (const file of target.files) {
+    const path = (file.webkitRelativePath || file.name).replaceAll("/", ",,");
+    renamed.items.add(new File([file], path, { type: file.type }));
+  }
+  target.files = renamed.files;
+}, true);
