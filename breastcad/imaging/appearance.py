@@ -45,3 +45,10 @@ def is_split_screen(field: Pixels) -> bool:
     gutter = brightest[middle].min() < min(6, 0.1 * np.median(brightest))
     steps = np.median(abs(strips[:, 2:] - strips[:, :-2]), 0)
     return bool(gutter or steps[middle].max() > 5 * np.percentile(steps, 75) + 2)
+
+
+def is_sector(field: Pixels) -> bool:
+    """Whether the field fans out from a narrow top. Breasts are scanned with linear probes."""
+    lit = cv2.resize(field, (64, 64), interpolation=cv2.INTER_AREA) > 4
+    widths = lit.sum(1)
+    return bool(widths[1:4].max() < 0.55 * widths.max())

@@ -20,11 +20,16 @@ def ultrasound_field(pixels: Pixels) -> Box:
     flat = cv2.dilate(_opened(level.astype(np.uint8), 9), _square(3))
     solid = _opened(((contrast > 2) & ((flat == 0) | (contrast < 24))).astype(np.uint8), 11)
     _, labels, stats, _ = cv2.connectedComponentsWithStats(solid, connectivity=4)
-    areas = stats[1:, cv2.CC_STAT_AREA]
-    if not areas.size:
+    if len(stats) < 2:
         return _whole(pixels)
-    # A black shadow can cut the field in two, so every large piece counts.
-    tissue = np.concatenate([[False], areas >= 0.2 * areas.max()]).take(np.asarray(labels, int))
+    left, _, width, height, area = stats[1:].T
+    main = area.argmax()
+    # A black shadow can cut the field in two, so every large piece counts, but for a status bar:
+    # a thin strip that overhangs the field on both sides.
+    overhang = np.minimum(left[main] - left, left + width - left[main] - width[main])
+    bar = (height < 0.25 * height[main]) & (overhang > 0.1 * width[main])
+    kept = np.concatenate([[False], (area >= 0.2 * area[main]) & ~bar])
+    tissue = kept.take(np.asarray(labels, int))
     y0, y1 = _span(tissue.sum(1), contrast[:, tissue.any(0)].mean(1))
     x0, x1 = _span(tissue.sum(0), contrast[tissue.any(1)].mean(0))
     return _scaled(Box(x0, y0, x1, y1), step, pixels)

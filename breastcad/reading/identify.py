@@ -52,6 +52,8 @@ def identify(source: Source) -> Identified:
             cautions.append("has a colour overlay, such as Doppler or elastography")
         if appearance.is_split_screen(scan.pixels[box.slices]):
             cautions.append("is a split screen")
+        if appearance.is_sector(prepared.square):
+            cautions.append("is fan-shaped, as from a probe for the heart or the abdomen")
     else:
         prepared = prepare(scan.pixels, Modality.CESM)
         view = stated.view or (View.MLO if verdict.mlo > 0.5 else View.CC)

@@ -58,7 +58,7 @@ class Room:
         self.inputs: list[Any] = [self.desk, self.mode]
         self.outputs: list[Any] = [
             self.viewer, self.choice, self.result, self.back, self.category, self.record,
-            self.report, self.point, self.text, self.files,
+            self.report, self.point, self.text, self.files, self.desk,
         ]  # fmt: skip
 
         self.mode.change(self.show, self.inputs, self.outputs, **QUIET)
@@ -123,6 +123,7 @@ class Room:
         points = list(shown.thresholds) if shown else []
         stage = "first" if desk.answer.first is None else "final"
         return {
+            self.desk: desk,  # Gradio starts a state's time to live only when it is returned
             self.viewer: viewer_html(reading, overlays=not hidden),
             self.result: result_html(shown)
             if shown

@@ -71,7 +71,11 @@ def build(second_reader: gr.Checkbox) -> None:
         room = Room("worklist", second_reader)
 
     def listing(worklist: Worklist, hide: bool) -> Updates:
-        return {table: worklist.table(hide), exported: gr.update(value=None, visible=False)}
+        return {
+            state: worklist,
+            table: worklist.table(hide),
+            exported: gr.update(value=None, visible=False),
+        }
 
     def clear(worklist: Worklist, desk: Desk, hide: bool) -> Updates:
         worklist.entries = []
@@ -89,7 +93,10 @@ def build(second_reader: gr.Checkbox) -> None:
             _open(desk, worklist.entry_of(event.row_value[0]))
         return room.show(desk, hide)
 
-    inputs, outputs = [state, *room.inputs], [*room.outputs, table, exported, progress, sorting]
+    inputs, outputs = (
+        [state, *room.inputs],
+        [*room.outputs, state, table, exported, progress, sorting],
+    )
     files.change(clear, inputs, outputs, **QUIET)
     folder.upload(lambda paths: paths, folder, files, **QUIET)
     for start in (
@@ -101,7 +108,7 @@ def build(second_reader: gr.Checkbox) -> None:
         ).then(finish, inputs, outputs, **QUIET)
     table.select(select, inputs, room.outputs, trigger_mode="always_last", **QUIET, **HEAVY)
     for event in (second_reader.change, room.recorded.then):
-        event(listing, [state, second_reader], [table, exported], **QUIET)
+        event(listing, [state, second_reader], [state, table, exported], **QUIET)
     export.click(_export, [state, second_reader], exported, **QUIET)
 
 

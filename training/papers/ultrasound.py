@@ -1,6 +1,7 @@
 """The ultrasound paper's experiments: each model of the recipe on each task and split."""
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -163,6 +164,13 @@ def _labelled(run: Run, name: str, target: str) -> tuple[list[Sample], list[str]
     samples = _LOADERS[name](run.data) if name in _LOADERS else load_own(run.data / name)
     if target in ("benign or malignant", "birads"):
         samples = [sample for sample in samples if sample.label != "normal"]
+    if name in run["shares"]:
+        groups, codes = (
+            np.array([s.group for s in samples]),
+            np.array([s.label == "malignant" for s in samples]),
+        )
+        picked = hold_out(groups, codes, run["shares"][name], run["seed"])
+        samples = list(itertools.compress(samples, picked))
     if run["groups_each"]:
         samples = subsample(samples, run["groups_each"], run["seed"])
     return samples, [s.facts["birads"] if target == "birads" else s.label for s in samples]

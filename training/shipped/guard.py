@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from breastcad.evaluation import plots
 from breastcad.evaluation.metrics import Metrics, defined
-from breastcad.imaging.appearance import is_blank, is_split_screen
+from breastcad.imaging.appearance import is_blank, is_sector, is_split_screen
 from breastcad.imaging.scan import Kind, Modality, Pixels, Side, View
 from breastcad.models.guard import KINDS, Guard, distances, guard_square
 from breastcad.preprocessing import field
@@ -102,6 +102,7 @@ def summarise(table: pd.DataFrame) -> Metrics:
                 "View right": share(mammograms, (table.mlo > 0.5) == (table.view == View.MLO)),
                 "Side right": share(mammograms, table.side == table.judged_side),
                 "Ultrasound images taken for a split screen": share(scans, table.split),
+                "Ultrasound images taken for a fan-shaped scan": share(scans, table.sector),
             },
         }
     )
@@ -118,8 +119,10 @@ def plot(table: pd.DataFrame) -> Figure:
 def _facts(sample: Sample, pixels: Pixels) -> dict[str, Any]:
     row = {"source": sample.source, "name": sample.name, "group": sample.group, "kind": sample.kind}
     if sample.kind is Kind.ULTRASOUND:
+        crop = pixels[field.ultrasound_field(pixels).slices]
         return row | {
-            "split": float(is_split_screen(pixels[field.ultrasound_field(pixels).slices]))
+            "split": float(is_split_screen(crop)),
+            "sector": float(is_sector(guard_square(pixels))),
         }
     side = Side.RIGHT if field.chest_wall_is_right(field.breast(pixels)[1]) else Side.LEFT
     return row | {"view": sample.facts["view"], "side": sample.facts["side"], "judged_side": side}
