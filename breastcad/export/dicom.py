@@ -1,5 +1,6 @@
 """A Reading as a TID 1500 report and Secondary Capture overlays, in the source's study."""
 
+import warnings
 from pathlib import Path
 
 import cv2
@@ -22,6 +23,9 @@ try:
     import highdicom as hd
 except ModuleNotFoundError as error:
     raise MissingExtraError(error.name, "pacs") from error
+
+# highdicom quotes the patient's name when it warns that the name looks odd.
+warnings.filterwarnings("ignore", module=r"highdicom(\.|$)")
 
 _SCHEME = "99BREASTCAD"  # for the two notions that no standard scheme has a code for
 _ABNORMAL = Code("ABNORMAL", _SCHEME, "Probability of an abnormal finding")
@@ -63,6 +67,9 @@ def dicom_results(reading: Reading) -> list[Dataset]:
     for result in results:
         result.SpecificCharacterSet = "ISO_IR 192"
         result.ManufacturerModelName, result.SoftwareVersions = reading.model, __version__
+        if result.get("PatientIdentityRemoved") == "YES":  # then a method must be stated
+            method = next(iter(sources.values())).get("DeidentificationMethod")
+            result.DeidentificationMethod = method or "As in the source image"
     return results
 
 

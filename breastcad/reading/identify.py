@@ -12,7 +12,7 @@ from breastcad.preprocessing.field import is_breast_shaped
 from breastcad.preprocessing.prepare import Prepared, prepare
 
 _SURE = 0.9
-_COLOURED_SHARE = 0.002
+_COLOURED_SHARE = 0.0008
 _SHOWN = {Modality.ULTRASOUND: "ultrasound", Modality.CESM: "a mammogram"}
 _WHERE = {Modality.ULTRASOUND: "Ultrasound", Modality.CESM: "CESM"}
 

@@ -9,7 +9,7 @@ from breastcad.reading import assemble
 from breastcad.reading.cesm import NOT_EXCLUDED, judge_breast
 from breastcad.reading.loaded import load_model
 from breastcad.reading.result import Reading
-from breastcad.reading.ultrasound import judge_lesion
+from breastcad.reading.ultrasound import FEW_NORMALS, judge_lesion
 
 _NOTHING_THERE = "The model sees no lesion where you pointed, so its low score is no reassurance."
 
@@ -28,7 +28,7 @@ def point_at(reading: Reading, file: str, box: tuple[float, float, float, float]
     region = region_at(shown.located.logits.numpy(), (u0, v0, u1, v1))
 
     model = load_model(reading.model.split()[0])
-    kept = [w for w in reading.warnings if w not in (assemble.TOO_CLOSE, NOT_EXCLUDED)]
+    kept = [w for w in reading.warnings if w not in (assemble.TOO_CLOSE, NOT_EXCLUDED, FEW_NORMALS)]
     note = f"This reads the spot that you pointed at, in {file} alone."
     cautioned = any(assemble.UNTRAINED in warning for warning in kept)
     blank = replace(reading, warnings=(note, *kept), defer=cautioned, descriptors={}, opinion=None)
@@ -41,7 +41,7 @@ def point_at(reading: Reading, file: str, box: tuple[float, float, float, float]
         pointed = assemble.with_pictures(pointed, pictures)
     else:
         pointed = judge_breast(blank, model, heatmaps=True, pointed=(shown, region))
-    warnings = tuple(dict.fromkeys(pointed.warnings))
+    warnings = tuple(warning for warning in pointed.warnings if warning != FEW_NORMALS)
     if pointed.finding:
         return replace(pointed, warnings=warnings)
     return replace(pointed, defer=True, warnings=(*warnings, _NOTHING_THERE))

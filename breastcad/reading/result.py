@@ -126,7 +126,8 @@ class Reading:
         elif self.finding:
             sentence = f"{one} {thing} that looks more benign than malignant"
         else:
-            sentence = f"No convincing {thing}" if self.marks else f"No {thing} found"
+            faint = self.marks or self.probabilities["abnormal"] >= 0.5
+            sentence = f"No convincing {thing}" if faint else f"No {thing} found"
         return sentence + (", but don't rely on the model here." if self.defer else ".")
 
     def at(self, operating_point: str) -> "Reading":

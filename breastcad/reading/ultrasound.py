@@ -14,6 +14,10 @@ from breastcad.reading.identify import Identified
 from breastcad.reading.loaded import Model, load_model
 from breastcad.reading.result import Picture, Reading
 
+FEW_NORMALS = (
+    "Nothing is clear enough to mark. Few of the calibration images were normal, so the "
+    "probability of normal runs low; click a spot to have it read."
+)
 _FURTHER_MARK = 0.8  # the score that a second lesion needs to be marked
 
 
@@ -57,7 +61,9 @@ def judge_lesion(
         for picture, regions in found
     ]
     reading = assemble.with_pictures(reading, pictures)
-    return replace(reading, descriptors=_describe(reading, model, vectors)) if present else reading
+    if present:
+        return replace(reading, descriptors=_describe(reading, model, vectors))
+    return replace(reading, warnings=(*reading.warnings, FEW_NORMALS))
 
 
 def _describe(reading: Reading, model: Model, vectors: list[torch.Tensor]) -> dict[str, str]:

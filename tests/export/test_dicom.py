@@ -1,4 +1,5 @@
 import subprocess
+import sys
 
 import numpy as np
 import pydicom
@@ -69,3 +70,10 @@ def test_a_real_scanners_file_and_a_cine(data, real_pixels, tmp_path, check):
 def test_other_files_have_no_study_to_join(phantoms):
     with pytest.raises(BreastCADError, match="need DICOM input"):
         dicom_results(breastcad.read_ultrasound(phantoms["oval"]))
+
+
+def test_an_odd_patient_name_reaches_no_log(real_pixels, tmp_path):
+    source = save(dicom(real_pixels("case005"), "US", PatientName="SECRET"), tmp_path / "a")
+    command = [sys.executable, "-m", "breastcad", "read", source, "--dicom", tmp_path]
+    done = subprocess.run(command, capture_output=True, check=True)
+    assert b"SECRET" not in done.stdout + done.stderr

@@ -57,7 +57,7 @@ def fit_decisions(table: pd.DataFrame, task: str) -> Decisions:
         return Decisions(presence, judgement, marked, points, within, marked)
     patients = per_patient(rated)
     terms = reader_terms(patients.malignant, patients.birads.to_numpy(str))
-    with_reader = Logistic.fit(terms, patients.cancer)
+    with_reader = _in_order(Logistic.fit(terms, patients.cancer))
     # Cut so that each category is suggested as often as the radiologists gave it.
     shares = [(rated.birads.str[0] <= category).mean() for category in SUGGESTED[:-1]]
     cuts = np.quantile(rated.malignant, shares).tolist()
@@ -82,6 +82,15 @@ def per_patient(rated: pd.DataFrame) -> pd.DataFrame:
     patients = rated.assign(cancer=rated.label == "malignant").groupby("group")
     means = patients[averaged].agg(lambda column: float(sigmoid(logit(column).mean())))
     return means.join(patients[["cancer", "birads", "source", "fold"]].max()).reset_index()
+
+
+def _in_order(fit: Logistic) -> Logistic:
+    """A higher category must never lower the estimate, as it can when few patients have it."""
+    weights = {k: max(w, 0.0) if k.startswith("at least") else w for k, w in fit.weights.items()}
+    floor = -weights["at least 4"]
+    for name in ("4a", "4b", "4c"):
+        floor = weights[name] = min(max(weights[name], floor), weights["at least 5"])
+    return Logistic(weights, fit.bias)
 
 
 def _apply(decisions: Decisions, rows: pd.DataFrame) -> pd.DataFrame:
