@@ -17,18 +17,19 @@ def main(folder: Path, cases: int) -> None:
     manifest, out = folder / "manifest.csv", folder / "results.jsonl"
     manifest.write_text("\n".join(["file,case", *rows]))
     batch = subprocess.Popen([sys.executable, "-m", "breastcad", "batch", manifest, "--out", out])
-    process, mark, last, peak = psutil.Process(batch.pid), 0, time.monotonic(), 0
+    process, mark, peak, last, used = psutil.Process(batch.pid), 0, 0, 0.0, 0.0
     while mark < cases:
-        time.sleep(0.25)
+        time.sleep(0.5)
         running = batch.poll() is None
-        peak = max(peak, process.memory_info().rss if running else 0)
+        if running:  # processor time, which other work on the machine leaves alone
+            peak, used = max(peak, process.memory_info().rss), sum(process.cpu_times()[:2])
         done = out.read_bytes().count(b"\n") if out.exists() else 0
         if done and not mark:  # the clock starts once the models are loaded
-            mark, last = done, time.monotonic()
+            mark, last = done, used
         elif done // 100 > mark // 100 or done == cases:
-            each = (time.monotonic() - last) / (done - mark)
-            print(f"to case {done}: {each:.2f} s a case, peak {peak / 1e9:.2f} GB", flush=True)
-            mark, last, peak = done, time.monotonic(), 0
+            each = (used - last) / (done - mark)
+            print(f"to case {done}: {each:.2f} CPU s a case, peak {peak / 1e9:.2f} GB", flush=True)
+            mark, last, peak = done, used, 0
         elif not running:
             sys.exit("The batch stopped early.")
     batch.wait()

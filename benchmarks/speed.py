@@ -45,7 +45,7 @@ def plain_ultrasound() -> Callable[[], None]:
         with torch.no_grad():
             first(image), second(image)
         with GradCAM(first, [layer], lambda tokens: tokens[:, 1:].mT.unflatten(2, (14, 14))) as cam:
-            cam(image)
+            cam(image, None)
 
     return read
 
@@ -59,7 +59,7 @@ def plain_cesm() -> Callable[[], None]:
             for _ in range(10):
                 resnet(views), densenet(views)
         with GradCAM(resnet, [resnet.get_submodule("layer4")]) as cam:
-            cam(views[:1]), cam(views[1:])
+            cam(views[:1], None), cam(views[1:], None)
 
     return read
 

@@ -1,6 +1,7 @@
 """Frozen pretrained networks that turn a square picture into a grid of tokens."""
 
 import functools
+import itertools
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ import timm
 import torch
 import torch.nn.functional as F
 from timm.models.vision_transformer import checkpoint_filter_fn
+from torch import nn
 
 from breastcad.errors import ModelError
 from breastcad.imaging.scan import Pixels
@@ -74,7 +76,8 @@ class Backbone:
         self.network: Any = pretrained(checkpoint, spec.size)
         if spec.taps:
             self.network.prune_intermediate_layers(list(spec.taps))
-        self.network.eval().requires_grad_(False).to(self.device)
+        _fold_batch_norms(self.network.eval())
+        self.network.requires_grad_(False).to(self.device)
         self.network.to(memory_format=torch.channels_last)
         self._mean = torch.tensor(checkpoint.mean).view(1, 3, 1, 1)
         self._std = torch.tensor(checkpoint.std).view(1, 3, 1, 1)
@@ -92,6 +95,15 @@ class Backbone:
         )
         grids = [grid[0].permute(1, 2, 0) for grid in maps]
         return torch.cat([F.layer_norm(grid, grid.shape[-1:]) for grid in grids], -1).cpu()
+
+
+def _fold_batch_norms(network: nn.Module) -> None:
+    """A frozen batch norm is a fixed scale and shift, which the convolution before it can do."""
+    for parent in list(network.modules()):
+        for (name, conv), (following, norm) in itertools.pairwise(list(parent.named_children())):
+            if isinstance(conv, nn.Conv2d) and type(norm) is nn.BatchNorm2d:
+                setattr(parent, name, nn.utils.fuse_conv_bn_eval(conv, norm))
+                setattr(parent, following, nn.Identity())
 
 
 def pretrained(checkpoint: Checkpoint, size: int) -> Any:

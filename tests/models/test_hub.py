@@ -5,7 +5,8 @@ import pytest
 import torch
 
 from breastcad.errors import ModelError
-from breastcad.models.backbones import CHECKPOINTS, pretrained
+from breastcad.imaging.phantoms import ultrasound_phantom
+from breastcad.models.backbones import CHECKPOINTS, Backbone, BackboneSpec, pretrained
 
 
 @pytest.mark.parametrize("name", ["dinov2-s", "vit-b"])
@@ -41,3 +42,10 @@ def test_a_folder_of_backbones_is_used(tmp_path, monkeypatch):
     path.parent.mkdir(parents=True)
     path.write_bytes(cached.read_bytes())
     assert checkpoint.fetch() == path and "cls_token" in checkpoint.state_dict()
+
+
+def test_folding_batch_norms_leaves_the_tokens_as_they_were():
+    spec, square = BackboneSpec("resnet18", 96, (3,)), ultrasound_phantom()
+    with mock.patch("breastcad.models.backbones._fold_batch_norms"):
+        plain = Backbone(spec)(square)
+    assert torch.allclose(Backbone(spec)(square), plain, atol=1e-3)

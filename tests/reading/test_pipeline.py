@@ -63,7 +63,7 @@ def test_real_breasts_are_found_and_ranked(real, data):
         breastcad.read_cesm(real(f"{b}_CM_CC"), real(f"{b}_CM_MLO")) for b in ("P3_L", "P5_R")
     )
     assert cancer.suspicious and not normal.suspicious and (cancer.side, normal.side) == ("L", "R")
-    mark = cancer.marks[0]
+    mark = cancer.pictures[1].marks[0]  # only the MLO view has a mask
     assert inside(mark, data / "cdd-cesm" / "recombined_masks" / mark.file.replace("jpg", "png"))
     assert any("calcified DCIS" in warning for warning in normal.warnings)
     assert cancer.attention.shape == (5, 5) and np.allclose(cancer.attention.sum(1), 1)

@@ -76,7 +76,7 @@ def summarise(table: pd.DataFrame) -> Metrics:
 
 
 def descriptors_worth_showing(metrics: Metrics) -> list[str]:
-    """Those that beat always giving the commonest term, by a point or more all over the interval."""
+    """Those that beat always giving the commonest term, by a point or more across the interval."""
     gains = {k.removesuffix(_GAIN): v for k, v in metrics.get(WORDS, {}).items() if _GAIN in k}
     return [name for name, gain in gains.items() if (gain["low"] or 0) >= 0.01]
 
