@@ -1,6 +1,7 @@
 """The `breastcad` command's arguments. The work is in `commands`, which is slow to import."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +13,8 @@ from breastcad.errors import BreastCADError, MissingExtraError, ModelError
 def main(argv: Sequence[str] | None = None) -> int:
     """Exit status: 0 done, 1 a model or package is missing, 2 the input was refused."""
     args = _parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal can show every file's name
+        sys.stdout.reconfigure(errors="replace")
     try:
         from breastcad import commands
 

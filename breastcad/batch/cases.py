@@ -4,13 +4,15 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
+from breastcad.errors import ModelError
 from breastcad.imaging.collect import Source
 from breastcad.imaging.load import peek_tags
 from breastcad.imaging.names import labels_from_name, residue
 from breastcad.imaging.scan import Modality
 from breastcad.reading.opinion import with_opinion
-from breastcad.reading.pipeline import read_study
+from breastcad.reading.pipeline import case_name, read_study
 from breastcad.reading.result import READ, Reading
 
 
@@ -24,9 +26,7 @@ class Case:
     @property
     def key(self) -> str:
         """Tells a resumed batch whether this very case is done."""
-        files = [
-            (s.name, s.given, s.path.is_file() and s.path.stat().st_size) for s in self.sources
-        ]
+        files = [(s.name, s.given, _size(s.path)) for s in self.sources]
         told = repr((self.name, files, self.facts, self.problem))
         return "k" + hashlib.sha256(told.encode(errors="replace")).hexdigest()[:12]
 
@@ -36,11 +36,18 @@ class Case:
         return [cell for cell in cells if cell]
 
 
-def read_case(case: Case, heatmaps: bool = False) -> list[Reading]:
+def read_case(case: Case) -> list[Reading]:
     if case.problem:
         return [Reading.refusal(case.name or "", case.problem)]
+    try:
+        found = read_study(case.sources, same_lesion=case.name is not None, heatmaps=False)
+    except ModelError:
+        raise  # no case could be read
+    except Exception as error:  # one odd image must not stop the rest
+        cause = f"BreastCAD failed on this case ({type(error).__name__})."
+        found = [Reading.refusal(case_name(case.sources), cause)]
     readings = []
-    for reading in read_study(case.sources, same_lesion=case.name is not None, heatmaps=heatmaps):
+    for reading in found:
         if reading.status == READ and (categories := case.told(reading, "birads")):
             reading = with_opinion(reading, max(categories))
         readings.append(replace(reading, case=case.name) if case.name else reading)
@@ -53,6 +60,13 @@ def cases_of_files(sources: Sequence[Source]) -> list[Case]:
     for source in sources:
         groups[_tie(source)].append(source)
     return [Case(tuple(group)) for group in groups.values()]
+
+
+def _size(path: Path) -> int | None:
+    try:
+        return path.stat().st_size
+    except (OSError, ValueError):  # whatever is wrong with it is reported when it is loaded
+        return None
 
 
 def _tie(source: Source) -> Hashable:

@@ -1,5 +1,6 @@
 """A CSV or XLSX manifest, as cases. A bad row spoils its own case and no other."""
 
+import os
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -51,7 +52,7 @@ def _locate(cell: str, folder: Path) -> Path:
     if "\n" in cell:
         raise BreastCADError("its 'file' cell runs over several lines; is a quote left open?")
     path = folder / _tidy(cell)
-    if re.match(r"[A-Za-z]:/", _tidy(cell)) and not path.exists():
+    if re.match(r"[A-Za-z]:/", _tidy(cell)) and os.name != "nt":
         raise BreastCADError(
             f"{cell} is a Windows path that is not found here; make it relative to the manifest"
         )

@@ -24,8 +24,6 @@ def load_scan(path: PathLike, name: str | None = None, frame: int | None = None)
         return _load(path, name, frame)
     except RefusedError as error:
         raise RefusedError(f"{name}: {error}.") from error
-    except (FileNotFoundError, NotADirectoryError) as error:
-        raise RefusedError(f"{name}: there is no such file.") from error
     except PermissionError as error:
         raise RefusedError(f"{name}: there is no permission to read it.") from error
     except UnidentifiedImageError as error:
@@ -55,7 +53,12 @@ def is_dicom(path: Path) -> bool:
 
 
 def _load(path: Path, name: str, frame: int | None) -> Scan:
-    size = path.stat().st_size
+    try:
+        size = path.stat().st_size
+    except PermissionError:
+        raise
+    except (OSError, ValueError) as error:
+        raise RefusedError("there is no such file") from error
     if not path.is_file():
         raise RefusedError("it is a folder or a device, not an image file")
     if size == 0:

@@ -66,3 +66,10 @@ def test_a_folder_of_many_patients(phantoms, tmp_path):
     assert main(["batch", str(folder), "--out", str(out := tmp_path / "out.jsonl")]) == 0
     found = {record["case"]: len(record["files"]) for record in records(out)}
     assert found == {"P1_L": 2, "broken.png": 0, "x_L_CC.png": 1, "y_L_MLO.png": 1}
+
+
+def test_neither_an_impossible_path_nor_a_crash_stops_a_batch(phantoms, tmp_path):
+    (manifest := tmp_path / "m.csv").write_text(f"file\n{'x' * 300}\n{phantoms['oval']}\n")
+    with mock.patch("breastcad.reading.pipeline.read_group", side_effect=ZeroDivisionError):
+        assert main(["batch", str(manifest), "--out", str(out := tmp_path / "out.jsonl")]) == 0
+    assert [record["status"] for record in records(out)] == ["refused"] * 2
