@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -109,13 +108,16 @@ def plot(table: pd.DataFrame, main: str) -> Figure:
     return figure
 
 
-def explain(parts: Parts, tested: Cases, line: dict[str, Any], out: Path) -> None:
+def explain(parts: Parts, tested: Cases, out: Path) -> None:
     """Token attention and Grad-CAM, for the first two tumorous test breasts with both views."""
     chosen = np.flatnonzero((tested.labels > 0) & tested.present.bool().all(1))[:2]
     if not len(chosen) or not isinstance(head := parts.whole.head, Transformer):
         return
     figure, axes = plots.panels(3 * len(chosen), columns=3)
-    names = ["CLS", *(f"{role} {view}" for role in line["backbones"] for view in View)]
+    names = [
+        "CLS",
+        *(f"{encoder.name} {view}" for encoder in parts.encoders.members for view in View),
+    ]
     for row, index in enumerate(chosen):
         views, present, _ = tested[index]
         matrix, *panes = axes[3 * row : 3 * row + 3]

@@ -49,7 +49,8 @@ def train(run: Run) -> None:
         if leader:
             run.record(recorded)
         for name, line in workshop.lines.items():
-            job = _Job(run, workshop, f"{title}: {name}", line, sorted(set(labels)))
+            used = " + ".join(workshop.networks[role] for role in line["backbones"])
+            job = _Job(run, workshop, f"{title}: {name} as {used}", line, sorted(set(labels)))
             outcomes += job.outcomes(experiment, samples, labels, splits)
     if not outcomes:
         raise DataError(f"None of the recipe's data sets is under {run.data}.")

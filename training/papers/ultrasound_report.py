@@ -115,7 +115,7 @@ def analyse(
         if (heat := grad_cam(parts, views, present, called)) is not None:
             draw_heat(axes, views[0], heat[0], f"{classes[truth[row]]}, called {classes[called]}")
     figure.suptitle(outcome.title)
-    figure.savefig(out / (re.sub(r"\W+", "-", outcome.title.lower()) + ".png"), dpi=80)
+    figure.savefig(out / (re.sub(r"\W+", "-", outcome.title.lower())[:200] + ".png"), dpi=80)
 
     one = next(loop.batches(images.subset(np.arange(1)), parts.whole.eval()))
     parameters = list(parts.whole.parameters())
