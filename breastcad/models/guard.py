@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 import torch.nn.functional as F
 
-from breastcad.imaging.scan import Box, Kind, Modality, Pixels, Verdict
+from breastcad.imaging.scan import Kind, Modality, Pixels, Verdict
 from breastcad.preprocessing.prepare import prepare
 
 KINDS = tuple(Kind)
@@ -40,6 +40,6 @@ def distances(points: torch.Tensor, prototypes: torch.Tensor) -> torch.Tensor:
     return 1 - (points @ prototypes.T).topk(min(NEIGHBOURS, len(prototypes))).values.mean(1)
 
 
-def guard_square(pixels: Pixels, region: Box | None = None) -> Pixels:
+def guard_square(pixels: Pixels) -> Pixels:
     """The kind is not known yet, so every image gets the crop that only drops margins and text."""
-    return prepare(pixels, Modality.ULTRASOUND, region).square
+    return prepare(pixels, Modality.ULTRASOUND).square

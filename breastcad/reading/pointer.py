@@ -41,7 +41,6 @@ def point_at(reading: Reading, file: str, box: tuple[float, float, float, float]
         pointed = assemble.with_pictures(pointed, pictures)
     else:
         pointed = judge_breast(blank, model, heatmaps=True, pointed=(shown, region))
-    warnings = tuple(warning for warning in pointed.warnings if warning != FEW_NORMALS)
     if pointed.finding:
-        return replace(pointed, warnings=warnings)
-    return replace(pointed, defer=True, warnings=(*warnings, _NOTHING_THERE))
+        return pointed
+    return replace(pointed, defer=True, warnings=(*pointed.warnings, _NOTHING_THERE))

@@ -31,6 +31,8 @@ def read_lesion(case: str, images: Sequence[Identified], heatmaps: bool = True) 
         regions = [first, *(region for region in rest if region.score >= _FURTHER_MARK)]
         found.append((replace(picture, located=located), regions))
     reading = judge_lesion(reading, model, found, heatmaps)
+    if not reading.marks:
+        return replace(reading, warnings=(*reading.warnings, FEW_NORMALS))
     if any(len(picture.marks) > 1 for picture in reading.pictures):
         note = "There is more than one mark; the probability is for the strongest in each image."
         reading = replace(reading, warnings=(*reading.warnings, note))
@@ -63,7 +65,7 @@ def judge_lesion(
     reading = assemble.with_pictures(reading, pictures)
     if present:
         return replace(reading, descriptors=_describe(reading, model, vectors))
-    return replace(reading, warnings=(*reading.warnings, FEW_NORMALS))
+    return reading
 
 
 def _describe(reading: Reading, model: Model, vectors: list[torch.Tensor]) -> dict[str, str]:

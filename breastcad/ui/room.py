@@ -116,6 +116,11 @@ class Room:
         return then_read
 
     def show(self, desk: Desk, second_reader: bool) -> Updates:
+        images = viewer_html(desk.current(), overlays=not desk.hidden(second_reader))
+        return self._show_panel(desk, second_reader) | {self.viewer: images}
+
+    def _show_panel(self, desk: Desk, second_reader: bool) -> Updates:
+        """Leave the images, and so the reader's zoom, as they are."""
         reading, hidden = desk.current(), desk.hidden(second_reader)
         readable = reading is not None and reading.status == READ
         shown = None if hidden else reading
@@ -124,7 +129,6 @@ class Room:
         stage = "first" if desk.answer.first is None else "final"
         return {
             self.desk: desk,  # Gradio starts a state's time to live only when it is returned
-            self.viewer: viewer_html(reading, overlays=not hidden),
             self.result: result_html(shown)
             if shown
             else message_html(_ANSWER_FIRST if hidden else desk.message),
@@ -145,10 +149,6 @@ class Room:
             self.text: report_text(shown) if shown else "",
             self.files: gr.update(value=None, visible=False),
         }
-
-    def _show_panel(self, desk: Desk, second_reader: bool) -> Updates:
-        """Leave the images, and so the reader's zoom, as they are."""
-        return self.show(desk, second_reader) | {self.viewer: gr.skip()}
 
     def _choose(self, desk: Desk, second_reader: bool, index: int | None) -> Updates:
         if index is not None and index < len(desk.readings):

@@ -50,7 +50,10 @@ def train(run: Run) -> None:
         ):
             row, key = _evaluate(heads, item)
             if item.sample in drawn:
-                row |= {f"calipers_{k}": v for k, v in _scores(heads, drawn[item.sample]).items()}
+                row |= {
+                    f"calipers_{k}": v
+                    for k, v in _scores(heads, *_read(heads, drawn[item.sample])).items()
+                }
             rows.append(row | {"fold": fold})
             keys.append(key)
     table = decide.cross_fit(pd.DataFrame(rows), "ultrasound")
@@ -104,8 +107,9 @@ def _read(heads: Heads, item: Item) -> tuple[scoring.Located, Region, torch.Tens
     return located, region, scoring.lesion_vector(located, region.area, box.width / box.height)
 
 
-def _scores(heads: Heads, item: Item) -> dict[str, float]:
-    located, region, vector = _read(heads, item)
+def _scores(
+    heads: Heads, located: scoring.Located, region: Region, vector: torch.Tensor
+) -> dict[str, float]:
     scores = scoring.score_lesion([heads], located, region.area, vector)
     return {name: float(passes.mean()) for name, passes in scores.items()}
 
@@ -119,7 +123,7 @@ def _evaluate(heads: Heads, item: Item) -> tuple[dict[str, Any], torch.Tensor]:
     row |= {"scored": sample.scored} | {
         k: sample.facts.get(k) for k in ("birads", "scanner", "type")
     }
-    row |= _scores(heads, item)
+    row |= _scores(heads, located, region, vector)
     mask = sample.mask(sample.pixels().shape)
     if mask is not None and mask.any():
         row |= {"hit": float(folds.is_hit(region, item, mask))} | _outline_checks(
@@ -167,7 +171,9 @@ def _add_unseen(
     heads = fit(run, architecture, others, f"Without {source}")
     own = {i.sample.name: i for i in items if i.sample.source == source and i.version == PLAIN}
     rows = table[table.source == source]
-    scores = pd.DataFrame([_scores(heads, own[name]) for name in rows.name], rows.index)
+    scores = pd.DataFrame(
+        [_scores(heads, *_read(heads, own[name])) for name in rows.name], rows.index
+    )
     # Without BUSI there are too few normals to calibrate presence, and lesions need none.
     lesions = table[(table.source != source) & table.scored & (table.label != "normal")]
     judgement = decide.fit_judgement(lesions, "ultrasound")
