@@ -1,4 +1,4 @@
-"""BUS-BRA, BUSI and BrEaST, found anywhere under a folder."""
+"""BUS-BRA, BUSI, BrEaST and BUS-UCLM, found anywhere under a folder."""
 
 import re
 from pathlib import Path
@@ -15,13 +15,15 @@ from training.datasets.sample import (
     label_of,
 )
 
-BUS_BRA, BUSI, BREAST = "BUS-BRA", "BUSI", "BrEaST"
+BUS_BRA, BUSI, BREAST, BUS_UCLM = "BUS-BRA", "BUSI", "BrEaST", "BUS-UCLM"
+_MISFIT_MASKS = "HESN"  # the BUS-UCLM patient whose masks are not of the images' size
 
 
 def load_ultrasound(folder: Path) -> list[Sample]:
     samples = [*load_bus_bra(folder), *load_busi(folder), *load_breast(folder)]
+    samples += load_bus_uclm(folder)
     if not samples:
-        raise DataError(f"Found none of BUS-BRA, BUSI and BrEaST under {folder}.")
+        raise DataError(f"Found none of BUS-BRA, BUSI, BrEaST and BUS-UCLM under {folder}.")
     return samples
 
 
@@ -121,6 +123,34 @@ def load_breast(folder: Path) -> list[Sample]:
         samples.append(
             Sample(BREAST, name, images[name], Kind.ULTRASOUND, label, group, masks, facts=facts)
         )
+    return samples
+
+
+def load_bus_uclm(folder: Path, flagged: bool = False) -> list[Sample]:
+    """Plain B-mode images; or, with `flagged`, the Doppler images and split screens instead."""
+    table = find(folder, "INFO.csv")
+    if table is None:
+        return []
+    images, masks = (images_by_stem(table.parent / part) for part in ("images", "masks"))
+    samples = []
+    for row in read_table(table, ["Image", "Label", "Doppler", "Marks", "Combined"]):
+        name = Path(row["Image"]).stem
+        columns = {"doppler": "Doppler", "split screen": "Combined", "calipers": "Marks"}
+        facts = {fact: row[column].lower().startswith("y") for fact, column in columns.items()}
+        wanted = (facts["doppler"] or facts["split screen"]) == flagged
+        if wanted and name in images and not name.startswith(_MISFIT_MASKS):
+            samples.append(
+                Sample(
+                    BUS_UCLM,
+                    name,
+                    images[name],
+                    Kind.ULTRASOUND,
+                    label_of(row, "Label"),
+                    f"{BUS_UCLM}/{name[:4]}",
+                    _present(masks, name),
+                    facts=facts,
+                )
+            )
     return samples
 
 
