@@ -1,0 +1,41 @@
+import io
+import json
+import subprocess
+import tarfile
+
+import pytest
+
+from breastcad.reading import loaded
+from tests.release.record import FIXTURES, RELEASE
+
+
+@pytest.fixture(scope="session")
+def pinned():
+    return json.loads((FIXTURES / "pinned.json").read_text("utf-8"))
+
+
+@pytest.fixture(scope="session")
+def released_folder(tmp_path_factory):
+    """The release's four bundles are too big to keep twice, so they come from the history."""
+    command = ["git", "archive", RELEASE, "weights"]
+    try:
+        packed = subprocess.run(command, cwd=FIXTURES.parents[2], capture_output=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        pytest.skip(f"this copy has no history back to {RELEASE}")
+    folder = tmp_path_factory.mktemp("release")
+    with tarfile.open(fileobj=io.BytesIO(packed.stdout)) as archive:
+        archive.extractall(folder, filter="data")
+    return folder / "weights"
+
+
+@pytest.fixture
+def released(released_folder, weights, monkeypatch):
+    monkeypatch.setenv("BREASTCAD_WEIGHTS", str(released_folder))
+    loaded._guard.cache_clear()
+    yield
+    loaded._guard.cache_clear()
+
+
+@pytest.fixture
+def tiny(weights, monkeypatch):
+    monkeypatch.setenv("BREASTCAD_WEIGHTS", str(FIXTURES / "tiny"))
