@@ -15,8 +15,9 @@ from breastcad.calibration.logistic import Logistic, logit
 from breastcad.evaluation.metrics import threshold_for_specificity
 from breastcad.export.card import metrics_markdown
 from breastcad.imaging.scan import Kind, View
+from training import loop
 from training.datasets.cesm import Breast, breasts_of, load_cesm, require_labels
-from training.papers import cesm_report, inputs, loop
+from training.papers import cesm_report, classify, inputs
 from training.papers.assembly import Parts, Workshop, milliseconds
 from training.papers.heads import cesm_head
 from training.papers.inputs import Cases
@@ -50,7 +51,7 @@ def train(run: Run) -> None:
                 line, functools.partial(cesm_head, line["head"], width=run["width"])
             )
             training = cases.subset(split.training, inputs.cesm_augmentation())
-            loop.fit(
+            classify.fit(
                 run,
                 f"{first}, fold {fold + 1}",
                 parts.model,
@@ -120,12 +121,12 @@ def _test(parts: Parts, way: dict[str, Any], cases: Cases, split: Split) -> dict
 @torch.no_grad()
 def _probabilities(parts: Parts, cases: Cases, passes: int | None) -> tuple[np.ndarray, np.ndarray]:
     if not passes:
-        return loop.logits_of(parts.model, cases).softmax(1)[:, 1].double().numpy(), np.zeros(
+        return classify.logits_of(parts.model, cases).softmax(1)[:, 1].double().numpy(), np.zeros(
             len(cases)
         )
     draws = []
     with sampling():
-        for batch, present in loop.batches(cases, parts.model):
+        for batch, present in classify.batches(cases, parts.model):
             embeddings = parts.model.encoders(batch)  # the backbones hold no dropout, so run once
             repeated = [parts.model.head(embeddings, present) for _ in range(passes)]
             draws.append(torch.stack(repeated).softmax(2)[..., 1].cpu())
@@ -134,7 +135,7 @@ def _probabilities(parts: Parts, cases: Cases, passes: int | None) -> tuple[np.n
 
 
 def _latency(parts: Parts, images: Cases, passes: int) -> dict[str, float]:
-    batch, present = next(loop.batches(images.subset(np.arange(1)), parts.whole.eval()))
+    batch, present = next(classify.batches(images.subset(np.arange(1)), parts.whole.eval()))
     with torch.no_grad():
         embeddings = parts.encoders(batch)
     backbones = milliseconds(lambda: parts.encoders(batch))

@@ -13,10 +13,11 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 from breastcad.export.card import metrics_markdown
 from breastcad.preprocessing.framing import resize
+from training import loop
 from training.datasets import ultrasound as sets
 from training.datasets.own import load_own
 from training.datasets.sample import DataError, Sample
-from training.papers import inputs, loop, ultrasound_report
+from training.papers import classify, inputs, ultrasound_report
 from training.papers.assembly import Workshop
 from training.papers.heads import Dense
 from training.papers.inputs import Cases
@@ -114,7 +115,9 @@ class _Job:
                 split.training, inputs.ultrasound_augmentation(self.line["size"])
             )
             job = f"{self.title}, fold {fold + 1}"
-            history = loop.fit(self.run, job, parts.model, training, cases.subset(split.validation))
+            history = classify.fit(
+                self.run, job, parts.model, training, cases.subset(split.validation)
+            )
             if not leader:
                 continue
             seen = {samples[index].group for index in (*split.training, *split.validation)}
@@ -151,7 +154,7 @@ class _Job:
     def _table(
         self, model: torch.nn.Module, cases: Cases, samples: Sequence[Sample]
     ) -> pd.DataFrame:
-        chances = loop.logits_of(model, cases).softmax(1).numpy()
+        chances = classify.logits_of(model, cases).softmax(1).numpy()
         known = {
             "name": [s.name for s in samples],
             "group": [s.group for s in samples],

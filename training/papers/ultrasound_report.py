@@ -17,7 +17,8 @@ from sklearn.metrics import ConfusionMatrixDisplay, silhouette_score
 
 from breastcad.evaluation import plots
 from breastcad.evaluation.metrics import Metrics, auc, defined, estimate, exact, mean
-from training.papers import loop
+from training import loop
+from training.papers import classify
 from training.papers.assembly import Parts, milliseconds
 from training.papers.explain import draw_heat, grad_cam
 from training.papers.inputs import Cases
@@ -74,7 +75,7 @@ def summarise(outcomes: Sequence[Outcome], paired: Sequence[Sequence[str]]) -> M
 @torch.no_grad()
 def _embeddings(parts: Parts, cases: Cases) -> torch.Tensor:
     return torch.cat(
-        [parts.model.encoders(x)[:, 0].cpu() for x, _ in loop.batches(cases, parts.model)]
+        [parts.model.encoders(x)[:, 0].cpu() for x, _ in classify.batches(cases, parts.model)]
     )
 
 
@@ -117,7 +118,7 @@ def analyse(
     figure.suptitle(outcome.title)
     figure.savefig(out / (re.sub(r"\W+", "-", outcome.title.lower())[:200] + ".png"), dpi=80)
 
-    one = next(loop.batches(images.subset(np.arange(1)), parts.whole.eval()))
+    one = next(classify.batches(images.subset(np.arange(1)), parts.whole.eval()))
     parameters = list(parts.whole.parameters())
     return extras | {
         "parameters, millions": sum(p.numel() for p in parameters) / 1e6,
