@@ -20,7 +20,7 @@ from breastcad.calibration.site import (
 from breastcad.errors import BreastCADError
 from breastcad.imaging.collect import collect
 from breastcad.imaging.scan import Kind, Labels, Side
-from breastcad.reading.result import READ, REFUSED
+from breastcad.reading.record import READ, REFUSED
 
 _POINTS = {"sensitive": SENSITIVE, "balanced": BALANCED, "specific": SPECIFIC}
 

@@ -12,6 +12,11 @@ class RefusedError(BreastCADError):
 class ModelError(BreastCADError):
     """A backbone, weights bundle or site calibration is missing or unfit for use."""
 
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        """`cause` is fit for a radiologist to read; `remedy` is for whoever runs BreastCAD."""
+        super().__init__(f"{cause} {remedy}".strip())
+        self.cause = cause
+
 
 class MissingExtraError(BreastCADError):
     """An optional package is not installed."""

@@ -13,7 +13,8 @@ from breastcad.imaging.names import labels_from_name, residue
 from breastcad.imaging.scan import Modality
 from breastcad.reading.opinion import with_opinion
 from breastcad.reading.pipeline import case_name, read_study
-from breastcad.reading.result import READ, Reading
+from breastcad.reading.record import READ
+from breastcad.reading.result import Reading
 
 
 @dataclass(frozen=True)

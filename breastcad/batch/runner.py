@@ -13,7 +13,8 @@ from tqdm import tqdm
 from breastcad.batch.cases import Case, read_case
 from breastcad.errors import BreastCADError
 from breastcad.export.table import COLUMNS, csv_line, table_row
-from breastcad.reading.result import REFUSED, Reading
+from breastcad.reading.record import REFUSED
+from breastcad.reading.result import Reading
 
 _BOOKKEEPING = ("batch_key", "batch_results")  # which case a row is for, and how many rows it has
 _CSV_HEADER = csv_line([*COLUMNS, *_BOOKKEEPING])

@@ -1,11 +1,11 @@
 """Everything fitted after the heads: calibration, thresholds, deferral and the reader's share."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from breastcad.calibration.logistic import Logistic, Numbers, logit
 from breastcad.errors import BreastCADError
@@ -13,40 +13,58 @@ from breastcad.errors import BreastCADError
 SENSITIVE, BALANCED, SPECIFIC = "98% sensitivity", "balanced", "high specificity"
 CATEGORIES = ("0", "1", "2", "3", "4", "4a", "4b", "4c", "5", "6")
 COMBINABLE = ("2", "3", "4", "4a", "4b", "4c", "5")
-SUGGESTED = ("2", "3", "4", "5")
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The limits that a call is made by, on the model's own scale. A reading keeps a copy."""
+
+    operating_points: dict[str, float]  # thresholds on the malignant probability
+    defer_within: float  # of the balanced threshold, in logits
+    mark_from: float  # the importance that a candidate needs to be shown
+    with_reader: Logistic | None = None
+
+    def shows(self, importance: float) -> bool:
+        """The one rule by which a mark is shown."""
+        return importance >= self.mark_from
+
+    def doubt(self, malignant: ArrayLike) -> Numbers:
+        """Highest (zero) at the balanced threshold, where most errors lie."""
+        return -abs(logit(malignant) - logit(self.operating_points[BALANCED]))
+
+    def defers(self, malignant: float) -> bool:
+        return bool(self.doubt(malignant) > -self.defer_within)
 
 
 @dataclass(frozen=True)
 class Decisions:
+    """A card's calibration: from named scores to probabilities, and the rules for calling them."""
+
     abnormal: Logistic
     malignant_if_abnormal: Logistic
-    abnormal_threshold: float
-    operating_points: dict[str, float]  # thresholds on the malignant probability
-    defer_within: float  # of the balanced threshold, in logits
-    mark_threshold: float  # on the abnormal probability (ultrasound) or a mark's score (CESM)
-    with_reader: Logistic | None = None
-    category_cuts: list[float] = field(default_factory=list)
+    rules: Rules
+    benign_worth: float = 0.0  # of marking a benign lesion, where marking a cancer is worth 1
+    abnormal_threshold: float | None = None  # format 1 marks from this probability of abnormal
 
     @classmethod
     def from_dict(cls, entry: dict[str, Any]) -> "Decisions":
-        fits = ("abnormal", "malignant_if_abnormal", "with_reader")
-        lines: dict[str, Any] = {name: Logistic(**entry[name]) for name in fits if entry.get(name)}
-        return cls(**entry | lines)
+        fits = Logistic(**entry["abnormal"]), Logistic(**entry["malignant_if_abnormal"])
+        limits = entry.get("rules", entry)  # format 1 has them at the top
+        points, reader = limits["operating_points"], limits.get("with_reader")
+        mark_from = limits.get("mark_from", points[BALANCED])
+        rules = Rules(points, limits["defer_within"], mark_from, reader and Logistic(**reader))
+        return cls(*fits, rules, entry.get("benign_worth", 0.0), entry.get("abnormal_threshold"))
 
     def probabilities(self, scores: Mapping[str, Any]) -> dict[str, Numbers]:
         """A product, so that malignant can never exceed abnormal."""
         abnormal = self.abnormal(scores)
         return {"abnormal": abnormal, "malignant": abnormal * self.malignant_if_abnormal(scores)}
 
-    def doubt(self, malignant: ArrayLike) -> Numbers:
-        """Highest (zero) at the balanced threshold, where most errors lie."""
-        return -abs(logit(malignant) - logit(self.operating_points[BALANCED]))
-
-    def defers(self, malignant: ArrayLike) -> NDArray[np.bool_]:
-        return self.doubt(malignant) > -self.defer_within
-
-    def suggested_category(self, malignant: ArrayLike) -> NDArray[np.str_]:
-        return np.array(SUGGESTED)[np.searchsorted(self.category_cuts, np.asarray(malignant))]
+    def importance(self, abnormal: float, malignant: float) -> float:
+        """How much a candidate deserves a mark. It is never below its chance of being a cancer."""
+        if self.abnormal_threshold:
+            return max(malignant, self.rules.mark_from * abnormal / self.abnormal_threshold)
+        return malignant + self.benign_worth * (abnormal - malignant)
 
 
 def reader_terms(malignant: ArrayLike, category: ArrayLike) -> dict[str, Numbers]:

@@ -70,6 +70,7 @@ def active_site_calibration() -> SiteCalibration:
         }
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise ModelError(
-            f"The site calibration {name} can't be read ({error}). Write it again with "
-            f"`breastcad calibrate`, or unset {FILE_VARIABLE}."
+            f"The site calibration {name} can't be read.",
+            f"The fault is: {error}. Write it again with `breastcad calibrate`, or unset "
+            f"{FILE_VARIABLE}.",
         ) from error

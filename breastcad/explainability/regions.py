@@ -10,6 +10,8 @@ from breastcad.imaging.scan import Floats
 
 _FAINTEST = -3.0  # below this logit, nothing counts as a further region
 _MOST_REGIONS = 5
+_WORTH_JUDGING = 0.3  # a further region's score
+_FEWEST_CELLS = 4  # of the map; anything smaller is a speck, and never a finding
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +27,9 @@ def find_regions(logits: Floats) -> list[Region]:
     regions: list[Region] = []
     left = logits.copy()
     while len(regions) < _MOST_REGIONS and (not regions or left.max() > _FAINTEST):
-        region = _grow(left)
-        regions.append(region)
+        region = _grow(left, widen=not regions)
+        if not regions or (region.relief > 0).sum() >= _FEWEST_CELLS:
+            regions.append(region)
         # Clear the region's skirts too, or they would come back as regions of their own.
         _, hills = cv2.connectedComponents((left > _FAINTEST).astype(np.uint8))
         skirt = np.isin(hills, hills[region.relief > 0]) & (hills > 0)
@@ -34,6 +37,12 @@ def find_regions(logits: Floats) -> list[Region]:
         distinct = (cores > 0) & ~np.isin(cores, cores[region.area > 0])
         left[(skirt & ~distinct) | (region.area > 0)] = -30
     return regions
+
+
+def candidates(logits: Floats) -> list[Region]:
+    """The regions that are worth the time to judge."""
+    first, *rest = find_regions(logits)
+    return [first, *(region for region in rest if region.score >= _WORTH_JUDGING)]
 
 
 def region_at(logits: Floats, box: tuple[float, float, float, float]) -> Region:
@@ -52,12 +61,15 @@ def region_at(logits: Floats, box: tuple[float, float, float, float]) -> Region:
     return Region(region.area * (within > -30), region.relief, region.peak, region.score)
 
 
-def _grow(logits: Floats) -> Region:
+def _grow(logits: Floats, widen: bool = True) -> Region:
+    """The hill round the highest cell. `widen` takes in more of its slopes if it is a speck."""
     top = float(logits.max())
-    cut = min(0.0, top - 2)
     summit = np.unravel_index(logits.argmax(), logits.shape)
-    _, pieces = cv2.connectedComponents((logits > cut).astype(np.uint8))
-    inside = pieces == pieces[summit]
+    for depth in range(8 if widen else 1):
+        cut = min(0.0, top - 2) - depth
+        _, pieces = cv2.connectedComponents((logits > cut).astype(np.uint8))
+        if (inside := pieces == pieces[summit]).sum() >= _FEWEST_CELLS:
+            break
     area = cv2.dilate(inside.astype(np.uint8), np.ones((5, 5), np.uint8)) > 0
     area &= inside | (pieces == 0)
     # The top of a large lesion is a plateau, whose highest cell jumps with noise. Its centre of

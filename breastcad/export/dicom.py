@@ -17,7 +17,9 @@ from breastcad.export.text import percent, report_text
 from breastcad.imaging.dicom import read_header
 from breastcad.imaging.scan import Modality
 from breastcad.imaging.tags import OWN_MANUFACTURER
-from breastcad.reading.result import CONSPICUOUS, NOTICE, Mark, Picture, Reading
+from breastcad.reading.headline import CONSPICUOUS
+from breastcad.reading.record import Mark
+from breastcad.reading.result import NOTICE, Picture, Reading
 
 try:
     import highdicom as hd
@@ -185,7 +187,7 @@ def _region(
 def _capture(
     reading: Reading, picture: Picture, source: Dataset, number: int, seed: list[str]
 ) -> Dataset:
-    pixels = draw_overlay(picture)
+    pixels = draw_overlay(reading, picture)
     first = CONSPICUOUS.capitalize()
     if reading.probabilities:
         first = f"Malignant {percent(reading.probabilities['malignant'])}"

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from breastcad.imaging.scan import Box, Floats, Pixels
-from breastcad.reading.result import Picture
+from breastcad.reading.result import Picture, Reading
 
 OUTLINE = (255, 176, 0)
 _HEAT_SIDE = 256
@@ -27,7 +27,7 @@ def heat_layer(picture: Picture) -> Pixels | None:
 
 def heat_box(picture: Picture) -> Box | None:
     """Round the hottest patch, down to half of its peak."""
-    if picture.heat is None or not picture.marks or not picture.heat.any():
+    if picture.heat is None or not picture.heat.any():
         return None
     heat = cv2.resize(picture.heat, (_HEAT_SIDE, _HEAT_SIDE), interpolation=cv2.INTER_CUBIC)
     _, patches = cv2.connectedComponents((heat >= heat.max() / 2).astype(np.uint8))
@@ -37,7 +37,7 @@ def heat_box(picture: Picture) -> Box | None:
     return Box(*ends.min(0).tolist(), *ends.max(0).tolist())
 
 
-def draw_overlay(picture: Picture, heat: float = 0.0) -> Pixels:
+def draw_overlay(reading: Reading, picture: Picture, heat: float = 0.0) -> Pixels:
     """The original in RGB with its outlines, and its heatmap at that opacity."""
     canvas = np.repeat(picture.scan.pixels[..., None], 3, 2)
     if heat and (layer := heat_layer(picture)) is not None:
@@ -47,6 +47,7 @@ def draw_overlay(picture: Picture, heat: float = 0.0) -> Pixels:
         under, over = np.ascontiguousarray(canvas[box.slices]), stretched[..., :3].copy()
         canvas[box.slices] = cv2.blendLinear(under, over, 1 - alpha, alpha)
     thickness = max(1, round(max(canvas.shape) / 400))
-    outlines = [np.array(mark.outline).round().astype(np.int32) for mark in picture.marks]
+    marks = reading.numbered_marks(picture.scan.name)
+    outlines = [np.array(mark.outline).round().astype(np.int32) for _, mark in marks]
     cv2.polylines(canvas, outlines, True, OUTLINE, thickness, cv2.LINE_AA)
     return canvas

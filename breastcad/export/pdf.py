@@ -50,7 +50,7 @@ def _draw_pictures(canvas: Canvas, reading: Reading, top: float) -> float:
     width, height = _WIDTH / columns, 280 if rows == 1 else 215
     for place, (picture, heat) in enumerate(tiles):
         x, y = _MARGIN + place % columns * width, top - (place // columns + 1) * height
-        image = Image.fromarray(draw_overlay(picture, heat))
+        image = Image.fromarray(draw_overlay(reading, picture, heat))
         image.thumbnail((1000, 1000))
         canvas.rect(x, y + 14, width - 4, height - 16, stroke=0, fill=1)
         canvas.drawImage(

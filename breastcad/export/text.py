@@ -1,7 +1,9 @@
 """A Reading in words, for the page, the terminal, the PDF and pasting into a report."""
 
 from breastcad.imaging.scan import Kind, Modality, Side
-from breastcad.reading.result import CONSPICUOUS, NOTICE, Mark, Picture, Reading
+from breastcad.reading.headline import CONSPICUOUS
+from breastcad.reading.record import Mark
+from breastcad.reading.result import NOTICE, Picture, Reading
 
 _SIDES = {Side.LEFT: "left breast", Side.RIGHT: "right breast"}
 _MODALITIES = {Modality.ULTRASOUND: "Ultrasound", Modality.CESM: "CESM"}

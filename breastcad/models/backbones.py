@@ -1,10 +1,12 @@
-"""Frozen pretrained networks that turn a square picture into a grid of tokens."""
+"""Pretrained networks that turn a square picture into a grid of tokens."""
 
 import functools
 import itertools
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import timm
 import torch
 import torch.nn.functional as F
@@ -13,6 +15,7 @@ from torch import nn
 
 from breastcad.errors import ModelError
 from breastcad.imaging.scan import Pixels
+from breastcad.models.adapters import merge
 from breastcad.models.hub import Checkpoint
 from breastcad.preprocessing.framing import resize
 
@@ -61,7 +64,15 @@ class BackboneSpec:
         if entry["name"] not in CHECKPOINTS:
             known = ", ".join(CHECKPOINTS)
             raise ModelError(f"Unknown backbone '{entry['name']}'; this release has {known}.")
-        return cls(entry["name"], entry["size"], tuple(entry.get("taps", ())))
+        spec = cls(entry["name"], entry["size"], tuple(entry.get("taps", ())))
+        # Heads fitted to one set of weights give confident nonsense on another.
+        for key, ours in spec.to_dict().items():
+            if key in ("repo", "revision") and entry.get(key, ours) != ours:
+                raise ModelError(
+                    f"The backbone '{spec.name}' is asked for with the {key} {entry[key]}, and "
+                    f"this release has {ours}."
+                )
+        return spec
 
     def to_dict(self) -> dict[str, Any]:
         checkpoint = CHECKPOINTS[self.name]
@@ -70,31 +81,48 @@ class BackboneSpec:
 
 
 class Backbone:
-    def __init__(self, spec: BackboneSpec) -> None:
-        checkpoint = CHECKPOINTS[spec.name]
+    def __init__(
+        self,
+        spec: BackboneSpec,
+        adapters: Mapping[str, torch.Tensor] | None = None,
+        dtype: torch.dtype = torch.float32,
+    ) -> None:
         self.spec, self.device = spec, best_device()
-        self.network: Any = pretrained(checkpoint, spec.size)
-        if spec.taps:
-            self.network.prune_intermediate_layers(list(spec.taps))
-        _fold_batch_norms(self.network.eval())
-        self.network.requires_grad_(False).to(self.device)
-        self.network.to(memory_format=torch.channels_last)
-        self._mean = torch.tensor(checkpoint.mean).view(1, 3, 1, 1)
-        self._std = torch.tensor(checkpoint.std).view(1, 3, 1, 1)
+        self.network = truncated(spec)
+        merge(self.network, adapters or {})
+        _fold_batch_norms(self.network)
+        self.network.requires_grad_(False)
+        self.network.to(self.device, dtype, memory_format=torch.channels_last)
+
+    def __call__(self, square: Pixels) -> torch.Tensor:
+        """Tokens as (rows, columns, channels), on the CPU."""
+        return self.batch([square])[0]
 
     @torch.no_grad()
-    def __call__(self, square: Pixels) -> torch.Tensor:
-        """Tokens as (rows, columns, channels) on the CPU, each tap normalised on its own."""
-        image = torch.from_numpy(resize(square, self.spec.size)).float() / 255
-        batch = ((image - self._mean) / self._std).to(self.device)
-        batch = batch.contiguous(memory_format=torch.channels_last)
-        if not self.spec.taps:
-            return self.network(batch).view(1, 1, -1).cpu()
-        maps = self.network.forward_intermediates(
-            batch, indices=list(self.spec.taps), intermediates_only=True
-        )
-        grids = [grid[0].permute(1, 2, 0) for grid in maps]
-        return torch.cat([F.layer_norm(grid, grid.shape[-1:]) for grid in grids], -1).cpu()
+    def batch(self, squares: Sequence[Pixels]) -> torch.Tensor:
+        images = torch.from_numpy(np.stack([resize(each, self.spec.size) for each in squares]))
+        return tokens_of(self.network, self.spec, images.to(self.device)).cpu()
+
+
+def truncated(spec: BackboneSpec) -> Any:
+    """The pretrained network, up to its last tap."""
+    network = pretrained(CHECKPOINTS[spec.name], spec.size)
+    if spec.taps:
+        network.prune_intermediate_layers(list(spec.taps))
+    return network.eval()
+
+
+def tokens_of(network: Any, spec: BackboneSpec, images: torch.Tensor) -> torch.Tensor:
+    """From 8-bit (images, rows, columns) to tokens, each tap normalised on its own."""
+    checkpoint = CHECKPOINTS[spec.name]
+    mean, std = torch.tensor([checkpoint.mean, checkpoint.std]).view(2, 3, 1, 1).to(images.device)
+    batch = ((images[:, None] / 255 - mean) / std).to(next(network.parameters()).dtype)
+    batch = batch.contiguous(memory_format=torch.channels_last)
+    if not spec.taps:
+        return network(batch)[:, None, None].float()
+    maps = network.forward_intermediates(batch, indices=list(spec.taps), intermediates_only=True)
+    grids = [grid.permute(0, 2, 3, 1).float() for grid in maps]
+    return torch.cat([F.layer_norm(grid, grid.shape[-1:]) for grid in grids], -1)
 
 
 def _fold_batch_norms(network: nn.Module) -> None:
@@ -119,8 +147,9 @@ def pretrained(checkpoint: Checkpoint, size: int) -> Any:
 
 
 @functools.cache
-def load_backbone(spec: BackboneSpec) -> Backbone:
-    return Backbone(spec)
+def load_backbone(spec: BackboneSpec, dtype: torch.dtype = torch.float32) -> Backbone:
+    """A frozen backbone, which every bundle that names it shares."""
+    return Backbone(spec, dtype=dtype)
 
 
 def best_device() -> torch.device:

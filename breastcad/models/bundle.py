@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from breastcad.errors import ModelError
-from breastcad.preprocessing.prepare import PREPROCESSING
+from breastcad.imaging.scan import Modality
+from breastcad.preprocessing.prepare import DETAILED_FIELD, PREPROCESSING
 
-FORMAT = 1
+FORMAT = 2
+READABLE = (1, 2)
 FOLDER_VARIABLE = "BREASTCAD_WEIGHTS"
 CARD, WEIGHTS, PREDICTIONS, FIGURES = (
     "card.json",
@@ -20,7 +22,13 @@ CARD, WEIGHTS, PREDICTIONS, FIGURES = (
 ULTRASOUND, RECOMBINED, GUARD = "ultrasound", "cesm-recombined", "guard"
 LOW_ENERGY, LOW_ENERGY_MARKS = "cesm-low-energy", "cesm-low-energy-marks"
 NAMES = (ULTRASOUND, RECOMBINED, LOW_ENERGY, LOW_ENERGY_MARKS, GUARD)
+CANDIDATES = "candidates.csv"
 
+# What each bundle can be given. The guard reads an image before its kind is known.
+_PREPROCESSINGS = dict.fromkeys(NAMES, (PREPROCESSING[Modality.CESM],)) | {
+    ULTRASOUND: (PREPROCESSING[Modality.ULTRASOUND], DETAILED_FIELD),
+    GUARD: (PREPROCESSING[Modality.ULTRASOUND],),
+}
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the weights inside the package; a clone keeps them beside it.
 SHIPPED = _PACKAGE / "weights" if (_PACKAGE / "weights").is_dir() else _PACKAGE.parent / "weights"
@@ -34,6 +42,11 @@ class Bundle:
     @property
     def title(self) -> str:
         return f"{self.card['name']} {self.card['version']}"
+
+
+def checksum(card: dict[str, Any]) -> str | None:
+    """The SHA-256 of the weights file. Format 1 did not record it."""
+    return None if card["format"] == 1 else str(card["sha256"])
 
 
 def training_command(name: str) -> str:
@@ -56,7 +69,7 @@ def open_bundle(name: str) -> Bundle:
     """The named bundle, provided that it is fit to read patients' images."""
     folder = find_bundle(name)
     if folder is None:
-        raise ModelError(f"There is no {name} bundle. Train it with: {training_command(name)}")
+        raise ModelError(f"There is no {name} bundle.", f"Train it with: {training_command(name)}")
     card = _read_card(folder)
     try:
         fault = _fault(name, card)
@@ -64,23 +77,23 @@ def open_bundle(name: str) -> Bundle:
         fault = f"its card is incomplete ({error})"
     if fault:
         raise ModelError(
-            f"The {name} bundle is refused: {fault}. Remove it, or train it again with: "
-            f"{training_command(name)}"
+            f"The {name} bundle is refused: {fault}.",
+            f"Remove it, or train it again with: {training_command(name)}",
         )
     return Bundle(folder, card)
 
 
 def _fault(name: str, card: dict[str, Any]) -> str | None:
-    if card["format"] != FORMAT:
-        return (
-            f"it is in format {card['format']}, and this release reads {FORMAT}; upgrade BreastCAD"
-        )
+    if card["format"] not in READABLE:
+        return f"it is in format {card['format']}, which needs a later release of BreastCAD"
+    checksum(card)
     if card["name"] != name:
         return f"its card says that it is {card['name']}"
     if card["quick"]:
         return "it comes from a --quick run, which only proves that training works"
-    if card["preprocessing"] not in PREPROCESSING.values():
-        return f"it needs the unknown preprocessing {card['preprocessing']}"
+    if card["preprocessing"] not in _PREPROCESSINGS[name]:
+        known = " or ".join(_PREPROCESSINGS[name])
+        return f"it needs the preprocessing {card['preprocessing']}, and can only be given {known}"
     for check in card["must_beat_chance"]:
         found = card["metrics"].get(check["section"], {}).get(check["measure"])
         if not found or min(found["value"], found["low"] or 0) <= check["chance"]:

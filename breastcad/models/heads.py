@@ -1,4 +1,4 @@
-"""The trained parts of one cross-validation fold. A bundle ships every fold, and averages them."""
+"""The trained layers that read the backbones' tokens."""
 
 from dataclasses import dataclass, field
 
@@ -10,19 +10,47 @@ from breastcad.models.fusion import Fusion
 from breastcad.models.localiser import Localiser
 from breastcad.models.pooling import POOLS, SHAPE_FEATURES
 
-LESION, BREAST, MARKS = "lesion", "breast", "marks"
+# What a bundle judges.
+FINDINGS = "findings"  # every candidate in an ultrasound image: is it a lesion, and malignant?
+VIEWS = "views"  # a breast, from its views' mean, which the fusion transformer corrects
+MARKS = "marks"  # nothing: it only marks
+LESION = "lesion"  # format 1: the most conspicuous candidate, and only for malignancy
+BREAST = "breast"  # format 1: a breast, with the fusion transformer as a score of its own
+
+_OUTPUTS = {
+    # From both members' features, from the whole image's alone, and from the close-up's alone.
+    FINDINGS: tuple(
+        f"{features}_{question}"
+        for features in ("linear", "scene", "close_up")
+        for question in ("abnormal", "malignant")
+    ),
+    VIEWS: ("linear_abnormal", "linear_malignant"),
+    MARKS: (),
+    LESION: ("linear_malignant",),
+    BREAST: ("linear_abnormal", "linear_malignant"),
+}
 
 
 @dataclass(frozen=True)
 class Architecture:
-    judges: str  # LESION (ultrasound), BREAST (two views), or MARKS (no probability)
-    channels: list[int]  # of each backbone's tokens
+    judges: str
+    channels: list[int]  # of each member's tokens
     width: int = 64
     descriptors: dict[str, list[str]] = field(default_factory=dict)
+    close_up: bool = False  # the last member reads a close-up of the finding, not the whole image
 
     @property
     def pooled(self) -> list[int]:
         return [POOLS * count for count in self.channels]
+
+    @property
+    def whole_image_channels(self) -> list[int]:
+        return self.channels[:-1] if self.close_up else self.channels
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        """The names of the linear head's rows."""
+        return _OUTPUTS[self.judges]
 
 
 class Standardise(nn.Module):
@@ -42,14 +70,14 @@ class Heads(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture = architecture
-        self.localiser = Localiser(architecture.channels, architecture.width)
+        self.localiser = Localiser(architecture.whole_image_channels, architecture.width)
         if architecture.judges == MARKS:
             return
-        lesion = architecture.judges == LESION
+        lesion = architecture.judges in (LESION, FINDINGS)
         features = sum(architecture.pooled) + lesion * SHAPE_FEATURES
         self.standardise = Standardise(features)
         self.dropout = Dropout(0.2)
-        self.linear = nn.Linear(features, 1 if lesion else 2)
+        self.linear = nn.Linear(features, len(architecture.outputs))
         self.descriptors = nn.ModuleDict(
             {name: nn.Linear(features, len(of)) for name, of in architecture.descriptors.items()}
         )

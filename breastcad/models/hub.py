@@ -1,5 +1,6 @@
 """Where pretrained backbones come from: the Hub at a pinned revision, or the user's folder."""
 
+import hashlib
 import os
 import re
 import sys
@@ -40,13 +41,14 @@ class Checkpoint:
     revision: str = "main"
     mean: tuple[float, ...] = (0.485, 0.456, 0.406)
     std: tuple[float, ...] = (0.229, 0.224, 0.225)
+    sha256: str | None = None  # of the weights file at that revision
 
     def fetch(self) -> Path:
         """The weights file, downloaded with a progress bar only if it is not on disk."""
         if folder := os.environ.get(FOLDER_VARIABLE):
             path = Path(folder) / self.repo / WEIGHTS_FILE
             if not path.is_file():
-                raise ModelError(self._how_to_get(f"is not at {path}"))
+                raise self._error(f"is not at {path}")
             return path
 
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
@@ -58,23 +60,27 @@ class Checkpoint:
         try:
             return Path(str(hf_hub_download(self.repo, WEIGHTS_FILE, revision=self.revision)))
         except Exception as error:  # The Hub client's errors share no base class across versions.
-            cause = f"could not be downloaded ({type(error).__name__})"
-            raise ModelError(self._how_to_get(cause)) from error
+            raise self._error("could not be downloaded", f"({type(error).__name__}) ") from error
 
     def state_dict(self) -> dict[str, torch.Tensor]:
         """The weights under timm's parameter names."""
         path = self.fetch()
+        damaged = self._error(f"is damaged at {path}, or is of another revision", "Delete it. ")
+        with path.open("rb") as file:
+            if self.sha256 and hashlib.file_digest(file, "sha256").hexdigest() != self.sha256:
+                raise damaged
         try:
             state = load_file(path)
         except SafetensorError as error:
-            raise ModelError(self._how_to_get(f"is damaged at {path}")) from error
+            raise damaged from error
         return _timm_names(state) if "embeddings.cls_token" in state else state
 
-    def _how_to_get(self, cause: str) -> str:
-        return (
-            f"The backbone {self.repo} {cause}. On a connected machine, download "
+    def _error(self, cause: str, first: str = "") -> ModelError:
+        return ModelError(
+            f"The backbone {self.repo} {cause}.",
+            f"{first}On a connected machine, download "
             f"https://huggingface.co/{self.repo}/resolve/{self.revision}/{WEIGHTS_FILE}, save it "
-            f"as FOLDER/{self.repo}/{WEIGHTS_FILE}, and set {FOLDER_VARIABLE}=FOLDER."
+            f"as FOLDER/{self.repo}/{WEIGHTS_FILE}, and set {FOLDER_VARIABLE}=FOLDER.",
         )
 
 

@@ -1,7 +1,5 @@
 """What the classifiers read: tokens pooled at the lesion, and the shape of its outline."""
 
-from collections.abc import Sequence
-
 import cv2
 import numpy as np
 import torch
@@ -13,15 +11,18 @@ POOLS = 3  # inside the lesion, the ring around it, the whole image
 SHAPE_FEATURES = 10
 
 
-def pool_tokens(tokens: Sequence[torch.Tensor], weights: torch.Tensor) -> list[torch.Tensor]:
-    pooled = []
-    for grid in tokens:
-        inside = F.adaptive_avg_pool2d(weights[None], grid.shape[0])
-        inside = inside / inside.max()
-        ring = F.max_pool2d(inside, 3, 1, 1) - inside + 1e-6
-        masks = torch.cat([inside, ring, torch.ones_like(inside)]).flatten(1)
-        pooled.append((masks / masks.sum(1, keepdim=True) @ grid.flatten(0, 1)).flatten())
-    return pooled
+def pool_masks(weights: torch.Tensor, side: int) -> torch.Tensor:
+    """Each pool's share of every token, as (..., POOLS, side × side), from a finer soft mask."""
+    inside = F.adaptive_avg_pool2d(weights.unsqueeze(-3), side)
+    inside = inside / inside.amax((-2, -1), keepdim=True).clamp(min=1e-6)
+    ring = F.max_pool2d(inside, 3, 1, 1) - inside + 1e-6
+    masks = torch.cat([inside, ring, torch.ones_like(inside)], -3).flatten(-2)
+    return masks / masks.sum(-1, keepdim=True).clamp(min=1e-6)
+
+
+def pool_tokens(tokens: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+    """From (..., rows, columns, channels) to the three pools, end to end."""
+    return (pool_masks(weights, tokens.shape[-2]) @ tokens.flatten(-3, -2)).flatten(-2)
 
 
 def shape_features(weights: Floats, picture: Floats, aspect: float) -> torch.Tensor:

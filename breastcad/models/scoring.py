@@ -1,33 +1,68 @@
-"""Run a list of folds' heads on an image's tokens. Evaluation passes one fold, the app all."""
+"""From an image's tokens to named scores: locate, examine a place, then judge it.
+
+Every function takes a list of heads and averages them. A format-1 bundle holds one set for each
+cross-validation fold; a format-2 bundle holds one.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 
 from breastcad.calibration.dropout import PASSES, sampling
 from breastcad.calibration.logistic import Numbers
 from breastcad.imaging.scan import Floats, Pixels, View
-from breastcad.models.heads import Heads
+from breastcad.models.backbones import Backbone
+from breastcad.models.close_up import Window
+from breastcad.models.heads import VIEWS, Heads
 from breastcad.models.localiser import UPSCALE, lesion_weights
 from breastcad.models.pooling import pool_tokens, shape_features
 from breastcad.preprocessing.framing import resize
 
-Scores = dict[str, Numbers]  # each named logit, once for every MC-dropout pass of every fold
+Scores = dict[str, Numbers]  # each named logit, once for every MC-dropout pass
 
 
 @dataclass(frozen=True, eq=False)
 class Located:
     """All that the backbones and localisers make of an image; enough to read any lesion in it."""
 
+    square: Pixels
     tokens: list[torch.Tensor]
     picture: torch.Tensor
-    features: list[torch.Tensor]  # one map for each fold
+    features: list[torch.Tensor]  # one map for each set of heads
     logits: torch.Tensor
 
     def focused(self, area: Floats | None) -> torch.Tensor:
         """The lesion logits, ruled out wherever `area` is 0."""
         return self.logits if area is None else self.logits - 30 * (1 - torch.from_numpy(area))
+
+    def weights(self, area: Floats | None) -> torch.Tensor:
+        return lesion_weights(self.focused(area))
+
+
+@dataclass(frozen=True, eq=False)
+class Sight:
+    """What one member of the ensemble sees of a place: its tokens, and the lesion among them."""
+
+    tokens: torch.Tensor
+    weights: torch.Tensor
+    window: Window | None = None  # None where it sees the whole square
+
+
+@dataclass(frozen=True, eq=False)
+class Examined:
+    """One place in an image, ready to be judged."""
+
+    located: Located
+    area: Floats | None
+    sights: list[Sight]
+    shape: torch.Tensor  # empty for a mammogram, whose pixels may not be square
+
+    @cached_property
+    def vector(self) -> torch.Tensor:
+        """Every member's pooled tokens and the outline's shape, concatenated."""
+        return torch.cat([*(pool_tokens(s.tokens, s.weights) for s in self.sights), self.shape])
 
 
 def map_picture(square: Pixels, tokens: Sequence[torch.Tensor]) -> torch.Tensor:
@@ -35,85 +70,118 @@ def map_picture(square: Pixels, tokens: Sequence[torch.Tensor]) -> torch.Tensor:
 
 
 @torch.no_grad()
-def locate(folds: Sequence[Heads], tokens: Sequence[torch.Tensor], square: Pixels) -> Located:
+def locate(heads: Sequence[Heads], tokens: Sequence[torch.Tensor], square: Pixels) -> Located:
     grids, picture = [grid.float() for grid in tokens], map_picture(square, tokens)
-    features = [fold.localiser.encode([grid[None] for grid in grids]) for fold in folds]
-    logits = [f.localiser.decode(x, picture[None]) for f, x in zip(folds, features, strict=True)]
-    return Located(grids, picture, features, torch.cat(logits).mean(0))
+    features = [each.localiser.encode([grid[None] for grid in grids]) for each in heads]
+    logits = [h.localiser.decode(x, picture[None]) for h, x in zip(heads, features, strict=True)]
+    return Located(square, grids, picture, features, torch.cat(logits).mean(0))
 
 
-def lesion_vector(located: Located, area: Floats | None, aspect: float) -> torch.Tensor:
-    """Both backbones' pooled tokens and the outline's shape, concatenated."""
-    weights = lesion_weights(located.focused(area))
-    shape = shape_features(weights.numpy(), located.picture.numpy(), aspect)
-    return torch.cat([*pool_tokens(located.tokens, weights), shape])
+def examine_lesions(
+    located: Located, areas: Sequence[Floats], aspect: float, close_up: Backbone | None
+) -> list[Examined]:
+    """`aspect` is the crop's width over its height."""
+    masks = [located.weights(area) for area in areas]
+    return [
+        Examined(
+            located,
+            area,
+            [*(Sight(grid, weights) for grid in located.tokens), *near],
+            shape_features(weights.numpy(), located.picture.numpy(), aspect),
+        )
+        for area, weights, near in zip(
+            areas, masks, _close_ups(located, masks, close_up), strict=True
+        )
+    ]
 
 
-def view_vector(located: Located, area: Floats | None = None) -> torch.Tensor:
-    return torch.cat(pool_tokens(located.tokens, lesion_weights(located.focused(area))))
+def examine_view(
+    located: Located, strongest: Floats, close_up: Backbone | None, area: Floats | None = None
+) -> Examined:
+    """All that enhances in a mammogram, or only `area`; the close-up is of `strongest`."""
+    weights = located.weights(area)
+    (near,) = _close_ups(located, [located.weights(strongest)], close_up)
+    return Examined(
+        located, area, [*(Sight(grid, weights) for grid in located.tokens), *near], torch.zeros(0)
+    )
 
 
-def view_pair(vectors: Mapping[View, torch.Tensor]) -> torch.Tensor:
+def view_pair(views: Mapping[View, Examined]) -> torch.Tensor:
     """CC then MLO. A lone view stands in for the missing one, in training as in reading."""
-    present = next(iter(vectors.values()))
-    return torch.stack([vectors.get(view, present) for view in View])
+    present = next(iter(views.values()))
+    return torch.stack([views.get(view, present).vector for view in View])
 
 
 @torch.no_grad()
-def score_lesion(
-    folds: Sequence[Heads], located: Located, area: Floats | None, vector: torch.Tensor
-) -> Scores:
+def score_lesion(heads: Sequence[Heads], examined: Examined) -> Scores:
     with sampling():
-        opinion = _opinion(folds, located, area)
-        linear = torch.cat([_linear(fold, fold.standardise(vector)) for fold in folds])
-    return _named(torch.cat([opinion, linear], 1), "presence", "vote", "linear_malignant")
+        opinion = _opinion(heads, examined)
+        linear = torch.cat([_linear(each, each.standardise(examined.vector)) for each in heads])
+    return _named(torch.cat([opinion, linear], 1), *heads[0].architecture.outputs)
 
 
 @torch.no_grad()
-def score_breast(
-    folds: Sequence[Heads], views: Mapping[View, Located], area: Floats | None = None
-) -> tuple[Scores, Floats]:
+def score_breast(heads: Sequence[Heads], views: Mapping[View, Examined]) -> tuple[Scores, Floats]:
     """The scores, and the fusion's attention among its tokens."""
-    pair = view_pair({view: view_vector(located, area) for view, located in views.items()})
+    pair, architecture = view_pair(views), heads[0].architecture
     logits, attentions = [], []
     with sampling():
-        opinion = _mean([_opinion(folds, views[view], area) for view in View if view in views])
-        for fold in folds:
-            standard = fold.standardise(pair)
-            tokens = fold.fusion.tokens(standard[None].split(fold.architecture.pooled, -1))
-            fused, attention = fold.fusion.attend(tokens.expand(PASSES, -1, -1))
-            logits.append(torch.cat([_linear(fold, standard.mean(0)), fused], 1))
+        opinion = _mean([_opinion(heads, views[view]) for view in View if view in views])
+        for each in heads:
+            standard = each.standardise(pair)
+            tokens = each.fusion.tokens(standard[None].split(architecture.pooled, -1))
+            fused, attention = each.fusion.attend(tokens.expand(PASSES, -1, -1))
+            linear = _linear(each, standard.mean(0))
+            logits.append(torch.cat([linear, fused + linear * (architecture.judges == VIEWS)], 1))
             attentions.append(attention.mean(0))
-    names = ("linear_abnormal", "linear_malignant", "fusion_abnormal", "fusion_malignant")
-    scores = _named(torch.cat([opinion, torch.cat(logits)], 1), "presence", "vote", *names)
-    return scores, _mean(attentions).numpy()
+    names = (*architecture.outputs, "fusion_abnormal", "fusion_malignant")
+    return _named(torch.cat([opinion, torch.cat(logits)], 1), *names), _mean(attentions).numpy()
 
 
 @torch.no_grad()
-def describe(folds: Sequence[Heads], vector: torch.Tensor) -> dict[str, str]:
+def describe(heads: Sequence[Heads], vector: torch.Tensor) -> dict[str, str]:
     """The likeliest term for each BI-RADS descriptor that the heads were trained on."""
     return {
         name: terms[
-            int(_mean([f.descriptors[name](f.standardise(vector)) for f in folds]).argmax())
+            int(_mean([h.descriptors[name](h.standardise(vector)) for h in heads]).argmax())
         ]
-        for name, terms in folds[0].architecture.descriptors.items()
+        for name, terms in heads[0].architecture.descriptors.items()
     }
 
 
-def _opinion(folds: Sequence[Heads], located: Located, area: Floats | None) -> torch.Tensor:
-    logits = located.focused(area)[None]
+def means(scores: Scores) -> dict[str, float]:
+    return {name: float(passes.mean()) for name, passes in scores.items()}
+
+
+def _close_ups(
+    located: Located, masks: Sequence[torch.Tensor], encoder: Backbone | None
+) -> list[list[Sight]]:
+    """For each mask, its close-up; or nothing, for a bundle that has no such member."""
+    if encoder is None:
+        return [[] for _ in masks]
+    windows = [Window.around(mask.numpy()) for mask in masks]
+    grids = encoder.batch([window.cut(located.square, encoder.spec.size) for window in windows])
+    return [
+        [Sight(grid, torch.from_numpy(window.cut(mask.numpy(), UPSCALE * len(grid))), window)]
+        for grid, mask, window in zip(grids, masks, windows, strict=True)
+    ]
+
+
+def _opinion(heads: Sequence[Heads], examined: Examined) -> torch.Tensor:
+    logits = examined.located.focused(examined.area)[None]
     weights = lesion_weights(logits)
-    pairs = zip(folds, located.features, strict=True)
-    return torch.cat([fold.localiser.opinion(x, logits, weights, PASSES) for fold, x in pairs])
+    pairs = zip(heads, examined.located.features, strict=True)
+    return torch.cat([each.localiser.opinion(x, logits, weights, PASSES) for each, x in pairs])
 
 
-def _linear(fold: Heads, standard: torch.Tensor) -> torch.Tensor:
-    return fold.linear(fold.dropout(standard.expand(PASSES, -1)))
+def _linear(heads: Heads, standard: torch.Tensor) -> torch.Tensor:
+    return heads.linear(heads.dropout(standard.expand(PASSES, -1)))
 
 
 def _mean(tensors: list[torch.Tensor]) -> torch.Tensor:
     return torch.stack(tensors).mean(0)
 
 
-def _named(columns: torch.Tensor, *names: str) -> Scores:
-    return dict(zip(names, columns.double().numpy().T, strict=True))
+def _named(columns: torch.Tensor, *judged: str) -> Scores:
+    """The localiser's two columns come first."""
+    return dict(zip(("presence", "vote", *judged), columns.double().numpy().T, strict=True))

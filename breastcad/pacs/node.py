@@ -20,7 +20,7 @@ from breastcad.imaging import limits
 from breastcad.imaging.collect import Source
 from breastcad.imaging.tags import OWN_MANUFACTURER
 from breastcad.pacs.spool import Spool
-from breastcad.reading.result import READ
+from breastcad.reading.record import READ
 
 try:
     from pynetdicom import AE, ALL_TRANSFER_SYNTAXES, AllStoragePresentationContexts, evt

@@ -14,6 +14,9 @@ from breastcad.preprocessing.framing import Framing
 PREPROCESSING = {Modality.ULTRASOUND: "ultrasound-field-1", Modality.CESM: "breast-crop-1"}
 SIDE = {Modality.ULTRASOUND: 280, Modality.CESM: 336}
 
+# The same crop as "ultrasound-field-1", in a square that is large enough to cut close-ups from.
+DETAILED_FIELD, DETAILED_SIDE = "ultrasound-field-2", 448
+
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
@@ -29,6 +32,13 @@ def prepare(pixels: Pixels, modality: Modality, region: Box | None = None) -> Pr
     x, y = region.x0, region.y0
     framing = Framing(Box(found.x0 + x, found.y0 + y, found.x1 + x, found.y1 + y))
     return Prepared(level_gain(framing.to_square(pixels, SIDE[modality])), framing)
+
+
+def square_for(preprocessing: str, pixels: Pixels, prepared: Prepared) -> Pixels:
+    """The square that a bundle's card asks for."""
+    if preprocessing == DETAILED_FIELD:
+        return level_gain(prepared.framing.to_square(pixels, DETAILED_SIDE))
+    return prepared.square
 
 
 def level_gain(square: Pixels) -> Pixels:

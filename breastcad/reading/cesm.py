@@ -6,76 +6,85 @@ from dataclasses import astuple, replace
 import numpy as np
 
 from breastcad.errors import ModelError
-from breastcad.explainability.regions import Region, find_regions
+from breastcad.explainability.regions import Region, candidates
 from breastcad.imaging.scan import Kind, View
 from breastcad.models import bundle, scoring
+from breastcad.notes import Note, Why
 from breastcad.reading import assemble
 from breastcad.reading.identify import Identified
 from breastcad.reading.loaded import Model, load_model
+from breastcad.reading.pairing import pair_up, place
+from breastcad.reading.record import Finding
 from breastcad.reading.result import Picture, Reading
-
-NOT_EXCLUDED = "A low score does not exclude non-enhancing cancer, such as calcified DCIS."
-NO_PROBABILITY = (
-    "There is no probability for low-energy images alone, as we had no normal ones to train on; "
-    "train that model from the public CDD-CESM download with "
-    f"`{bundle.training_command(bundle.LOW_ENERGY)}`."
-)
 
 
 def read_breast(case: str, images: Sequence[Identified], heatmaps: bool = True) -> Reading:
     images = sorted(images, key=lambda i: (i.kind is not Kind.RECOMBINED, i.view is not View.CC))
-    kind = images[0].kind
-    model, notes = _choose_model(kind)
-    used = [image for image in images if image.kind is kind]
+    model, notes = _choose_model(images[0].kind)
+    used = [image for image in images if image.kind is images[0].kind]
     if len(used) == 1 and model.decisions:
-        notes.append(f"Only the {used[0].view} view was read; two views are more reliable.")
+        notes.append(Note(Why.ONE_VIEW, facts=(str(used[0].view),)))
     if len(used) < len(images):
-        notes.append("The reading is from the recombined images; the low-energy ones are shown.")
+        notes.append(Note(Why.LOW_ENERGY_NOT_READ))
     reading = assemble.begin(case, images, model)
-    pictures = [
-        replace(picture, located=model.locate(image.prepared.square)) if image in used else picture
-        for picture, image in zip(reading.pictures, images, strict=True)
-    ]
-    reading = replace(reading, pictures=tuple(pictures), warnings=(*reading.warnings, *notes))
-    return judge_breast(reading, model, heatmaps)
-
-
-def judge_breast(
-    reading: Reading, model: Model, heatmaps: bool, pointed: tuple[Picture, Region] | None = None
-) -> Reading:
-    """Score the whole breast, or the one region of one view that the reader pointed at."""
-    read = [pointed[0]] if pointed else [p for p in reading.pictures if p.located]
-    area = pointed[1].area if pointed else None
-    views = {p.view: p.located for p in read if p.view and p.located}
-    found = {view: find_regions(located.logits.numpy()) for view, located in views.items()}
-    shown = {view: regions[:1] for view, regions in found.items()}
-    if model.decisions:
-        scores, attention = scoring.score_breast(model.folds, views, area)
-        reading = replace(assemble.with_scores(reading, model, scores), attention=attention)
-        if not reading.suspicious and read[0].kind is Kind.RECOMBINED:
-            reading = replace(reading, warnings=(*reading.warnings, NOT_EXCLUDED))
-        # A breast that is called abnormal always shows where, however faint the mark.
-        best = max(regions[0].score for regions in found.values())
-        least = model.decisions.mark_threshold
-        least = min(least, best) if reading.finding or reading.suspicious else least
-        shown = {view: [r for r in regions if r.score >= least] for view, regions in found.items()}
-    done: dict[View | None, Picture] = {
-        p.view: assemble.marked(
-            p, model, [pointed[1]] if pointed else shown[p.view], heatmaps, area
-        )
-        for p in read
-        if p.view
+    read = {
+        image.view: replace(picture, located=model.locate(image.scan.pixels, image.prepared))
+        for picture, image in zip(reading.pictures, used, strict=False)
+        if image.view
     }
-    return assemble.with_pictures(reading, [_drawn(p, done.get(p.view)) for p in reading.pictures])
+    reading = _judged(replace(reading, notes=(*reading.notes, *notes)), model, read)
+    if heatmaps:
+        read = {view: assemble.with_heat(reading, model, p, None) for view, p in read.items()}
+    return _with_pictures(reading, read)
 
 
-def _drawn(picture: Picture, read: Picture | None) -> Picture:
-    """The picture with its own marks, its twin's if the two are aligned, or none."""
-    if read and read.scan is picture.scan:
-        return read
-    if read and _aligned(picture, read):
-        return replace(picture, framing=read.framing, marks=read.marks, heat=read.heat)
-    return replace(picture, marks=(), heat=None)
+def mark_importance(breast: float, score: float, strongest: float) -> float:
+    """A breast is judged as a whole. Its strongest mark has its importance, and the rest less."""
+    return breast * (score / strongest) ** 2 if strongest else breast
+
+
+def judge_region(model: Model, picture: Picture, region: Region) -> Finding:
+    """A region that the reader points at, judged as if it were all that enhanced."""
+    assert picture.located is not None and picture.view is not None
+    examined = model.ensemble.examine_view(picture.located, region, alone=True)
+    scores, _ = scoring.score_breast(model.ensemble.heads, {picture.view: examined})
+    importance = mark_importance(assemble.weigh(model, scores)[1], min(region.score, 0.5), 0.5)
+    return Finding((assemble.mark_of(region, picture, region.score),), importance)
+
+
+def _judged(reading: Reading, model: Model, read: dict[View, Picture]) -> Reading:
+    located = {view: picture.located for view, picture in read.items() if picture.located}
+    found = {view: candidates(each.logits.numpy()) for view, each in located.items()}
+    ranked = sorted(((v, r) for v in found for r in found[v]), key=lambda pair: -pair[1].score)
+    if model.decisions is None:
+        marks = [assemble.mark_of(r, read[v], r.score) for v, r in ranked if r is found[v][0]]
+        return replace(reading, candidates=tuple(Finding((mark,), mark.score) for mark in marks))
+
+    views = {v: model.ensemble.examine_view(each, found[v][0]) for v, each in located.items()}
+    scores, attention = scoring.score_breast(model.ensemble.heads, views)
+    chances, breast = assemble.weigh(model, scores)
+    importances = [mark_importance(breast, r.score, ranked[0][1].score) for _, r in ranked]
+    shown = ranked[: sum(map(model.decisions.rules.shows, importances))]
+    marks = [assemble.mark_of(region, read[view], region.score) for view, region in shown]
+    groups = pair_up([place(v, region, located[v].square, read[v].framing) for v, region in shown])
+    findings = [Finding(tuple(marks[i] for i in group), importances[group[0]]) for group in groups]
+    weights = tuple(tuple(row) for row in attention.astype(float).round(5).tolist())
+    return replace(reading, candidates=tuple(findings), breast=chances, attention=weights)
+
+
+def _with_pictures(reading: Reading, read: dict[View, Picture]) -> Reading:
+    """An image that is only shown borrows its twin's marks and heatmap, if they are aligned."""
+    pictures, images = [], []
+    for picture, image in zip(reading.pictures, reading.images, strict=True):
+        twin = read.get(picture.view) if picture.view else None
+        if twin and twin.scan is picture.scan:
+            picture = twin
+        elif twin and _aligned(picture, twin):
+            picture = replace(picture, framing=twin.framing, heat=twin.heat)
+            image = replace(image, marks_of=twin.scan.name)
+        pictures.append(picture)
+        images.append(image)
+    return replace(reading, pictures=tuple(pictures), images=tuple(images))
 
 
 def _aligned(one: Picture, other: Picture) -> bool:
@@ -84,12 +93,13 @@ def _aligned(one: Picture, other: Picture) -> bool:
     return shape == other.scan.pixels.shape and bool(apart < 0.06 * max(shape))
 
 
-def _choose_model(kind: Kind) -> tuple[Model, list[str]]:
+def _choose_model(kind: Kind) -> tuple[Model, list[Note]]:
     if kind is Kind.RECOMBINED:
         return load_model(bundle.RECOMBINED), []
-    if bundle.find_bundle(bundle.LOW_ENERGY) is None:
-        return load_model(bundle.LOW_ENERGY_MARKS), [NO_PROBABILITY]
-    try:
-        return load_model(bundle.LOW_ENERGY), []
-    except ModelError as error:
-        return load_model(bundle.LOW_ENERGY_MARKS), [f"There is no probability. {error}"]
+    note = Note(Why.NO_LOW_ENERGY_MODEL)
+    if bundle.find_bundle(bundle.LOW_ENERGY):
+        try:
+            return load_model(bundle.LOW_ENERGY), []
+        except ModelError as error:
+            note = Note(Why.LOW_ENERGY_MODEL_UNFIT, facts=(error.cause,))
+    return load_model(bundle.LOW_ENERGY_MARKS), [note]

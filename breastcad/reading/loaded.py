@@ -5,17 +5,20 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file
+from numpy.typing import ArrayLike
 
 from breastcad.calibration.decisions import Decisions
 from breastcad.errors import ModelError
 from breastcad.imaging.scan import Pixels, Verdict
-from breastcad.models import bundle, neighbours, scoring
+from breastcad.models import adapters, bundle, neighbours, scoring
 from breastcad.models.backbones import Backbone, BackboneSpec, load_backbone
+from breastcad.models.ensemble import Ensemble
 from breastcad.models.guard import Guard
 from breastcad.models.heads import Architecture, Heads
+from breastcad.models.weights import read_tensors
+from breastcad.preprocessing.prepare import Prepared, square_for
 
 _loading = threading.Lock()
 
@@ -23,13 +26,19 @@ _loading = threading.Lock()
 @dataclass(frozen=True, eq=False)
 class Model:
     bundle: bundle.Bundle
-    backbones: list[Backbone]
-    folds: list[Heads]
+    ensemble: Ensemble
     decisions: Decisions | None  # None for a model that only marks
     index: dict[str, torch.Tensor]
 
-    def locate(self, square: Pixels) -> scoring.Located:
-        return scoring.locate(self.folds, [backbone(square) for backbone in self.backbones], square)
+    def locate(self, pixels: Pixels, prepared: Prepared) -> scoring.Located:
+        square = square_for(self.bundle.card["preprocessing"], pixels, prepared)
+        located = self.ensemble.locate(square)
+        self.require_finite(located.logits)
+        return located
+
+    def require_finite(self, numbers: ArrayLike) -> None:
+        if not np.isfinite(np.asarray(numbers)).all():
+            raise ModelError(f"The model {self.bundle.title} is damaged: it gives no number.")
 
 
 def load_model(name: str) -> Model:
@@ -56,29 +65,27 @@ def warm() -> None:
 @functools.cache
 def _model(name: str) -> Model:
     opened = bundle.open_bundle(name)
-    card, tensors = opened.card, _tensors(opened)
+    card, tensors = opened.card, read_tensors(opened)
     index = {key: tensors.pop(key) for key in list(tensors) if key.startswith(neighbours.PREFIX)}
+    own = {key: value for key, value in tensors.items() if not key.startswith(adapters.PREFIX)}
     try:
-        folds = [Heads(Architecture(**card["architecture"])) for _ in range(card["folds"])]
-        torch.nn.ModuleList(folds).eval().requires_grad_(False).load_state_dict(tensors)
+        architecture, close_up = Architecture(**card["architecture"]), None
+        # Format 1 holds each fold's heads, and format 2 those trained on all the data.
+        heads = [Heads(architecture) for _ in range(card["folds"] if card["format"] == 1 else 1)]
+        torch.nn.ModuleList(heads).eval().requires_grad_(False).load_state_dict(own)
         decisions = Decisions.from_dict(card["decisions"]) if "decisions" in card else None
-    except (RuntimeError, KeyError, TypeError) as error:
+        if architecture.close_up:
+            spec, tuned = BackboneSpec.from_dict(card["close_up"]), adapters.among(tensors)
+            close_up = Backbone(spec, tuned) if tuned else load_backbone(spec)
+    except (RuntimeError, KeyError, TypeError, AttributeError) as error:
         raise ModelError(f"The weights of {opened.title} don't match its card.") from error
-    return Model(opened, _backbones(opened), folds, decisions, index)
+    return Model(opened, Ensemble(heads, _backbones(opened), close_up), decisions, index)
 
 
 @functools.cache
 def _guard() -> tuple[Guard, Backbone]:
     opened = bundle.open_bundle(bundle.GUARD)
-    return Guard(_tensors(opened), **opened.card["decisions"]), _backbones(opened)[0]
-
-
-def _tensors(opened: bundle.Bundle) -> dict[str, torch.Tensor]:
-    try:
-        stored = load_file(opened.folder / bundle.WEIGHTS)
-    except (OSError, SafetensorError) as error:
-        raise ModelError(f"The weights of {opened.title} are missing or damaged.") from error
-    return {name: values.float() for name, values in stored.items()}
+    return Guard(read_tensors(opened), **opened.card["decisions"]), _backbones(opened)[0]
 
 
 def _backbones(opened: bundle.Bundle) -> list[Backbone]:

@@ -1,100 +1,115 @@
-"""The result of reading one lesion or one breast."""
+"""The result of reading one lesion or one breast: a Record, its call, and its pictures."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from breastcad.calibration.decisions import BALANCED
-from breastcad.imaging.scan import Floats, Kind, Modality, Scan, Side, View
+from breastcad.imaging.scan import Floats, Kind, Modality, Scan, View
+from breastcad.notes import sentences
 from breastcad.preprocessing.framing import Framing
+from breastcad.reading.call import Call, Listed, Opinion, make_call
+from breastcad.reading.headline import headline
+from breastcad.reading.record import REFUSED, Mark, Record
 
 if TYPE_CHECKING:
     from breastcad.models.scoring import Located
 
 SCHEMA = 1
 NOTICE = "Research use only, not a medical device"
-SYNTHETIC = "synthetic: shows the interface only"
-CONSPICUOUS = "most conspicuous region, not a detection"
-READ, REFUSED = "read", "refused"
-
-
-@dataclass(frozen=True)
-class Mark:
-    """A place in the upright original's pixels."""
-
-    file: str
-    x: int
-    y: int
-    box: tuple[int, int, int, int]
-    score: float
-    outline: tuple[tuple[float, float], ...] = field(repr=False)
-    size_mm: tuple[float, float] | None = None  # the longest diameter, and the width across it
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "file": self.file,
-            "x": self.x,
-            "y": self.y,
-            "box": list(self.box),
-            "score": self.score,
-            "size_mm": self.size_mm and list(self.size_mm),
-            "outline": [list(point) for point in self.outline],
-        }
 
 
 @dataclass(frozen=True, eq=False)
 class Picture:
-    """One image of a reading, with what is drawn on it."""
+    """One image's pixels and features: what pointing and heatmaps need, and no call does."""
 
     scan: Scan
     kind: Kind
     view: View | None
     framing: Framing
-    marks: tuple[Mark, ...] = ()
     heat: Floats | None = None  # Grad-CAM over the model's square
-    located: "Located | None" = None  # kept, so that pointing at a lesion runs no backbone
-
-
-@dataclass(frozen=True)
-class Opinion:
-    """The reader's own BI-RADS category, and what it comes to beside the model's reading."""
-
-    first: str
-    final: str | None = None
-    agrees: bool | None = None
-    combined: float | None = None
-    note: str = ""
+    located: "Located | None" = None
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class Reading(Record):
     """`to_dict` gives the JSON form; `heatmaps` the Grad-CAM maps. See docs/interface.md."""
 
-    case: str
-    modality: Modality | None
-    model: str = ""
-    side: Side | None = None
-    status: str = READ
-    message: str = ""
-    probabilities: dict[str, float] | None = None
-    uncertainty: dict[str, float] | None = None
-    defer: bool = False
-    marks: tuple[Mark, ...] = ()
-    warnings: tuple[str, ...] = ()
-    finding: bool = False
-    thresholds: dict[str, float] = field(default_factory=dict)
-    operating_point: str = BALANCED
-    descriptors: dict[str, str] = field(default_factory=dict)
-    opinion: Opinion | None = None
-    attention: Floats | None = field(default=None, repr=False)
     pictures: tuple[Picture, ...] = field(default=(), repr=False)
-    # The bundle's own malignant probability, before any site calibration.
-    model_malignant: float | None = field(default=None, repr=False)
+
+    __eq__, __hash__ = object.__eq__, object.__hash__  # a Record's would skip the pictures
 
     @classmethod
     def refusal(cls, case: str, message: str, modality: Modality | None = None) -> "Reading":
-        return cls(case, modality, status=REFUSED, message=message, defer=True)
+        return cls(case, modality, REFUSED, message)
+
+    def at(self, operating_point: str) -> "Reading":
+        """The same reading at another operating point, which moves only `suspicious`."""
+        return replace(self, chosen_point=operating_point)
+
+    @cached_property
+    def call(self) -> Call:
+        return make_call(self)
+
+    @property
+    def summary(self) -> str:
+        return headline(self, self.call)
+
+    @property
+    def probabilities(self) -> dict[str, float] | None:
+        return self.call.probabilities
+
+    @property
+    def uncertainty(self) -> dict[str, float] | None:
+        return self.call.uncertainty
+
+    @property
+    def defer(self) -> bool:
+        return self.call.defer
+
+    @property
+    def suspicious(self) -> bool | None:
+        return self.call.suspicious
+
+    @property
+    def operating_point(self) -> str:
+        return self.call.operating_point
+
+    @property
+    def thresholds(self) -> dict[str, float]:
+        return self.call.thresholds
+
+    @property
+    def opinion(self) -> Opinion | None:
+        return self.call.opinion
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(sentences(self.call.notes))
+
+    @property
+    def descriptors(self) -> dict[str, str]:
+        """The worst finding's terms, and the suggested category's digit."""
+        worst = max(self.call.standing, key=lambda each: each.probability or 0, default=None)
+        category = {"category": self.call.category[0]} if self.call.category else {}
+        return (worst.terms if worst else {}) | category
+
+    @property
+    def marks(self) -> tuple[Mark, ...]:
+        """Every outline that is drawn, strongest first."""
+        return tuple(mark for _, mark in self.numbered_marks())
+
+    def numbered_marks(self, file: str | None = None) -> list[tuple[int, Mark]]:
+        """The outlines with their findings' numbers; with `file`, those drawn on that image."""
+        owner = next((i.marks_of for i in self.images if i.file == file and i.marks_of), file)
+        drawn = [
+            (listed.number, mark)
+            for listed in self.call.findings
+            for mark in listed.finding.marks
+            if mark.outline and not listed.finding.rejected and owner in (None, mark.file)
+        ]
+        return sorted(drawn, key=lambda pair: -pair[1].score)
 
     @property
     def heatmaps(self) -> dict[str, Floats]:
@@ -104,38 +119,6 @@ class Reading:
             for p in self.pictures
             if p.heat is not None
         }
-
-    @property
-    def suspicious(self) -> bool | None:
-        if self.probabilities is None:
-            return None
-        return self.probabilities["malignant"] >= self.thresholds[self.operating_point]
-
-    @property
-    def summary(self) -> str:
-        """The result in one plain sentence."""
-        if self.status == REFUSED:
-            return f"Not read. {self.message}"
-        if self.probabilities is None:
-            return f"The mark is the {CONSPICUOUS}."
-        recombined = any(picture.kind is Kind.RECOMBINED for picture in self.pictures)
-        thing = "enhancing finding" if recombined else "lesion"
-        one = "An" if recombined else "A"
-        if self.suspicious:
-            sentence = f"{one} {thing} that is suspicious for malignancy"
-        elif self.finding:
-            sentence = f"{one} {thing} that looks more benign than malignant"
-        else:
-            faint = self.marks or self.probabilities["abnormal"] >= 0.5
-            sentence = f"No convincing {thing}" if faint else f"No {thing} found"
-        return sentence + (", but don't rely on the model here." if self.defer else ".")
-
-    def at(self, operating_point: str) -> "Reading":
-        """The same reading called at another operating point, if this model offers it."""
-        if operating_point in self.thresholds or not self.thresholds:
-            return replace(self, operating_point=operating_point)
-        note = f"Too few cancers support a {operating_point} point for this model."
-        return replace(self, warnings=(*self.warnings, note))
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -157,14 +140,37 @@ class Reading:
             "opinion": self.opinion and dict(vars(self.opinion)),
             "files": [
                 {
-                    "file": picture.scan.name,
-                    "kind": picture.kind.value,
-                    "view": picture.view.value if picture.view else None,
-                    "frame": picture.scan.frame,
+                    "file": image.file,
+                    "kind": image.kind.value,
+                    "view": image.view.value if image.view else None,
+                    "frame": image.frame,
                 }
-                for picture in self.pictures
+                for image in self.images
             ],
-            "marks": [mark.to_dict() for mark in self.marks],
+            "marks": [mark.to_dict() | {"finding": n} for n, mark in self.numbered_marks()],
             "warnings": list(self.warnings),
             "notice": NOTICE,
+            "category": self.call.category,
+            "findings": [_finding_dict(listed) for listed in self.call.findings],
+            "reader_fields": self.reader_fields,
+            "warning_kinds": list(dict.fromkeys(note.why.value for note in self.call.notes)),
         }
+
+
+def _finding_dict(listed: Listed) -> dict[str, Any]:
+    finding = listed.finding
+    by_reader = {
+        "pointed": finding.pointed,
+        "rejected": finding.rejected,
+        "regrouped": finding.regrouped,
+        "outline": any(mark.redrawn for mark in finding.marks),
+    }
+    return {
+        "number": listed.number,
+        "seen": listed.seen,
+        "probability": listed.probability,
+        "rank": listed.rank,
+        "terms": listed.terms,
+        "marks": [mark.to_dict() for mark in finding.marks],
+        "by_reader": [*(part for part, done in by_reader.items() if done), *finding.reader_terms],
+    }

@@ -10,8 +10,9 @@ import torch
 from breastcad.explainability.regions import find_regions
 from breastcad.imaging.data_folder import data_images
 from breastcad.imaging.scan import Kind
-from breastcad.models import bundle, scoring
+from breastcad.models import bundle
 from breastcad.models.neighbours import lesion_key, nearest_rows
+from breastcad.models.pooling import pool_tokens
 from breastcad.reading.loaded import load_model
 from breastcad.reading.result import Reading
 
@@ -26,18 +27,15 @@ class SimilarCase:
 def similar_cases(reading: Reading, count: int = 4) -> list[SimilarCase]:
     """The nearest by the tokens inside the lesion, one for each patient."""
     images = data_images()
-    read = [(p.kind, p.located) for p in reading.pictures if p.located and p.marks]
-    if not images or not read or reading.probabilities is None:
+    marked = {mark.file for mark in reading.marks}
+    read = [(p.kind, p.located) for p in reading.pictures if p.located and p.scan.name in marked]
+    if not images or not read or reading.rules is None:
         return []
-    model = load_model(reading.model.split()[0])
-    vectors = [
-        scoring.view_vector(
-            located,
-            find_regions(located.logits.numpy())[0].area if kind is Kind.ULTRASOUND else None,
-        )
-        for kind, located in read
-    ]
-    key = lesion_key(torch.stack(vectors).mean(0), model.folds[0].architecture)
+    model, vectors = load_model(reading.model_name), []
+    for kind, located in read:
+        area = find_regions(located.logits.numpy())[0].area if kind is Kind.ULTRASOUND else None
+        vectors.append(pool_tokens(located.tokens[0], located.weights(area)))
+    key = lesion_key(torch.stack(vectors).mean(0), model.ensemble.architecture)
     rows = _rows(model.bundle.folder / bundle.PREDICTIONS)
     own = {Path(picture.scan.name).stem for picture in reading.pictures}
     patients = {row["group"] for row in rows if row["name"] in own}

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 from breastcad.calibration.decisions import BALANCED
 from breastcad.reading.opinion import with_opinion
-from breastcad.reading.result import READ, Reading
+from breastcad.reading.record import READ
+from breastcad.reading.result import Reading
 
 
 @dataclass

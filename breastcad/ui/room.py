@@ -13,7 +13,8 @@ import gradio as gr
 from breastcad.calibration.decisions import CATEGORIES
 from breastcad.errors import BreastCADError
 from breastcad.export.text import report_text
-from breastcad.reading.result import READ, Reading
+from breastcad.reading.record import READ
+from breastcad.reading.result import Reading
 from breastcad.ui import scratch
 from breastcad.ui.desk import Desk
 from breastcad.ui.panel import message_html, result_html

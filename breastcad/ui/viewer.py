@@ -72,6 +72,6 @@ def _marks(picture: Picture, reading: Reading) -> str:
     return "".join(
         f'<polygon points="{" ".join(f"{x},{y}" for x, y in mark.outline)}"/>'
         f'<text x="{mark.box[2]}" y="{max(mark.box[1], size)}" font-size="{size:.0f}">'
-        f"{reading.marks.index(mark) + 1}</text>"
-        for mark in picture.marks
+        f"{number}</text>"
+        for number, mark in reading.numbered_marks(picture.scan.name)
     )

@@ -10,7 +10,8 @@ from breastcad.errors import BreastCADError
 from breastcad.export.table import COLUMNS, csv_line, table_row
 from breastcad.export.text import percent
 from breastcad.imaging.collect import Source
-from breastcad.reading.result import READ, Reading
+from breastcad.reading.record import READ
+from breastcad.reading.result import Reading
 from breastcad.ui.desk import Answer, with_answer
 
 HEADERS = ("Case", "Malignant", "Status")

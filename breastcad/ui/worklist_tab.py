@@ -12,7 +12,8 @@ from breastcad.errors import BreastCADError
 from breastcad.imaging import limits
 from breastcad.imaging.collect import collect
 from breastcad.reading.pipeline import read_study
-from breastcad.reading.result import READ, Reading
+from breastcad.reading.record import READ
+from breastcad.reading.result import Reading
 from breastcad.ui import scratch
 from breastcad.ui.desk import Desk
 from breastcad.ui.room import HEAVY, QUIET, Room, Updates, guarded

@@ -1,0 +1,96 @@
+"""Where the evidence for and against malignancy lies.
+
+The judge is a linear head on pooled tokens, so its logit is exactly a sum over the tokens. Each
+token's share is measured from the average training lesion: positive is more like a cancer.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import torch
+
+from breastcad.imaging.scan import Floats
+from breastcad.models.heads import Heads
+from breastcad.models.pooling import POOLS, pool_masks
+from breastcad.models.scoring import Examined
+
+SIDE = 168  # of the map, which covers the model's square
+_JUDGE = "linear_malignant"
+_REMOVED = 0.25  # of the lesion's tokens, in the deletion check
+
+
+def evidence_map(heads: Sequence[Heads], examined: Examined) -> Floats:
+    """From -1 (against malignancy) to 1 (for it), in and round the finding."""
+    total = np.zeros((SIDE, SIDE), np.float32)
+    for sight, shares in zip(examined.sights, token_shares(heads, examined), strict=True):
+        smooth = cv2.resize(shares.numpy() * shares.numel(), (SIDE, SIDE))
+        window = sight.window  # a share is spread over its token's area, so the members add up
+        total += window.paste(smooth, SIDE) / (window.width * window.height) if window else smooth
+    return total / max(float(abs(total).max()), 1e-9)
+
+
+def token_shares(heads: Sequence[Heads], examined: Examined) -> list[torch.Tensor]:
+    """For each member, a grid of what each token adds to the logit.
+
+    The pool of the whole image is left out, as it says nothing about any one place.
+    """
+    grids = []
+    for member, sight in enumerate(examined.sights):
+        side = len(sight.tokens)
+        pools = POOLS if sight.window else POOLS - 1
+        votes = torch.stack([_votes(each, member, sight.tokens) for each in heads]).mean(0)
+        grids.append((pool_masks(sight.weights, side) * votes)[:pools].sum(0).view(side, side))
+    return grids
+
+
+def deletion_check(heads: Sequence[Heads], examined: Examined) -> dict[str, float]:
+    """How far the logit falls when tokens inside the lesion are swapped for average ones.
+
+    The quarter that the map shows most in favour of malignancy, against as many of the others.
+    """
+    shown, rng = evidence_map(heads, examined), torch.Generator().manual_seed(0)
+    removed: dict[str, list[torch.Tensor]] = {"fall_strongest": [], "fall_others": []}
+    for sight in examined.sights:
+        side = len(sight.tokens)
+        seen = sight.window.cut(shown, side) if sight.window else cv2.resize(shown, (side, side))
+        inside = pool_masks(sight.weights, side)[0]
+        lesion = (inside >= inside.max() / 2).nonzero()[:, 0]
+        ranked = lesion[torch.from_numpy(seen).flatten()[lesion].argsort(descending=True)]
+        count = round(_REMOVED * len(ranked))
+        others = ranked[count:][torch.randperm(len(ranked) - count, generator=rng)]
+        removed["fall_strongest"].append(ranked[:count])
+        removed["fall_others"].append(others[:count])
+    before = _logit(heads, examined)
+    return {k: before - _logit(heads, _without(heads, examined, v)) for k, v in removed.items()}
+
+
+def _votes(heads: Heads, member: int, tokens: torch.Tensor) -> torch.Tensor:
+    """What each token would add if it were a whole pool, as (POOLS, tokens)."""
+    row = heads.linear.weight[heads.architecture.outputs.index(_JUDGE)]
+    slope = _of_member(heads, member, row.detach() / heads.standardise.scale)
+    average = _of_member(heads, member, heads.standardise.mean)
+    return slope @ tokens.flatten(0, 1).T - (slope * average).sum(1, keepdim=True)
+
+
+def _of_member(heads: Heads, member: int, vector: torch.Tensor) -> torch.Tensor:
+    pooled = heads.architecture.pooled
+    return vector[: sum(pooled)].split(pooled)[member].view(POOLS, -1)
+
+
+def _without(heads: Sequence[Heads], examined: Examined, places: list[torch.Tensor]) -> Examined:
+    sights = []
+    for member, (sight, own) in enumerate(zip(examined.sights, places, strict=True)):
+        tokens = sight.tokens.flatten(0, 1).clone()
+        tokens[own] = _of_member(heads[0], member, heads[0].standardise.mean)[0]
+        sights.append(replace(sight, tokens=tokens.view(sight.tokens.shape)))
+    return replace(examined, sights=sights)
+
+
+@torch.no_grad()
+def _logit(heads: Sequence[Heads], examined: Examined) -> float:
+    column = heads[0].architecture.outputs.index(_JUDGE)
+    return float(
+        np.mean([each.linear(each.standardise(examined.vector))[column] for each in heads])
+    )

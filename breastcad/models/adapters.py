@@ -1,0 +1,21 @@
+"""Low-rank adapters: a tuned encoder stored as small corrections to a pretrained one."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import nn
+
+PREFIX = "adapters."  # in a bundle; then a layer's name, and ".down" or ".up"
+
+
+def among(tensors: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    """The adapters among a bundle's tensors, without their prefix."""
+    return {k.removeprefix(PREFIX): v for k, v in tensors.items() if k.startswith(PREFIX)}
+
+
+@torch.no_grad()
+def merge(network: nn.Module, adapters: Mapping[str, torch.Tensor]) -> None:
+    """Add each adapter into its layer's weight, so that it costs no time when reading."""
+    for layer in {name.rpartition(".")[0] for name in adapters}:
+        correction = adapters[f"{layer}.up"] @ adapters[f"{layer}.down"]
+        network.get_parameter(f"{layer}.weight").add_(correction)

@@ -1,0 +1,25 @@
+"""Read a bundle's tensors, and refuse them if they are damaged."""
+
+import hashlib
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load
+
+from breastcad.errors import ModelError
+from breastcad.models import bundle
+
+
+def read_tensors(opened: bundle.Bundle) -> dict[str, torch.Tensor]:
+    damaged = ModelError(f"The weights of {opened.title} are missing or damaged. Restore them.")
+    try:
+        stored = (opened.folder / bundle.WEIGHTS).read_bytes()
+        tensors = {name: values.float() for name, values in load(stored).items()}
+    except (OSError, SafetensorError) as error:
+        raise damaged from error
+    expected = bundle.checksum(opened.card)
+    if expected not in (None, hashlib.sha256(stored).hexdigest()):
+        raise damaged
+    if not all(values.isfinite().all() for values in tensors.values()):
+        raise damaged
+    return tensors

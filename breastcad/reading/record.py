@@ -1,0 +1,102 @@
+"""What the model found, and what the reader added, as plain data. Nothing here makes a call."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from breastcad.calibration.decisions import BALANCED, Rules
+from breastcad.calibration.site import Line
+from breastcad.imaging.scan import Kind, Modality, Side, View
+from breastcad.notes import Note
+
+READ, REFUSED = "read", "refused"
+Point = tuple[float, float]
+Corners = tuple[float, float, float, float]
+
+
+@dataclass(frozen=True)
+class Chances:
+    """The model's own probabilities, before any site calibration, and each MC-dropout pass's."""
+
+    abnormal: float
+    malignant: float
+    abnormal_passes: tuple[float, ...] = field(default=(), repr=False)
+    malignant_passes: tuple[float, ...] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A place in the upright original's pixels."""
+
+    file: str
+    x: int
+    y: int
+    box: tuple[int, int, int, int]
+    score: float
+    outline: tuple[Point, ...] = field(repr=False)  # empty for a spot where nothing was seen
+    size_mm: tuple[float, float] | None = None  # the longest diameter, and the width across it
+    redrawn: bool = False  # the outline is the reader's
+    found_at: Corners = (0, 0, 0, 0)  # pointing here finds the model's region again
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "file": self.file,
+            "x": self.x,
+            "y": self.y,
+            "box": list(self.box),
+            "score": self.score,
+            "size_mm": self.size_mm and list(self.size_mm),
+            "outline": [list(point) for point in self.outline],
+        }
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One lesion, or a candidate for one, with a mark on each image that shows it."""
+
+    marks: tuple[Mark, ...]
+    importance: float  # what decides whether it is shown
+    chances: Chances | None = None  # None where no card has measured a finding's own probability
+    terms: dict[str, str] = field(default_factory=dict)  # the model's
+    pointed: bool = False  # the reader added it
+    rejected: bool = False
+    regrouped: bool = False  # the reader split or joined its marks
+    reader_terms: dict[str, str] = field(default_factory=dict)  # an empty one strikes the model's
+
+
+@dataclass(frozen=True)
+class ImageFacts:
+    file: str
+    kind: Kind
+    view: View | None = None
+    frame: int | None = None
+    marks_of: str | None = None  # the aligned image whose marks are drawn on this one too
+
+
+@dataclass(frozen=True)
+class Record:
+    case: str
+    modality: Modality | None
+    status: str = READ
+    message: str = ""
+    side: Side | None = None
+    model_name: str = ""
+    model_version: str = ""
+    images: tuple[ImageFacts, ...] = ()
+    notes: tuple[Note, ...] = ()
+    candidates: tuple[Finding, ...] = ()  # the model's, most important first; then the reader's
+    breast: Chances | None = None  # where the case is scored as a whole, not finding by finding
+    attention: tuple[tuple[float, ...], ...] = field(default=(), repr=False)
+    rules: Rules | None = None  # None for a model that only marks
+    site: dict[str, Line] = field(default_factory=dict)  # for each probability that it calibrates
+    chosen_point: str = BALANCED
+    first_opinion: str | None = None
+    final_opinion: str | None = None
+    reader_fields: dict[str, str] = field(default_factory=dict)  # about the case as a whole
+
+    @property
+    def model(self) -> str:
+        return f"{self.model_name} {self.model_version}".strip()
+
+    @property
+    def recombined(self) -> bool:
+        return any(image.kind is Kind.RECOMBINED for image in self.images)
