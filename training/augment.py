@@ -13,8 +13,8 @@ from breastcad.imaging.scan import Box, Pixels
 class Alteration:
     mirror: bool = False
     gamma: float = 1.0
+    softness: float = 0.0  # 1 is a blurred picture, and below 0 a sharpened one
     trim: tuple[float, float, float, float] = (0, 0, 0, 0)  # left, top, right, bottom
-    calipers: bool = False
 
 
 def generator(*keys: object) -> np.random.Generator:
@@ -25,11 +25,11 @@ def generator(*keys: object) -> np.random.Generator:
 def draw_alteration(rng: np.random.Generator, ultrasound: bool) -> Alteration:
     left, top, right, bottom = rng.uniform(0, (0.18, 0.06, 0.18, 0.25) if ultrasound else 0.1, 4)
     gamma = float(np.exp(rng.uniform(-1, 1) * (0.35 if ultrasound else 0.15)))
-    calipers = ultrasound and rng.random() < 0.35
-    return Alteration(True, gamma, (left, top, right, bottom), bool(calipers))
+    softness = float(rng.uniform(-0.6, 1) * (rng.random() < 0.6))
+    return Alteration(bool(rng.random() < 0.75), gamma, softness, (left, top, right, bottom))
 
 
-def alter(pixels: Pixels, mask: Pixels, how: Alteration, mirror_axis: int) -> tuple[Pixels, Pixels]:
+def alter(pixels: Pixels, mask: Pixels, how: Alteration, ultrasound: bool) -> tuple[Pixels, Pixels]:
     height, width = pixels.shape
     left, top, right, bottom = how.trim
     x0, x1 = int(left * width), int((1 - right) * width)
@@ -38,28 +38,22 @@ def alter(pixels: Pixels, mask: Pixels, how: Alteration, mirror_axis: int) -> tu
         x, y, w, h = cv2.boundingRect(mask)
         x0, y0 = min(x0, max(x - 8, 0)), min(y0, max(y - 8, 0))
         x1, y1 = max(x1, x + w + 8), max(y1, y + h + 8)
-    curve = (255 * np.linspace(0, 1, 256) ** how.gamma).round().astype(np.uint8)
-    pixels, mask = curve[pixels[y0:y1, x0:x1]], mask[y0:y1, x0:x1]
-    if how.calipers and mask.any():
-        pixels = draw_calipers(pixels, mask)
+    pixels, mask = retone(pixels[y0:y1, x0:x1], how), mask[y0:y1, x0:x1]
     if how.mirror:
-        pixels, mask = np.flip(pixels, mirror_axis), np.flip(mask, mirror_axis)
+        pixels, mask = mirrored(pixels, ultrasound), mirrored(mask, ultrasound)
     return np.ascontiguousarray(pixels), np.ascontiguousarray(mask)
 
 
-def draw_calipers(pixels: Pixels, mask: Pixels) -> Pixels:
-    """Crosses at the ends of the lesion's two axes, joined by dots, as sonographers leave them."""
-    marked = pixels.copy()
-    points = np.argwhere(mask)[:, ::-1]
-    size = max(7, min(pixels.shape) // 35)
-    for axis, cross in ((0, cv2.MARKER_CROSS), (1, cv2.MARKER_TILTED_CROSS)):
-        along = points[:, axis]
-        ends = [points[along == end].mean(0) for end in (along.min(), along.max())]
-        for end in ends:
-            cv2.drawMarker(marked, end.astype(int).tolist(), (255,), cross, size, 1 + size // 14)
-        for dot in np.linspace(ends[0], ends[1], int(np.ptp(along)) // size + 2):
-            cv2.circle(marked, dot.astype(int).tolist(), size // 12, (255,), -1)
-    return marked
+def retone(pixels: Pixels, how: Alteration) -> Pixels:
+    """The part of an alteration that moves nothing."""
+    blurred = cv2.GaussianBlur(pixels, (0, 0), 1.2)
+    curve = (255 * np.linspace(0, 1, 256) ** how.gamma).round().astype(np.uint8)
+    return curve[cv2.addWeighted(pixels, 1 - how.softness, blurred, how.softness, 0)]
+
+
+def mirrored(picture: np.ndarray, ultrasound: bool) -> np.ndarray:
+    """Ultrasound keeps the skin on top, and a mammogram its chest wall on the left."""
+    return np.ascontiguousarray(np.flip(picture, 1 if ultrasound else 0))
 
 
 def lesion_free_crop(mask: Pixels) -> Box | None:

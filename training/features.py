@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,15 +10,18 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from breastcad.imaging.scan import Box, Modality, Pixels
+from breastcad.imaging.scan import Box, Kind, Pixels
 from breastcad.models.backbones import BackboneSpec, load_backbone
 from breastcad.preprocessing.framing import Framing, resize
-from breastcad.preprocessing.prepare import SIDE, level_gain, prepare
-from training import augment
+from breastcad.preprocessing.prepare import Prepared, level_gain, prepare, square_for
+from training import augment, burn_in
 from training.datasets.sample import Sample
 
 CACHE_VARIABLE = "BREASTCAD_CACHE"
-PLAIN, ALTERED, LESION_FREE, CALIPERS = "plain", "altered", "lesion-free", "calipers"
+PLAIN, ALTERED, LESION_FREE = "plain", "altered", "lesion-free"
+MEASURED = "measured"  # the plain picture with calipers of a random style, to train on
+CALIPERS = "calipers"  # the plain picture with the commonest style, to test on
+_MASK_SIDE = 224
 _CATEGORY_RISK = {"1": 0, "2": 0, "3": 0.1, "4": 0.55, "4a": 0.3, "4b": 0.55, "4c": 0.8, "5": 1}
 
 
@@ -31,6 +34,7 @@ class Item:
     square: Pixels
     mask: Pixels | None  # over the square; None where a lesion has no outline
     framing: Framing
+    shape: tuple[int, ...]  # of the original
     tokens: list[torch.Tensor]  # one half-precision grid for each backbone
 
     @property
@@ -56,22 +60,27 @@ def suspicion(label: str, category: str | None) -> float:
 
 
 def load_items(
-    samples: Sequence[Sample], specs: Sequence[BackboneSpec], version: str = PLAIN
+    wanted: dict[Sample, list[str]],
+    specs: Sequence[BackboneSpec],
+    preprocessing: str,
+    dtype: torch.dtype,
 ) -> list[Item]:
-    items = []
-    for sample in tqdm(samples, f"Features, {version}", mininterval=2):
-        if made := _make(sample, version):
-            square, mask, framing = made
-            tokens = [cached_tokens(square, spec) for spec in specs]
-            items.append(Item(sample, version, square, mask, framing, tokens))
-    return items
+    """`wanted` lists each sample's versions. One that is listed twice is drawn twice."""
+    return [
+        Item(sample, version, *made, [cached_tokens(made[0], spec, dtype) for spec in specs])
+        for sample in tqdm(wanted, "Features", mininterval=2)
+        for version, made in _versions(sample, wanted[sample], preprocessing)
+    ]
 
 
-def cached_tokens(square: Pixels, spec: BackboneSpec) -> torch.Tensor:
+def cached_tokens(
+    square: Pixels, spec: BackboneSpec, dtype: torch.dtype = torch.float32
+) -> torch.Tensor:
     # Keyed by content: a change of preprocessing or of backbone can never meet stale tokens.
     key = hashlib.sha1(square.tobytes() + repr(spec.to_dict()).encode()).hexdigest()
+    folder = spec.name if dtype is torch.float32 else f"{spec.name}-{dtype}"
     return torch.from_numpy(
-        cached_array(spec.name, key, lambda: load_backbone(spec)(square).half().numpy())
+        cached_array(folder, key, lambda: load_backbone(spec, dtype)(square).half().numpy())
     )
 
 
@@ -89,30 +98,50 @@ def cache_folder() -> Path:
     return Path(os.environ.get(CACHE_VARIABLE) or Path.home() / ".cache" / "breastcad")
 
 
-def _make(sample: Sample, version: str) -> tuple[Pixels, Pixels | None, Framing] | None:
-    modality, pixels = sample.kind.modality, sample.pixels()
-    ultrasound, side = modality is Modality.ULTRASOUND, SIDE[modality]
-    truth = sample.mask(pixels.shape)
+def _versions(
+    sample: Sample, versions: Sequence[str], preprocessing: str
+) -> Iterator[tuple[str, tuple[Pixels, Pixels | None, Framing, tuple[int, ...]]]]:
+    pixels = sample.pixels()
+    prepared, truth = prepare(pixels, sample.kind.modality), sample.mask(pixels.shape)
     mask = np.zeros_like(pixels) if truth is None else truth
-    if version == CALIPERS:
-        pixels = augment.draw_calipers(pixels, mask)
-    prepared = prepare(pixels, modality)
-    square, framing = prepared.square, prepared.framing
-    if version in (PLAIN, CALIPERS):
-        return square, None if truth is None else framing.to_square(mask, side), framing
+    side = len(square_for(preprocessing, pixels, prepared))
+    for number, version in enumerate(versions):
+        rng = augment.generator(sample.name, version, versions[:number].count(version))
+        if version in (ALTERED, LESION_FREE):
+            if (copy := _altered(sample, pixels, mask, prepared, version, rng)) is None:
+                continue
+            framing = Framing(Box(0, 0, copy[0].shape[1], copy[0].shape[0]))
+            square, outline = resize(copy[0], side), resize(copy[1], _MASK_SIDE)
+            square = level_gain(square) if sample.kind is Kind.ULTRASOUND else square
+        else:
+            drawn, found = pixels, prepared
+            if version != PLAIN:
+                style = burn_in.draw_calipers(rng) if version == MEASURED else burn_in.Calipers()
+                drawn = burn_in.burn(pixels, mask, burn_in.BurnIn(style))
+                found = prepare(drawn, sample.kind.modality)
+            square, framing = square_for(preprocessing, drawn, found), found.framing
+            outline = framing.to_square(mask, _MASK_SIDE)
+        yield version, (square, None if truth is None else outline, framing, pixels.shape)
 
-    if ultrasound:
-        pixels, mask = pixels[framing.box.slices], mask[framing.box.slices]
-    else:
-        pixels, mask = square, framing.to_square(mask, side)
-    if version == LESION_FREE:
-        if (box := augment.lesion_free_crop(mask)) is None:
-            return None
+
+def _altered(
+    sample: Sample,
+    pixels: Pixels,
+    mask: Pixels,
+    prepared: Prepared,
+    version: str,
+    rng: np.random.Generator,
+) -> tuple[Pixels, Pixels] | None:
+    framing, ultrasound = prepared.framing, sample.kind is Kind.ULTRASOUND
+    how = augment.draw_alteration(rng, ultrasound)
+    if not ultrasound:
+        square = prepared.square
+        return augment.alter(square, framing.to_square(mask, len(square)), how, ultrasound)
+    pixels, mask = pixels[framing.box.slices], mask[framing.box.slices]
+    if version == ALTERED:
+        pixels, mask = augment.alter(pixels, mask, how, ultrasound)
+    elif box := augment.lesion_free_crop(mask):
         pixels, mask = pixels[box.slices], mask[box.slices]
     else:
-        how = augment.draw_alteration(augment.generator(sample.name, version), ultrasound)
-        # Ultrasound keeps the skin on top, and a mammogram its chest wall on the left.
-        pixels, mask = augment.alter(pixels, mask, how, mirror_axis=1 if ultrasound else 0)
-    square = level_gain(resize(pixels, side)) if ultrasound else resize(pixels, side)
-    framing = Framing(Box(0, 0, pixels.shape[1], pixels.shape[0]))
-    return square, None if truth is None else resize(mask, side), framing
+        return None
+    return burn_in.burn(pixels, mask, burn_in.draw_burn_in(rng, bool(mask.any()))), mask

@@ -25,12 +25,15 @@ def assign_folds(samples: Sequence[Sample], folds: int, seed: int) -> dict[str, 
     for sample in samples:
         members[sample.group].append(sample)
     assigned, strata = {}, defaultdict(list)
+    # Sets are dealt in the order given, so that a new one at the end moves no other's folds.
+    sets = list(dict.fromkeys(sample.source for sample in samples))
     for group, images in sorted(members.items()):
         if images[0].fold is not None:
             assigned[group] = images[0].fold % folds
         else:
             worst = max(LABELS.index(image.label) for image in images)
-            strata[images[0].source, worst, any(image.scored for image in images)].append(group)
+            scored = any(image.scored for image in images)
+            strata[sets.index(images[0].source), worst, scored].append(group)
     rng = np.random.default_rng(seed)
     dealt = [str(group) for key in sorted(strata) for group in rng.permutation(strata[key])]
     return assigned | {group: turn % folds for turn, group in enumerate(dealt)}

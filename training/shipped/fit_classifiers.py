@@ -11,8 +11,10 @@ from torch import nn
 
 from breastcad.models.heads import Heads
 
+_RESTRAINT = 0.1  # on the size of the fusion's correction
 
-def fit_standardiser(heads: Heads, vectors: torch.Tensor) -> torch.Tensor:
+
+def fit_standardiser(heads: Heads, vectors: torch.Tensor) -> None:
     heads.standardise.mean.copy_(vectors.mean(0))
     # The whole image mostly tells the scanner; the few shape features would drown among the rest.
     pools = [torch.tensor([1, 1, 0.5]).repeat_interleave(n) for n in heads.architecture.channels]
@@ -20,15 +22,37 @@ def fit_standardiser(heads: Heads, vectors: torch.Tensor) -> torch.Tensor:
         torch.cat(pools), (0, vectors.shape[1] - sum(heads.architecture.pooled)), value=6
     )
     heads.standardise.scale.copy_((vectors.std(0) + 0.02) / emphasis)
-    return heads.standardise(vectors)
+    for parameter in heads.linear.parameters():
+        nn.init.zeros_(parameter)
 
 
-def fit_ridge(vectors: torch.Tensor, targets: torch.Tensor, strength: float) -> torch.Tensor:
-    """Weights on a logit's scale, with the bias last: a row for each column of 0-to-1 targets."""
+def fit_ridge(
+    vectors: torch.Tensor,
+    truth: torch.Tensor,
+    strength: float,
+    start: torch.Tensor,
+    shares: torch.Tensor | None = None,
+    irrelevant: torch.Tensor | None = None,
+) -> torch.Tensor:
+    """Weights on a logit's scale with the bias last, for a `truth` from 0 to 1.
+
+    They are shrunk toward `start`. Each row of `irrelevant` is a change to a vector, such as that
+    which calipers make, that should not move the score.
+    """
+    shares = torch.ones(len(vectors)) if shares is None else shares.float()
+    irrelevant = vectors[:0] if irrelevant is None else irrelevant
+    left = 6 * truth - 3 - vectors @ start[:-1] - start[-1]
+    centre, level = shares @ vectors / shares.sum(), shares @ left / shares.sum()
+    design = torch.cat([(vectors - centre) * shares.sqrt()[:, None], irrelevant])
+    wanted = torch.cat([(left - level) * shares.sqrt(), -irrelevant @ start[:-1]])
     alpha = strength * float(vectors.square().sum(1).mean())
-    fitted = Ridge(alpha).fit(vectors.numpy(), 6 * targets.numpy() - 3)
-    weights = np.atleast_2d(fitted.coef_)
-    return torch.from_numpy(np.column_stack([weights, fitted.intercept_])).float()
+    fitted = Ridge(alpha, fit_intercept=False).fit(design.numpy(), wanted.numpy())
+    change = torch.from_numpy(fitted.coef_).float()
+    return start + torch.cat([change, (level - centre @ change)[None]])
+
+
+def rows_of(layer: nn.Linear) -> torch.Tensor:
+    return torch.cat([layer.weight, layer.bias[:, None]], 1).detach()
 
 
 def fit_logistic(vectors: torch.Tensor, truth: ArrayLike, ridge: float) -> torch.Tensor:
@@ -61,8 +85,14 @@ def fit_descriptor(
     set_linear(layer, rows)
 
 
-def fit_fusion(heads: Heads, pairs: torch.Tensor, truth: torch.Tensor, epochs: int) -> None:
-    """`pairs` is (breasts, 2 views, features), standardised; `truth` is abnormal and malignant."""
+def fit_fusion(
+    heads: Heads, pairs: torch.Tensor, unseen: torch.Tensor, truth: torch.Tensor, epochs: int
+) -> None:
+    """Teach the fusion transformer to correct the linear head's two logits.
+
+    `pairs` is (breasts, 2 views, features), standardised. `unseen` is (breasts, 2 views, 2), from
+    linear heads that never saw the breast, as a head seldom errs on those that it was fitted to.
+    """
     steps = max(epochs * len(pairs) // 32, 20)
     optimiser = torch.optim.AdamW(heads.fusion.parameters(), weight_decay=0.1, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-4, steps)
@@ -72,9 +102,11 @@ def fit_fusion(heads: Heads, pairs: torch.Tensor, truth: torch.Tensor, epochs: i
         # One breast in five loses a view, as a user's may; the other view stands in for it.
         views = torch.tensor([[0, 0], [1, 1]] + 8 * [[0, 1]])[torch.randint(10, (32,))]
         inputs = F.dropout(pairs[batch[:, None], views], 0.5)
-        logits = heads.fusion(inputs.split(heads.architecture.pooled, -1))
+        correction = heads.fusion(inputs.split(heads.architecture.pooled, -1))
+        logits = unseen[batch[:, None], views].mean(1) + correction
+        loss = F.binary_cross_entropy_with_logits(logits, 0.05 + 0.9 * truth[batch])
         optimiser.zero_grad()
-        F.binary_cross_entropy_with_logits(logits, 0.05 + 0.9 * truth[batch]).backward()
+        (loss + _RESTRAINT * correction.square().mean()).backward()
         optimiser.step()
         schedule.step()
     heads.fusion.eval()

@@ -1,28 +1,22 @@
 """The steps that every shipped recipe takes for each fold."""
 
-import ast
-import hashlib
-import inspect
 from collections.abc import Sequence
-from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
-from safetensors.torch import load_file, save_file
 
 from breastcad.explainability.gradcam import grad_cam
 from breastcad.explainability.regions import Region
-from breastcad.imaging.scan import Pixels
-from breastcad.models import localiser
+from breastcad.imaging.scan import Kind, Pixels
 from breastcad.models.backbones import BackboneSpec
-from breastcad.models.heads import Architecture, Heads
+from breastcad.models.heads import MARKS, Architecture, Heads
 from breastcad.models.scoring import Located, locate
+from training import augment
 from training.datasets.sample import Sample
-from training.features import ALTERED, Item, cache_folder, load_items
+from training.features import ALTERED, LESION_FREE, MEASURED, PLAIN, Item, load_items
 from training.recipe import Run
-from training.shipped import fit_localiser
 from training.shipped.publish import check_destination
+from training.shipped.steps import precision
 from training.splits import assign_folds, subsample
 
 
@@ -43,31 +37,27 @@ def backbones(run: Run) -> list[BackboneSpec]:
     return [BackboneSpec.from_dict(entry) for entry in run["backbones"]]
 
 
+def items_of(run: Run, wanted: dict[Sample, list[str]]) -> list[Item]:
+    return load_items(wanted, backbones(run), run["preprocessing"], precision(run))
+
+
 def training_items(run: Run, samples: Sequence[Sample]) -> list[Item]:
-    altered = [sample for sample in samples if sample.source not in run["unaltered_sets"]]
+    return items_of(run, {sample: _versions(run, sample) for sample in samples})
+
+
+def _versions(run: Run, sample: Sample) -> list[str]:
+    copies = run["copies"]
+    if sample.kind is not Kind.ULTRASOUND:
+        return [PLAIN] + [ALTERED] * copies["altered"]
+    if sample.label == "normal":
+        return [PLAIN] + [ALTERED] * copies["altered_normal"]
+    measured = augment.generator(sample.name).random() < copies["measured_share"]
     return [
-        item
-        for version in run["versions"]
-        for item in load_items(altered if version == ALTERED else samples, backbones(run), version)
+        PLAIN,
+        *[LESION_FREE] * copies["lesion_free"],
+        *[ALTERED] * (copies["altered"] * (sample.source not in copies["unaltered_sets"])),
+        *[MEASURED] * (measured or sample.source in copies["measured_sets"]),
     ]
-
-
-def heads_with_localiser(
-    run: Run, architecture: Architecture, items: Sequence[Item], title: str
-) -> Heads:
-    """New heads with a trained localiser: the slow step, so it is cached for a resumed run."""
-    torch.manual_seed(run["seed"])
-    heads = Heads(architecture).eval()
-    path = _cache_path(run, items)
-    if not path.exists():
-        fit_localiser.fit_localiser(heads.localiser, items, run["epochs"], title)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        state = {name: value.contiguous() for name, value in heads.localiser.state_dict().items()}
-        save_file(state, path.with_suffix(".partial"))
-        path.with_suffix(".partial").replace(path)
-    heads.localiser.load_state_dict(load_file(path))
-    torch.manual_seed(run["seed"])
-    return heads
 
 
 def is_hit(region: Region, item: Item, mask: Pixels) -> bool:
@@ -79,7 +69,7 @@ def is_hit(region: Region, item: Item, mask: Pixels) -> bool:
 def heatmap_checks(heads: Heads, located: Located, item: Item) -> dict[str, float]:
     """Whether Grad-CAM peaks on the lesion, and whether it still does from an untrained head."""
     assert item.mask is not None
-    untrained = [Heads(Architecture("marks", heads.architecture.channels)).eval()]
+    untrained = [Heads(Architecture(MARKS, heads.architecture.whole_image_channels)).eval()]
     heat = grad_cam([heads], located)
     noise = grad_cam(untrained, locate(untrained, item.tokens, item.square))
     inside = cv2.resize(item.mask, heat.shape, interpolation=cv2.INTER_AREA).ravel() > 127
@@ -89,14 +79,3 @@ def heatmap_checks(heads: Heads, located: Located, item: Item) -> dict[str, floa
         "untrained_heat_hit": float(inside[noise.argmax()]),
         "heat_correlation": float(alike),
     }
-
-
-def _cache_path(run: Run, items: Sequence[Item]) -> Path:
-    code = [ast.dump(ast.parse(inspect.getsource(m))) for m in (localiser, fit_localiser)]
-    settings = [run[key] for key in ("seed", "epochs", "width", "backbones")]
-    key = hashlib.sha1(
-        repr((code, settings, [(item.label, item.suspicion) for item in items])).encode()
-    )
-    for item in items:
-        key.update(item.square.tobytes() + (b"" if item.mask is None else item.mask.tobytes()))
-    return cache_folder() / "localisers" / f"{key.hexdigest()}.safetensors"
