@@ -101,8 +101,8 @@ def cache_folder() -> Path:
 def _versions(
     sample: Sample, versions: Sequence[str], preprocessing: str
 ) -> Iterator[tuple[str, tuple[Pixels, Pixels | None, Framing, tuple[int, ...]]]]:
-    pixels = sample.pixels()
-    prepared, truth = prepare(pixels, sample.kind.modality), sample.mask(pixels.shape)
+    pixels, modality = sample.pixels(), sample.kind.modality
+    prepared, truth = prepare(pixels, modality, sample.region), sample.mask(pixels.shape)
     mask = np.zeros_like(pixels) if truth is None else truth
     side = len(square_for(preprocessing, pixels, prepared))
     for number, version in enumerate(versions):
@@ -118,7 +118,7 @@ def _versions(
             if version != PLAIN:
                 style = burn_in.draw_calipers(rng) if version == MEASURED else burn_in.Calipers()
                 drawn = burn_in.burn(pixels, mask, burn_in.BurnIn(style))
-                found = prepare(drawn, sample.kind.modality)
+                found = prepare(drawn, modality, sample.region)
             square, framing = square_for(preprocessing, drawn, found), found.framing
             outline = framing.to_square(mask, _MASK_SIDE)
         yield version, (square, None if truth is None else outline, framing, pixels.shape)

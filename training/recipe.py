@@ -13,6 +13,7 @@ from typing import Any
 from breastcad.errors import BreastCADError
 
 FOLDER = Path(__file__).parent / "recipes"
+CHECKPOINTS = "checkpoints"  # the folder, in a run's output, that it resumes from
 _RECORDED = ("torch", "timm", "scikit-learn", "numpy", "opencv-python-headless")
 
 

@@ -69,25 +69,29 @@ def auc_gain(truth: np.ndarray, score: np.ndarray, baseline: np.ndarray) -> floa
     return auc(truth, score) - auc(truth, baseline)
 
 
-def ece(truth: np.ndarray, probability: np.ndarray) -> float:
+def ece(truth: np.ndarray, probability: np.ndarray, weights: np.ndarray | None = None) -> float:
     """Expected calibration error over ten bins of equal width."""
+    weights = np.ones(len(truth)) if weights is None else weights
     bins = np.minimum((probability * 10).astype(int), 9)
-    return float(abs(np.bincount(bins, probability - truth)).sum() / len(truth))
+    return float(abs(np.bincount(bins, weights * (probability - truth))).sum() / weights.sum())
 
 
 def brier(truth: np.ndarray, probability: np.ndarray) -> float:
     return float(((probability - truth) ** 2).mean())
 
 
-def calibration_slope(truth: np.ndarray, probability: np.ndarray) -> float:
+def calibration_slope(
+    truth: np.ndarray, probability: np.ndarray, weights: np.ndarray | None = None
+) -> float:
     """The outcome's logistic slope on the predicted logit; under 1 means overconfident."""
     if truth.all() or not truth.any():
         return np.nan
     design, fit = np.column_stack([logit(probability), np.ones(len(truth))]), np.zeros(2)
+    weighted = design.T if weights is None else design.T * weights
     for _ in range(25):
         fitted = sigmoid(design @ fit)
-        curvature = (design.T * (fitted * (1 - fitted))) @ design + 1e-6 * np.eye(2)
-        fit += (step := np.linalg.solve(curvature, design.T @ (truth - fitted)))
+        curvature = (weighted * (fitted * (1 - fitted))) @ design + 1e-6 * np.eye(2)
+        fit += (step := np.linalg.solve(curvature, weighted @ (truth - fitted)))
         if abs(step).max() < 1e-6:
             return float(fit[0])
     return np.nan  # the classes are perfectly separated

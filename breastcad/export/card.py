@@ -6,16 +6,19 @@ from breastcad.evaluation.metrics import Estimate, Metrics
 from breastcad.models.bundle import training_command
 
 
-def card_markdown(card: dict[str, Any], plots: str | None = None) -> str:
-    backbones = " and ".join(
-        f"`{entry['repo']}` at {entry['size']} px" for entry in card["backbones"]
-    )
+def card_markdown(card: dict[str, Any], plots: str | None = None, command: bool = False) -> str:
+    members = [_member(entry, "the whole image") for entry in card["backbones"]]
+    if close_up := card.get("close_up"):
+        members.append(_member(close_up, "a close-up of the finding"))
     lines = [
         f"## {card['name']} (version {card['version']})\n",
         f"**Intended use.** {card['intended_use']} Research use only, not a medical device.\n",
-        f"**Backbones**, frozen: {backbones}.\n",
-        f"**Command.** `{training_command(card['name'])}`\n",
+        f"**Backbones.** {'; '.join(members)}.\n",
     ]
+    if earlier := card.get("continued_from"):
+        lines.append(f"**Continued from** {earlier}. The figures are for the first set below.\n")
+    if command:
+        lines.append(f"**Command.** `{training_command(card['name'])}`\n")
     if prevalence := card.get("prevalence"):
         shares = " and ".join(f"{share:.0%} {name}" for name, share in prevalence.items())
         lines.append(
@@ -30,6 +33,11 @@ def card_markdown(card: dict[str, Any], plots: str | None = None) -> str:
     if plots:
         lines.append(f"![Plots for {card['name']}]({plots})\n")
     return "\n".join([*lines, metrics_markdown(card["metrics"])])
+
+
+def _member(entry: dict[str, Any], reads: str) -> str:
+    state = "tuned with low-rank adapters" if entry.get("tuned") else "frozen"
+    return f"`{entry['repo']}`, {state}, on {reads} at {entry['size']} px"
 
 
 def metrics_markdown(metrics: Metrics) -> str:

@@ -27,22 +27,31 @@ CHECKPOINTS = {
         "b4569560a39a0f1af58e3ddaf17facf20ab919b0",
         HALF,
         HALF,
+        sha256="fd4e1169c7aa6c2dbfa8a6448be13b35abc0ee256190857c90009d12c094619b",
     ),
     "dinov2-s": Checkpoint(
         "facebook/dinov2-small",
         "vit_small_patch14_dinov2",
         "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+        sha256="ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
     ),
     "dinov2-b": Checkpoint(
         "facebook/dinov2-base",
         "vit_base_patch14_dinov2",
         "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
+        sha256="d73036b56966966d07975d696bde331762f37297e2f095de8cea0040c3aa0841",
     ),
     "resnet50": Checkpoint(
-        "timm/resnet50.a1_in1k", "resnet50", "767268603ca0cb0bfe326fa87277f19c419566ef"
+        "timm/resnet50.a1_in1k",
+        "resnet50",
+        "767268603ca0cb0bfe326fa87277f19c419566ef",
+        sha256="773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
     ),
     "resnet18": Checkpoint(
-        "timm/resnet18.a1_in1k", "resnet18", "491b427b45c94c7fb0e78b5474cc919aff584bbf"
+        "timm/resnet18.a1_in1k",
+        "resnet18",
+        "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+        sha256="80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
     ),
 }
 

@@ -35,7 +35,7 @@ class Breast:
 
     @property
     def category(self) -> str:
-        return max(sample.facts["birads"] for sample in self.views.values())
+        return max(sample.facts["birads"] or "" for sample in self.views.values())
 
 
 def load_cesm(folder: Path, kind: Kind) -> list[Sample]:
@@ -59,6 +59,7 @@ def load_cesm(folder: Path, kind: Kind) -> list[Sample]:
         if not match or name not in images or (match[3] == "DM") != (kind is Kind.LOW_ENERGY):
             continue
         facts = {
+            "breast": f"P{match[1]}_{match[2]}",
             "side": match[2],
             "view": match[4],
             "birads": max(row["BIRADS"].split("$")),
@@ -88,15 +89,15 @@ def breasts_of(samples: list[Sample]) -> list[Breast]:
     """Pair the views. Of repeated acquisitions the first in the table is kept, as in the paper."""
     views: dict[tuple[str, str], dict[View, Sample]] = defaultdict(dict)
     for sample in samples:
-        views[sample.group, sample.facts["side"]].setdefault(View(sample.facts["view"]), sample)
+        views[sample.group, sample.facts["breast"]].setdefault(View(sample.facts["view"]), sample)
     return [
         Breast(
-            f"P{group.split('/')[1]}_{side}",
+            name,
             group,
             max((sample.label for sample in pair.values()), key=LABELS.index),
             pair,
         )
-        for (group, side), pair in views.items()
+        for (group, name), pair in views.items()
     ]
 
 

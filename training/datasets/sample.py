@@ -10,7 +10,7 @@ import numpy as np
 from breastcad.batch.tables import Row
 from breastcad.errors import BreastCADError
 from breastcad.imaging.load import load_scan
-from breastcad.imaging.scan import Kind, Pixels
+from breastcad.imaging.scan import Box, Kind, Pixels
 from training.datasets.outlines import draw_outlines
 
 LABELS = ("normal", "benign", "malignant")
@@ -34,6 +34,7 @@ class Sample:
     fold: int | None = None  # the publisher's, where there is one
     scored: bool = True  # False for images that are trained on, but left out of every figure
     facts: dict[str, Any] = field(default_factory=dict)
+    region: Box | None = None  # the ultrasound field, where the file states it
 
     def pixels(self) -> Pixels:
         return load_scan(self.path).pixels

@@ -15,7 +15,7 @@ from torch.utils.data import DataLoader, RandomSampler, WeightedRandomSampler
 from breastcad.evaluation.metrics import auc
 from training import loop
 from training.papers.inputs import Cases
-from training.recipe import Run
+from training.recipe import CHECKPOINTS, Run
 
 
 def fit(run: Run, title: str, model: nn.Module, training: Cases, validation: Cases) -> loop.History:
@@ -81,4 +81,4 @@ def _loader(
 def _checkpoint_path(run: Run, title: str, training: Cases) -> Path:
     key = hashlib.sha1(repr((title, run.settings, training.labels.tolist())).encode())
     key.update(training.inputs.numpy().tobytes())
-    return run.out / "checkpoints" / f"{key.hexdigest()[:16]}.pt"
+    return run.out / CHECKPOINTS / f"{key.hexdigest()[:16]}.pt"

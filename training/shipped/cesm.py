@@ -1,28 +1,62 @@
 """Train and evaluate a CESM bundle: a dual-view classifier, or a localiser alone."""
 
-from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import torch
+from tqdm import tqdm
 
-from breastcad.explainability.regions import find_regions
-from breastcad.imaging.scan import Kind, Modality, View
-from breastcad.models import scoring
-from breastcad.models.heads import BREAST, MARKS, Architecture, Heads
-from breastcad.models.neighbours import index_tensors, lesion_key
-from breastcad.preprocessing.prepare import PREPROCESSING
-from training.datasets.cesm import Breast, breasts_of, load_cesm, require_labels
+from breastcad.imaging.scan import Kind
+from breastcad.models.heads import MARKS
+from breastcad.models.neighbours import index_tensors
+from training.datasets.cesm import breasts_of, load_cesm, require_labels
 from training.datasets.sample import LABELS, DataError, Sample
-from training.features import PLAIN, Item, suspicion
+from training.datasets.site import load_site
 from training.recipe import Run
-from training.shipped import cesm_figures, decide, fit_classifiers, folds, publish
+from training.shipped import cesm_figures, decide, folds, publish, start
+from training.shipped.cesm_rows import breast_rows
+from training.shipped.fit_judges import copies_of
+from training.shipped.fit_model import architecture_of, fit_model
+from training.shipped.steps import Training
 
 
 def train(run: Run) -> None:
+    policy = start.policy_of(run)
+    samples = load_site(run.data, Kind(run["kind"])) if policy.start else _published(run)
+    samples, fold_of = folds.choose(run, samples)
+    items, breasts = folds.training_items(run, samples), breasts_of(samples)
+    architecture = architecture_of(run, items, {})
+    served = fit_model(Training(run, "All", items), architecture)
+
+    rows, found, keys = [], [], []
+    for fold in range(run["folds"]):
+        title, rest = f"Fold {fold + 1}", [i for i in items if fold_of[i.sample.group] != fold]
+        ensemble = fit_model(Training(run, title, rest), architecture).ensemble
+        held = [breast for breast in breasts if fold_of[breast.group] == fold]
+        for breast in tqdm(held, f"{title}: test", mininterval=2):
+            row, own, key = breast_rows(ensemble, breast, copies_of(breast, items)[0])
+            rows.append(row | {"fold": fold})
+            found += own
+            keys.append(key)
+
+    table, candidates = pd.DataFrame(rows), pd.DataFrame(found)
+    if architecture.judges != MARKS:
+        table, candidates = decide.apply(decide.cross_fit(table, candidates, policy), candidates)
+    table = publish.as_stored(publish.beside_baseline(run, table))
+    candidates = publish.as_stored(candidates)
+    details: dict[str, Any] = {"architecture": asdict(architecture)}
+    if architecture.judges != MARKS:
+        details["decisions"] = asdict(decide.fit_decisions(table, candidates, policy))
+        details["prevalence"] = decide.prevalence(table, policy)
+    details["must_beat_chance"] = cesm_figures.headlines(table)
+    details["metrics"] = cesm_figures.summarise(table, candidates)
+    tensors = served.tensors | index_tensors(torch.stack(keys))
+    figure = cesm_figures.plot(table, candidates)
+    publish.write_model(run, samples, tensors, table, candidates, figure, details)
+
+
+def _published(run: Run) -> list[Sample]:
     samples = load_cesm(run.data, Kind(run["kind"]))
     if not any(sample.masks or sample.shapes for sample in samples):
         raise DataError(
@@ -30,103 +64,6 @@ def train(run: Run) -> None:
             "the full-size images."
         )
     if run["judges"] == MARKS:
-        samples = [s for s in samples if s.label == "malignant" and (s.masks or s.shapes)]
-    else:
-        require_labels(samples, LABELS)
-    samples, fold_of = folds.choose(run, samples)
-    items = folds.training_items(run, samples)
-    versions: dict[str, dict[Sample, Item]] = defaultdict(dict)
-    for item in items:
-        versions[item.version][item.sample] = item
-    breasts = breasts_of(samples)
-    architecture = Architecture(run["judges"], [t.shape[-1] for t in items[0].tokens], run["width"])
-
-    members, rows, keys = [], [], []
-    for fold in range(run["folds"]):
-        training = [item for item in items if fold_of[item.sample.group] != fold]
-        members.append(
-            heads := folds.heads_with_localiser(run, architecture, training, f"Fold {fold + 1}")
-        )
-        if architecture.judges == BREAST:
-            _fit_judges(run, heads, [b for b in breasts if fold_of[b.group] != fold], versions)
-        for breast in (b for b in breasts if fold_of[b.group] == fold):
-            row, key = _evaluate(heads, breast, versions[PLAIN])
-            rows.append(row | {"fold": fold})
-            keys.append(key)
-
-    table = pd.DataFrame(rows)
-    table = publish.as_stored(decide.cross_fit(table, "cesm") if run["judges"] == BREAST else table)
-    details: dict[str, Any] = {
-        "preprocessing": PREPROCESSING[Modality.CESM],
-        "architecture": asdict(architecture),
-        "folds": len(members),
-        "must_beat_chance": cesm_figures.headlines(table),
-        "metrics": cesm_figures.summarise(table),
-    }
-    if architecture.judges == BREAST:
-        details["labels"] = LABELS
-        details["decisions"] = asdict(decide.fit_decisions(table, "cesm"))
-        details["prevalence"] = {
-            "abnormal": round((table.label != "normal").mean(), 3),
-            "malignant": round((table.label == "malignant").mean(), 3),
-        }
-    tensors = torch.nn.ModuleList(members).state_dict() | index_tensors(torch.stack(keys))
-    publish.write_bundle(run, samples, tensors, table, cesm_figures.plot(table), details)
-
-
-def _fit_judges(
-    run: Run, heads: Heads, breasts: Sequence[Breast], versions: dict[str, dict[Sample, Item]]
-) -> None:
-    pairs, labels = [], []
-    for items in versions.values():
-        for breast in breasts:
-            views = _locate(heads, breast, items)
-            pairs.append(scoring.view_pair({v: scoring.view_vector(x) for v, x in views.items()}))
-            labels.append(
-                [float(breast.label != "normal"), suspicion(breast.label, breast.category)]
-            )
-    stacked, truth = torch.stack(pairs), torch.tensor(labels)
-    standard = fit_classifiers.fit_standardiser(heads, stacked.mean(1))
-    fit_classifiers.set_linear(
-        heads.linear, fit_classifiers.fit_ridge(standard, truth, run["ridge"])
-    )
-    fit_classifiers.fit_fusion(heads, heads.standardise(stacked), truth, run["fusion_epochs"])
-
-
-def _locate(heads: Heads, breast: Breast, items: dict[Sample, Item]) -> dict[View, scoring.Located]:
-    return {
-        view: scoring.locate([heads], items[sample].tokens, items[sample].square)
-        for view, sample in breast.views.items()
-    }
-
-
-def _evaluate(
-    heads: Heads, breast: Breast, items: dict[Sample, Item]
-) -> tuple[dict[str, Any], torch.Tensor]:
-    views, first = _locate(heads, breast, items), next(iter(breast.views.values()))
-    row: dict[str, Any] = {"source": first.source, "name": first.name, "group": breast.group}
-    row |= {"label": breast.label, "scored": True, "views": len(views)}
-    row |= {"scanner": first.facts["scanner"], "type": first.facts["type"]}
-    row["birads"] = breast.category
-    for view in View:
-        row |= dict.fromkeys((f"top_{view}", f"hit_{view}"), np.nan)
-    if heads.architecture.judges == BREAST:
-        scores, _ = scoring.score_breast([heads], views)
-        row |= {name: float(passes.mean()) for name, passes in scores.items()}
-    marks, true_marks, shares = [], [], []
-    for view, located in views.items():
-        item, regions = items[breast.views[view]], find_regions(located.logits.numpy())
-        marks += [region.score for region in regions]
-        row[f"top_{view}"] = regions[0].score
-        mask = item.sample.mask(item.sample.pixels().shape)
-        if item.label == "malignant" and mask is not None and item.mask is not None:
-            hits = [folds.is_hit(region, item, mask) for region in regions]
-            true_marks += [region.score * hit for region, hit in zip(regions, hits, strict=True)]
-            shares.append((item.mask > 127).sum() / (item.square > 0).sum())
-            checks = {"hit": float(hits[0])} | folds.heatmap_checks(heads, located, item)
-            row |= {f"{name}_{view}": value for name, value in checks.items()}
-    row["marks"] = " ".join(f"{score:.5f}" for score in sorted(marks, reverse=True))
-    row["best_true_mark"] = round(max(true_marks), 5) if true_marks else np.nan
-    row["lesion_share"] = np.mean(shares) if shares else np.nan
-    vector = torch.stack([scoring.view_vector(located) for located in views.values()]).mean(0)
-    return row, lesion_key(vector, heads.architecture)
+        return [s for s in samples if s.label == "malignant" and (s.masks or s.shapes)]
+    require_labels(samples, LABELS)
+    return samples

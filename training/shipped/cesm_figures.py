@@ -1,4 +1,4 @@
-"""A CESM card's figures, from its prediction table alone."""
+"""A CESM card's figures, from its prediction tables alone."""
 
 from typing import Any
 
@@ -7,21 +7,14 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from breastcad.evaluation import plots
-from breastcad.evaluation.metrics import (
-    Metrics,
-    auc,
-    auc_gain,
-    defined,
-    estimate,
-    threshold_for_sensitivity,
-)
+from breastcad.evaluation.metrics import Estimate, Metrics, auc, defined, estimate
 from breastcad.imaging.scan import View
+from breastcad.reading.pairing import Placed, pair_up
 from training.shipped import figures
-from training.shipped.figures import share
+from training.shipped.figures import Section, share
 
 AUC, MARKS = "AUC per breast", "Marks"
 HIT = "Top mark inside a malignant lesion, per image"
-_PER_VIEW = ("top", "hit", "heat_hit", "untrained_heat_hit", "heat_correlation")
 
 
 def headlines(table: pd.DataFrame) -> list[dict[str, Any]]:
@@ -31,31 +24,28 @@ def headlines(table: pd.DataFrame) -> list[dict[str, Any]]:
     return [{"section": MARKS, "measure": HIT, "chance": round(table.lesion_share.mean(), 3)}]
 
 
-def summarise(table: pd.DataFrame) -> Metrics:
-    images = _outlined_images(table)
+def summarise(table: pd.DataFrame, candidates: pd.DataFrame) -> Metrics:
+    found = figures.with_cases(candidates, table)
+    images = found[found.top].dropna(subset="hit")
     marks = {HIT: share(images, images.hit)}
     for size, rows in images.groupby(figures.lesion_sizes(images, "breast"), observed=True):
         marks[f"The same, for a lesion {size}"] = share(rows, rows.hit)
     if "malignant" not in table:
         return defined({MARKS: marks, "Heatmaps": figures.heatmaps(images)})
 
-    abnormal, cancer = table.label != "normal", table.label == "malignant"
-    scores, normal = _mark_scores(table), table[~abnormal]
-    shown = pd.Series((scores >= table.mark_threshold.to_numpy()[:, None]).sum(1), table.index)
+    abnormal, normal = table.label != "normal", table[table.label == "normal"]
+    on_cancer = table.name.map((found.hit * found.shown).groupby(found.name).max())
     marks |= {
-        "Top mark inside a malignant lesion, and strong enough to be shown": share(
-            images, (images.hit > 0) & (images.top >= images.mark_threshold)
-        ),
-        "False marks per normal breast, at 90% of cancers marked": estimate(
-            _false_marks, table.group, ~abnormal, table.best_true_mark, scores
-        ),
-        "As shown in the app: cancers marked": share(
-            table.dropna(subset="best_true_mark"), table.best_true_mark >= table.mark_threshold
-        ),
-        "As shown in the app: false marks per normal breast": share(normal, shown),
+        "Top mark inside a malignant lesion, and shown": share(images, images.hit * images.shown),
+        "Cancers with a shown mark on them": share(table, on_cancer),
+        "Benign findings' breasts marked": share(table[table.label == "benign"], table.marks > 0),
+        "Normal breasts marked": share(normal, table.marks > 0),
+        "Marks per normal breast": share(normal, table.marks),
+        "Cancers marked in both views that are listed as one finding": _joined(found),
     }
+    tags = table.type.fillna("").astype(str)
     kinds = np.select(
-        [table.type.str.contains("non mass|non-mass"), table.type.str.contains("mass")],
+        [tags.str.contains("non mass|non-mass"), tags.str.contains("mass")],
         ["non-mass enhancement", "mass"],
         "other",
     )
@@ -65,20 +55,18 @@ def summarise(table: pd.DataFrame) -> Metrics:
                 "abnormal": estimate(auc, table.group, abnormal, table.abnormal),
                 "malignant": figures.cancer_auc(table),
                 "malignant, among abnormal breasts": figures.cancer_auc(table[abnormal]),
-                "abnormal: gain over the fusion transformer alone (paired)": estimate(
-                    auc_gain, table.group, abnormal, table.abnormal, table.fusion_abnormal
-                ),
-                "malignant: gain over the fusion transformer alone (paired)": estimate(
-                    auc_gain, table.group, cancer, table.malignant, table.fusion_malignant
-                ),
+            }
+            | {
+                f"{name}: gain from the fusion's correction (paired)": figures.gain(
+                    table, f"fusion_{name}", f"linear_{name}", name
+                )
+                for name in ("abnormal", "malignant")
             },
             MARKS: marks,
+            "Against release 0.1.0, on the same breasts": _against_release(table),
             "Calibration": figures.calibration(table),
-            "Operating points": figures.operating_points(table)
-            | {
-                "abnormal: sensitivity": share(table[abnormal], table.called_abnormal),
-                "abnormal: specificity": share(normal, ~table.called_abnormal),
-            },
+            "Share of cancers in each band": figures.cancers_by_band(table),
+            "Operating points": figures.operating_points(table),
             "Deferral, at the balanced point": figures.deferral(table),
             "Malignant AUC by subgroup": figures.auc_by(table, table.scanner, "Scanner")
             | figures.auc_by(table, table.views, "Views"),
@@ -91,11 +79,12 @@ def summarise(table: pd.DataFrame) -> Metrics:
     )
 
 
-def plot(table: pd.DataFrame) -> Figure:
+def plot(table: pd.DataFrame, candidates: pd.DataFrame) -> Figure:
+    found = figures.with_cases(candidates, table)
     if "malignant" not in table:
-        images = _outlined_images(table)
+        images = found[found.top]
         figure, (axes,) = plots.panels(1)
-        scores = [images.top[images.hit == hit] for hit in (1, 0)]
+        scores = [images.score[images.hit == hit] for hit in (1, 0)]
         axes.hist(scores, 12, stacked=True, label=["on the cancer", "elsewhere"])
         plots.finish(axes, "Top marks", "Mark's score", "Images")
         return figure
@@ -107,28 +96,35 @@ def plot(table: pd.DataFrame) -> Figure:
     plots.plot_roc(roc, curves, "ROC per breast")
     plots.plot_reliability(reliability, curves)
     plots.plot_coverage(coverage, figures.is_wrong(table), table.doubt)
-    false, true = _mark_scores(table[table.label == "normal"]), table.best_true_mark.dropna()
+    false, breasts = found.importance[found.label == "normal"], (table.label == "normal").sum()
+    true = (found.importance * found.hit).groupby(found.name).max().dropna()
     cuts = np.linspace(0.01, 1, 200)
     froc.plot(
-        [(false >= cut).sum(1).mean() for cut in cuts], [(true >= cut).mean() for cut in cuts]
+        [(false >= cut).sum() / max(breasts, 1) for cut in cuts],
+        [(true >= cut).mean() for cut in cuts],
     )
     froc.set(xlim=(0, 2), ylim=(0, 1))
     plots.finish(froc, "FROC", "False marks per normal breast", "Share of cancers marked")
     return figure
 
 
-def _outlined_images(table: pd.DataFrame) -> pd.DataFrame:
-    views = [table.rename(columns={f"{name}_{view}": name for name in _PER_VIEW}) for view in View]
-    return pd.concat(views, ignore_index=True).dropna(subset="hit")
+def _against_release(table: pd.DataFrame) -> Section:
+    if "released_malignant" not in table:
+        return {}
+    normal = table[table.label == "normal"]
+    return {
+        f"Change in {name} AUC": figures.gain(table, name, f"released_{name}", name)
+        for name in ("abnormal", "malignant")
+    } | {"Change in marks per normal breast": share(normal, table.marks - table.released_marks)}
 
 
-def _mark_scores(table: pd.DataFrame) -> np.ndarray:
-    """A row of scores for each breast, padded with zeros."""
-    return table.marks.str.split(expand=True).astype(float).fillna(0).to_numpy()
-
-
-def _false_marks(normal: np.ndarray, best_true: np.ndarray, scores: np.ndarray) -> float:
-    cancers = best_true[~np.isnan(best_true)]
-    if not normal.any() or not len(cancers) or not (cut := threshold_for_sensitivity(cancers, 0.9)):
-        return np.nan
-    return float((scores[normal] >= cut).sum(1).mean())
+def _joined(found: pd.DataFrame) -> Estimate | None:
+    breasts = []
+    for _, marks in found[found.shown].groupby("name"):
+        if marks.view[marks.hit > 0].nunique() == 2:
+            places = zip(map(View, marks.view), marks.distance, marks["size"], strict=True)
+            groups = pair_up([Placed(*place) for place in places])
+            joined = any(marks.hit.iloc[group].sum() == 2 for group in groups)
+            breasts.append((marks.group.iloc[0], joined))
+    rows = pd.DataFrame(breasts, columns=["group", "joined"])
+    return share(rows, rows.joined)

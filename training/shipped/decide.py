@@ -1,79 +1,139 @@
 """Fit calibration and thresholds on out-of-fold scores, and apply them fold by fold."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import minimize
 
 from breastcad.calibration.decisions import (
     BALANCED,
     COMBINABLE,
     SENSITIVE,
     SPECIFIC,
-    SUGGESTED,
     Decisions,
+    Rules,
     reader_terms,
 )
 from breastcad.calibration.logistic import Logistic, logit, sigmoid
 from breastcad.evaluation import metrics
 from training.datasets.sample import DataError
+from training.shipped.calls import called, weighed
 
 DEFERRED_SHARE = 0.19  # a little under the 20% that we allow, as new cases will not match exactly
 CANCERS_FOR_98 = 250  # fewer, and the threshold would rest on under five missed cancers
-MARKED_SHARE = {"ultrasound": 0.97, "cesm": 0.95}
-_ABNORMAL = ("presence", "linear_abnormal", "fusion_abnormal")
-_MALIGNANT = {
-    "ultrasound": ("vote", "linear_malignant"),
-    "cesm": ("presence", "vote", "linear_malignant", "fusion_malignant"),
-}
+FEWEST_NORMALS = 30  # with fewer, a continued model keeps its starting point's idea of normal
+_FINDING_SCORES = (
+    ("presence", "linear_abnormal", "scene_abnormal", "close_up_abnormal"),
+    ("vote", "linear_malignant", "scene_malignant", "close_up_malignant"),
+)
+# The fusion's scores are the linear head's, corrected, so the linear head's are not used again.
+_BREAST_SCORES = (("presence", "fusion_abnormal"), ("presence", "vote", "fusion_malignant"))
 
 
-def fit_decisions(table: pd.DataFrame, task: str) -> Decisions:
-    table = table[table.scored]
-    abnormal, cancer = (table.label != "normal").to_numpy(), (table.label == "malignant").to_numpy()
-    if table.label.nunique() < 3:
+@dataclass(frozen=True)
+class Policy:
+    """A recipe's choices about calling cases."""
+
+    benign_worth: float
+    marked_share: float  # of the ultrasound lesions, or of the CESM cancers
+    normal_share: float | None = None  # that probabilities are calibrated at; None: the data's own
+    start: Decisions | None = None  # those of the bundle that a run continues from
+
+
+def case_weights(cases: pd.DataFrame, normal_share: float | None) -> pd.Series:
+    """Weights that make that share of the cases normal."""
+    normal = cases.label == "normal"
+    if normal_share is None or normal.all() or not normal.any():
+        return pd.Series(1.0, cases.index)
+    odds = normal_share / (1 - normal_share) * (~normal).sum() / normal.sum()
+    return normal.map({True: odds, False: 1.0})
+
+
+def prevalence(cases: pd.DataFrame, policy: Policy) -> dict[str, float]:
+    """The case mix that the probabilities are calibrated at."""
+    cases = cases[cases.scored]
+    weights = case_weights(cases, policy.normal_share)
+    truths = {"abnormal": cases.label != "normal", "malignant": cases.label == "malignant"}
+    return {k: round(float(np.average(truth, weights=weights)), 3) for k, truth in truths.items()}
+
+
+def fit_decisions(cases: pd.DataFrame, candidates: pd.DataFrame, policy: Policy) -> Decisions:
+    cases, start, whole = cases[cases.scored], policy.start, "presence" in cases
+    normal, cancer = cases.label == "normal", cases.label == "malignant"
+    if cancer.all() or not cancer.any() or (cases.label.nunique() < 3 and not start):
         raise DataError("Too few cases: calibration needs normal, benign and malignant ones.")
-    presence = Logistic.fit(_columns(table, _ABNORMAL), abnormal)
-    judgement = fit_judgement(table[abnormal], task)
-    found = presence(dict(table))
-    malignant = found * judgement(dict(table))
-
-    points = {
-        BALANCED: metrics.balanced_threshold(cancer, malignant),
-        SPECIFIC: metrics.threshold_for_specificity(malignant[~cancer], 0.95),
-    }
-    if cancer.sum() >= CANCERS_FOR_98:
-        points = {SENSITIVE: metrics.threshold_for_sensitivity(malignant[cancer], 0.98)} | points
-    within = float(np.quantile(abs(logit(malignant) - logit(points[BALANCED])), DEFERRED_SHARE))
-    if task == "cesm":
-        scores = table[["top_CC", "top_MLO"]][cancer].to_numpy().ravel()
-        marked = metrics.threshold_for_sensitivity(scores[~np.isnan(scores)], MARKED_SHARE[task])
-        threshold = metrics.balanced_threshold(abnormal, found)
-        return Decisions(presence, judgement, threshold, points, within, marked)
-
-    marked = metrics.threshold_for_sensitivity(found[abnormal], MARKED_SHARE[task])
-    rated = table.assign(malignant=malignant)[table.birads.isin(COMBINABLE).to_numpy() & abnormal]
-    if rated.label.nunique() < 2:
-        return Decisions(presence, judgement, marked, points, within, marked)
-    patients = per_patient(rated)
-    terms = reader_terms(patients.malignant, patients.birads.to_numpy(str))
-    with_reader = _in_order(Logistic.fit(terms, patients.cancer))
-    # Cut so that each category is suggested as often as the radiologists gave it.
-    shares = [(rated.birads.str[0] <= category).mean() for category in SUGGESTED[:-1]]
-    cuts = np.quantile(rated.malignant, shares).tolist()
-    return Decisions(presence, judgement, marked, points, within, marked, with_reader, cuts)
+    cases = cases.assign(weight=case_weights(cases, policy.normal_share))
+    if whole:
+        rows, names = cases.assign(real=~normal), _BREAST_SCORES
+    else:
+        rows = candidates.dropna(subset="real").merge(cases[["name", "label", "weight"]])
+        names = _FINDING_SCORES
+    lesions = rows[rows.real > 0].drop_duplicates("name")  # an image's label is of its main lesion
+    keeps_normal = start if normal.sum() < FEWEST_NORMALS else None
+    decisions = Decisions(
+        keeps_normal.abnormal
+        if keeps_normal
+        else fit_rising(rows, names[0], rows.real > 0, start and start.abnormal),
+        fit_rising(
+            lesions, names[1], lesions.label == "malignant", start and start.malignant_if_abnormal
+        ),
+        Rules({BALANCED: 0.5}, 0, 0),
+        policy.benign_worth,
+    )
+    found = weighed(cases, candidates, decisions)
+    mark_from = keeps_normal.rules.mark_from if keeps_normal else _mark_from(cases, found, policy)
+    decisions = replace(decisions, rules=replace(decisions.rules, mark_from=mark_from))
+    # Normal ultrasound images are easy to clear, and would flatter a threshold's specificity.
+    judged = called(cases if whole else cases[~normal], found, decisions)
+    return replace(decisions, rules=_rules(judged, mark_from, with_reader=not whole))
 
 
-def fit_judgement(lesions: pd.DataFrame, task: str) -> Logistic:
-    return Logistic.fit(_columns(lesions, _MALIGNANT[task]), lesions.label == "malignant")
+def cross_fit(
+    cases: pd.DataFrame, candidates: pd.DataFrame, policy: Policy
+) -> Sequence[tuple[pd.DataFrame, Decisions]]:
+    """Each fold's cases, with decisions that were fitted to the other folds' alone."""
+    return [
+        (rows, fit_decisions(cases[cases.fold != fold], candidates, policy))
+        for fold, rows in cases.groupby("fold")
+    ]
 
 
-def cross_fit(table: pd.DataFrame, task: str) -> pd.DataFrame:
-    """Add each row's probabilities and decisions, from a fit to the other folds' rows alone."""
-    return pd.concat(
-        _apply(fit_decisions(table[table.fold != fold], task), rows)
-        for fold, rows in table.groupby("fold")
-    ).sort_index()
+def apply(
+    parts: Sequence[tuple[pd.DataFrame, Decisions]], candidates: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The cases with their calls, and their candidates with whether each is shown."""
+    tables, found = [], []
+    for cases, decisions in parts:
+        own = weighed(cases, candidates, decisions)
+        found.append(own.assign(shown=own.importance.map(decisions.rules.shows)))
+        tables.append(called(cases, own, decisions))
+    return pd.concat(tables).sort_index(), pd.concat(found).sort_index()
+
+
+def fit_rising(
+    rows: pd.DataFrame, names: Sequence[str], truth: pd.Series, start: Logistic | None = None
+) -> Logistic:
+    """A logistic fit with no negative weight: a score that can't help is left out, not reversed.
+
+    It is shrunk toward nothing, or more firmly toward `start`.
+    """
+    design = np.column_stack([rows[list(names)], np.ones(len(rows))])
+    outcome, weight = truth.to_numpy(float), rows.weight.to_numpy()
+    centre, firmness = np.zeros(len(names) + 1), np.array([1.0] * len(names) + [0.0])
+    if start:
+        centre = np.array([*(start.weights[name] for name in names), start.bias])
+        firmness = np.array([30.0] * len(names) + [1.0])
+
+    def cost(fit: np.ndarray) -> tuple[float, np.ndarray]:
+        scores, pull = design @ fit, firmness * (fit - centre)
+        loss = weight @ (np.logaddexp(0, scores) - outcome * scores) + pull @ (fit - centre) / 2
+        return loss, design.T @ (weight * (sigmoid(scores) - outcome)) + pull
+
+    bounds = [*[(0, None)] * len(names), (None, None)]
+    *weights, bias = minimize(cost, centre, jac=True, bounds=bounds, tol=1e-12).x.tolist()
+    return Logistic(dict(zip(names, weights, strict=True)), bias)
 
 
 def per_patient(rated: pd.DataFrame) -> pd.DataFrame:
@@ -84,6 +144,37 @@ def per_patient(rated: pd.DataFrame) -> pd.DataFrame:
     return means.join(patients[["cancer", "birads", "source", "fold"]].max()).reset_index()
 
 
+def _mark_from(cases: pd.DataFrame, found: pd.DataFrame, policy: Policy) -> float:
+    if "presence" in cases:  # a CESM cancer counts as marked only by a mark that is on it
+        found = found[found.name.isin(cases.name[cases.label == "malignant"])]
+        found = found.assign(importance=found.importance * found.hit.fillna(1))
+    else:
+        found = found[found.name.isin(cases.name[cases.label != "normal"])]
+    best = found.groupby("name").importance.max()
+    wanted = metrics.threshold_for_sensitivity(best, policy.marked_share)
+    return wanted or float(best[best > 0].min())  # if too many are missed at any threshold
+
+
+def _rules(cases: pd.DataFrame, mark_from: float, with_reader: bool) -> Rules:
+    cancer, malignant = (cases.label == "malignant").to_numpy(), cases.malignant.to_numpy()
+    points = {
+        BALANCED: metrics.balanced_threshold(cancer, malignant),
+        SPECIFIC: metrics.threshold_for_specificity(malignant[~cancer], 0.95),
+    }
+    if cancer.sum() >= CANCERS_FOR_98:
+        # An unmarked cancer is never flagged, so it uses up some of the 2% that may be missed.
+        flagged = (malignant * (cases.marks > 0))[cancer]
+        least = max(metrics.threshold_for_sensitivity(flagged, 0.98), flagged[flagged > 0].min())
+        points = {SENSITIVE: float(least)} | points
+    within = float(np.quantile(abs(logit(malignant) - logit(points[BALANCED])), DEFERRED_SHARE))
+    rated = cases[cases.birads.isin(COMBINABLE)]
+    if not with_reader or rated.label.nunique() < 2:
+        return Rules(points, within, mark_from)
+    patients = per_patient(rated.drop(columns="combined"))
+    terms = reader_terms(patients.malignant, patients.birads.to_numpy(str))
+    return Rules(points, within, mark_from, _in_order(Logistic.fit(terms, patients.cancer)))
+
+
 def _in_order(fit: Logistic) -> Logistic:
     """A higher category must never lower the estimate, as it can when few patients have it."""
     weights = {k: max(w, 0.0) if k.startswith("at least") else w for k, w in fit.weights.items()}
@@ -91,24 +182,3 @@ def _in_order(fit: Logistic) -> Logistic:
     for name in ("4a", "4b", "4c"):
         floor = weights[name] = min(max(weights[name], floor), weights["at least 5"])
     return Logistic(weights, fit.bias)
-
-
-def _apply(decisions: Decisions, rows: pd.DataFrame) -> pd.DataFrame:
-    rows = rows.assign(**decisions.probabilities(dict(rows)))
-    rows["called_abnormal"] = rows.abnormal >= decisions.abnormal_threshold
-    for name, threshold in decisions.operating_points.items():
-        rows[f"called at {name}"] = (rows.malignant >= threshold).astype(float)
-    rows["doubt"] = decisions.doubt(rows.malignant)
-    rows["deferred"] = decisions.defers(rows.malignant)
-    rows["mark_threshold"] = decisions.mark_threshold
-    if decisions.with_reader:
-        terms = reader_terms(rows.malignant, rows.birads.fillna("").to_numpy(str))
-        rows["combined"] = np.where(
-            rows.birads.isin(COMBINABLE), decisions.with_reader(terms), np.nan
-        )
-        rows["suggested category"] = decisions.suggested_category(rows.malignant)
-    return rows
-
-
-def _columns(table: pd.DataFrame, names: Sequence[str]) -> dict[str, pd.Series]:
-    return {name: table[name] for name in names if name in table}

@@ -3,8 +3,17 @@
 import numpy as np
 import pandas as pd
 
+from breastcad.calibration import bands
 from breastcad.calibration.decisions import BALANCED
-from breastcad.evaluation.metrics import Estimate, auc, calibration_slope, ece, estimate, mean
+from breastcad.evaluation.metrics import (
+    Estimate,
+    auc,
+    auc_gain,
+    calibration_slope,
+    ece,
+    estimate,
+    mean,
+)
 
 Section = dict[str, Estimate | None]
 FEWEST = 10  # cases of each class that a subgroup needs before its figure is given
@@ -20,10 +29,35 @@ def cancer_auc(rows: pd.DataFrame, column: str = "malignant") -> Estimate | None
     return estimate(auc, rows.group, rows.label == "malignant", rows[column])
 
 
-def calibration(table: pd.DataFrame, suffix: str = "") -> Section:
+def gain(rows: pd.DataFrame, column: str, over: str, of: str = "malignant") -> Estimate | None:
+    """The paired gain in AUC, on the rows that have both scores."""
+    if column not in rows or over not in rows:
+        return None
+    rows = rows.dropna(subset=[column, over])
+    truth = rows.label == "malignant" if of == "malignant" else rows.label != "normal"
+    return estimate(auc_gain, rows.group, truth, rows[column], rows[over])
+
+
+def cancers_by_band(table: pd.DataFrame, suffix: str = "") -> Section:
+    cancer, band = table.label == "malignant", table.malignant.map(bands.band_of)
+    marked = table.marks > 0
+    section = {
+        f"{words} (category {category}){suffix}": share(table[marked & (band == place)], cancer)
+        for place, (words, category) in enumerate(zip(bands.RANGES, bands.CATEGORIES, strict=True))
+    }
+    return section | {
+        f"Category 3 is suggested{suffix}": share(table[table.category == "3"], cancer),
+        f"Nothing is marked{suffix}": share(table[~marked], cancer),
+    }
+
+
+def calibration(table: pd.DataFrame, suffix: str = "", weights: pd.Series | None = None) -> Section:
     truths = {"abnormal": table.label != "normal", "malignant": table.label == "malignant"}
+    weighted = [] if weights is None else [weights]
     return {
-        f"{name} probability{suffix}: {title}": estimate(measure, table.group, truth, table[name])
+        f"{name} probability{suffix}: {title}": estimate(
+            measure, table.group, truth, table[name], *weighted
+        )
         for name, truth in truths.items()
         for title, measure in (("slope", calibration_slope), ("ECE", ece))
     }
@@ -74,9 +108,28 @@ def lesion_sizes(table: pd.DataFrame, whole: str) -> pd.Series:
     return pd.cut(table.lesion_share, [0, 0.04, 0.12, np.inf], labels=names)
 
 
-def heatmaps(images: pd.DataFrame, suffix: str = "") -> Section:
-    return {
-        f"Grad-CAM's peak inside the lesion{suffix}": share(images, images.heat_hit),
-        f"The same from a randomised head{suffix}": share(images, images.untrained_heat_hit),
-        f"Correlation of the two maps{suffix}": share(images, images.heat_correlation),
+def heatmaps(candidates: pd.DataFrame, suffix: str = "") -> Section:
+    if "heat_hit" not in candidates:  # no lesion had an outline
+        return {}
+    rows = candidates
+    section = {
+        f"Grad-CAM's peak inside the lesion{suffix}": share(rows, rows.heat_hit),
+        f"The same from a randomised head{suffix}": share(rows, rows.untrained_heat_hit),
+        f"Correlation of the two maps{suffix}": share(rows, rows.heat_correlation),
     }
+    if "fall_strongest" not in rows:
+        return section
+    fall = "Fall in the malignancy logit without"
+    return section | {
+        f"{fall} the signed map's strongest tokens{suffix}": share(rows, rows.fall_strongest),
+        f"{fall} as many others of the lesion{suffix}": share(rows, rows.fall_others),
+        f"Lesions in which the first fall is the larger{suffix}": share(
+            rows.dropna(subset="fall_strongest"), rows.fall_strongest > rows.fall_others
+        ),
+    }
+
+
+def with_cases(candidates: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+    """The candidates of the table's cases, most important first, with what is known of the case."""
+    joined = candidates.merge(table[["name", "source", "group", "label"]])
+    return joined.sort_values("importance" if "importance" in joined else "score", ascending=False)

@@ -17,6 +17,7 @@ from training.recipe import Run
 from training.shipped import fit_judges
 from training.shipped.fit_localiser import fit_localiser
 from training.shipped.lessons import lessons_from
+from training.shipped.start import starting_card
 from training.shipped.steps import Training, precision
 from training.shipped.tune_close_up import tune_close_up
 
@@ -36,8 +37,8 @@ def close_up_spec(run: Run) -> BackboneSpec | None:
 
 
 def architecture_of(run: Run, items: Sequence[Item], terms: dict[str, list[str]]) -> Architecture:
-    if name := run.settings.get("start_from"):
-        return Architecture(**bundle.open_bundle(name).card["architecture"])
+    if earlier := starting_card(run):
+        return Architecture(**earlier["architecture"])
     channels, spec = [grid.shape[-1] for grid in items[0].tokens], close_up_spec(run)
     channels += [Backbone(spec)(items[0].square).shape[-1]] if spec else []
     return Architecture(run["judges"], channels, run["width"], terms, close_up=bool(spec))

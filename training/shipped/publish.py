@@ -3,8 +3,11 @@
 import hashlib
 import io
 import json
+import os
+import shutil
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -14,10 +17,11 @@ from safetensors.torch import save
 
 from breastcad.errors import BreastCADError
 from breastcad.export.card import card_markdown, metrics_markdown
-from breastcad.models import bundle
+from breastcad.models import adapters, bundle
 from breastcad.models.backbones import BackboneSpec
 from training.datasets.sample import Sample
-from training.recipe import Run
+from training.recipe import CHECKPOINTS, Run
+from training.shipped.start import starting_card
 
 CREDITS = {
     "BUS-BRA": "Gómez-Flores, Gregorio-Calas and Pereira, Med Phys 51(4), 2024; CC BY 4.0",
@@ -31,7 +35,8 @@ CREDITS = {
     "Carotid": "Momot, Mendeley Data, doi:10.17632/d4xt63mgjm.1; CC BY 4.0",
     "Chest X-ray": "Hannover Medical School, doi:10.25835/0090041; CC BY 3.0",
 }
-_TEXT_COLUMNS = dict.fromkeys(("birads", "suggested category", "marks"), str)
+_BASELINES = Path(__file__).parents[1] / "baselines"
+_TEXT_COLUMNS = dict.fromkeys(("name", "group", "birads", "category"), str)
 
 
 def check_destination(run: Run) -> None:
@@ -49,6 +54,39 @@ def as_stored(table: pd.DataFrame) -> pd.DataFrame:
     return read_predictions(io.StringIO(_csv(table)))
 
 
+def beside_baseline(run: Run, table: pd.DataFrame) -> pd.DataFrame:
+    """Add release 0.1.0's out-of-fold predictions for the same cases, for paired comparisons."""
+    path = _BASELINES / f"{run['bundle']}.csv"
+    if starting_card(run) or not path.is_file():
+        return table
+    released = read_predictions(path).set_index("name").add_prefix("released_")
+    return table.join(released, on="name")
+
+
+def write_model(
+    run: Run,
+    samples: Sequence[Sample],
+    tensors: dict[str, torch.Tensor],
+    table: pd.DataFrame,
+    candidates: pd.DataFrame,
+    figure: Figure,
+    details: dict[str, Any],
+) -> None:
+    """Write a bundle that finds lesions, and drop the checkpoints that led to it."""
+    if int(os.environ.get("RANK", "0")):
+        return  # every process has the same model
+    recipe = {"recipe": run.name, "preprocessing": run["preprocessing"], "folds": run["folds"]}
+    if run["close_up"]:
+        tuned = any(name.startswith(adapters.PREFIX) for name in tensors)
+        recipe["close_up"] = BackboneSpec.from_dict(run["close_up"]).to_dict() | {"tuned": tuned}
+    if earlier := starting_card(run):
+        recipe["continued_from"] = f"{earlier['name']} {earlier['version']}"
+        recipe |= {"examples": earlier["examples"], "data": _data_used(samples) + earlier["data"]}
+    (run.out / bundle.CANDIDATES).write_text(_csv(candidates), encoding="utf-8")
+    write_bundle(run, samples, tensors, table, figure, recipe | details)
+    shutil.rmtree(run.out / CHECKPOINTS, ignore_errors=True)
+
+
 def write_bundle(
     run: Run,
     samples: Sequence[Sample],
@@ -63,6 +101,7 @@ def write_bundle(
         "format": bundle.FORMAT,
         "name": run["bundle"],
         "version": hashlib.sha256(weights + fitted).hexdigest()[:8],
+        "sha256": hashlib.sha256(weights).hexdigest(),
         "quick": run.quick,
         **run["card"],
         "backbones": [BackboneSpec.from_dict(entry).to_dict() for entry in run["backbones"]],
@@ -89,12 +128,12 @@ def results_page() -> str:
         "# Results and model cards\n\n"
         "`python -m training results > docs/results.md` writes this page from the bundles' cards. "
         "Every figure is ours and out of fold, with a 95% interval;\n"
-        "[evaluation.md](evaluation.md) gives the method, and the targets that we miss.\n"
+        "[evaluation.md](evaluation.md) gives the method.\n"
     ]
     for name in bundle.NAMES:
         if name != bundle.LOW_ENERGY:
             card = json.loads((bundle.SHIPPED / name / bundle.CARD).read_text("utf-8"))
-            parts.append(card_markdown(card, plots=f"../weights/{name}/{bundle.FIGURES}"))
+            parts.append(card_markdown(card, f"../weights/{name}/{bundle.FIGURES}", command=True))
     return "\n".join(parts)
 
 
@@ -102,7 +141,7 @@ def _data_used(samples: Sequence[Sample]) -> list[dict[str, Any]]:
     return [
         {
             "name": source,
-            "credit": CREDITS[source],
+            "credit": CREDITS.get(source, "The site's own cases"),
             "images": dict(sorted(Counter(s.label for s in samples if s.source == source).items())),
             "groups": len({s.group for s in samples if s.source == source}),
         }

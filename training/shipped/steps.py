@@ -13,9 +13,8 @@ from torch.utils.data import DataLoader, Dataset, WeightedRandomSampler
 from breastcad.errors import BreastCADError
 from training import loop
 from training.features import Item
-from training.recipe import Run
+from training.recipe import CHECKPOINTS, Run
 
-CHECKPOINTS = "checkpoints"
 Loss = Callable[[nn.Module, Sequence[torch.Tensor]], torch.Tensor]
 
 

@@ -1,22 +1,82 @@
 """Train and evaluate the ultrasound bundle."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import pandas as pd
 import torch
 from tqdm import tqdm
 
+from breastcad.imaging.scan import Kind
 from breastcad.models.heads import Architecture
-from training.datasets.sample import Sample
-from training.datasets.ultrasound import BREAST
+from breastcad.models.neighbours import index_tensors
+from training.datasets.sample import LABELS, DataError, Sample
+from training.datasets.site import load_site
+from training.datasets.ultrasound import BREAST, load_ultrasound
 from training.features import CALIPERS, PLAIN, Item
 from training.recipe import Run
-from training.shipped import folds
+from training.shipped import decide, folds, publish, start, ultrasound_figures
 from training.shipped.fit_model import architecture_of, fit_model
 from training.shipped.steps import Training
-from training.shipped.ultrasound_rows import candidate_rows
+from training.shipped.ultrasound_rows import candidate_rows, image_row
 
 UNSEEN = "unseen"  # a trial, beside PLAIN and CALIPERS: by a model that saw none of the image's set
+
+
+def train(run: Run) -> None:
+    policy, earlier = start.policy_of(run), start.starting_card(run)
+    samples = load_site(run.data, Kind.ULTRASOUND) if earlier else load_ultrasound(run.data)
+    for label in () if earlier else set(LABELS) - {sample.label for sample in samples}:
+        raise DataError(f"The ultrasound model needs {label} images, and {run.data} has none.")
+    study = Study.of(run, samples)
+    served = fit_model(Training(run, "All", study.items), study.architecture)
+    tested = [study.test_fold(fold) for fold in range(run["folds"])]
+    sets = {sample.source for sample in study.samples}
+    unseen = [study.test_set(source) for source in run["leave_out"] if source in sets]
+
+    plain = [item for item in study.items if item.version == PLAIN]
+    table = pd.DataFrame([image_row(i) | {"fold": study.fold_of[i.sample.group]} for i in plain])
+    trials = pd.concat([*(rows for rows, _ in tested), *unseen], ignore_index=True)
+    table, candidates = _with_calls(table, trials, policy)
+    table = publish.as_stored(publish.beside_baseline(run, table))
+    candidates = publish.as_stored(candidates)
+    metrics = ultrasound_figures.summarise(table, candidates, policy.normal_share)
+    details = {
+        "architecture": asdict(study.architecture),
+        "decisions": asdict(decide.fit_decisions(table, candidates, policy)),
+        "normal_share": policy.normal_share,
+        "descriptors_shown": earlier.get("descriptors_shown")
+        or ultrasound_figures.descriptors_worth_showing(metrics),
+        "prevalence": decide.prevalence(table, policy),
+        "must_beat_chance": [ultrasound_figures.HEADLINE],
+        "metrics": metrics,
+    }
+    keys = {name: key for _, own in tested for name, key in own.items()}
+    tensors = served.tensors | index_tensors(torch.stack([keys[name] for name in table.name]))
+    figure = ultrasound_figures.plot(table)
+    publish.write_model(run, study.samples, tensors, table, candidates, figure, details)
+
+
+def _with_calls(
+    table: pd.DataFrame, trials: pd.DataFrame, policy: decide.Policy
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each image's call and candidates, and its probability in each of the other trials."""
+    of = {str(name): rows.drop(columns="trial") for name, rows in trials.groupby("trial")}
+    parts = decide.cross_fit(table, of[PLAIN], policy)
+    called, candidates = decide.apply(parts, of[PLAIN])
+    if CALIPERS in of:
+        drawn = [(rows[rows.name.isin(of[CALIPERS].name)], fit) for rows, fit in parts]
+        drawn = [(rows, fit) for rows, fit in drawn if len(rows)]
+        called["with_calipers"] = decide.apply(drawn, of[CALIPERS])[0].malignant
+    if UNSEEN in of:
+        whole_sets = [
+            (rows, decide.fit_decisions(table[table.source != source], of[PLAIN], policy))
+            for source, rows in table[table.name.isin(of[UNSEEN].name)].groupby("source")
+        ]
+        called["unseen"] = decide.apply(whole_sets, of[UNSEEN])[0].malignant
+    blind = of[PLAIN].copy()
+    blind[list(blind.filter(regex="^(linear|close_up)_"))] = 0.0
+    alone = decide.apply(decide.cross_fit(table, blind, policy), blind)[0]
+    return called.assign(without_close_up=alone.malignant), candidates
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The ultrasound card's figures, from its prediction table alone."""
+"""The ultrasound card's figures, from its prediction tables alone."""
 
 from collections.abc import Callable
 
@@ -6,33 +6,40 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from breastcad.calibration.decisions import COMBINABLE
+from breastcad.calibration.decisions import BALANCED, COMBINABLE
 from breastcad.evaluation import plots
 from breastcad.evaluation.metrics import (
     Metrics,
     auc,
     auc_gain,
+    calibration_slope,
     defined,
+    ece,
     estimate,
     threshold_for_sensitivity,
 )
 from training.shipped import figures
-from training.shipped.decide import per_patient
+from training.shipped.decide import case_weights, per_patient
 from training.shipped.figures import Section, share
 
 AUC, WORDS = "Benign against malignant: AUC per image", "BI-RADS terms"
+NORMALS = "Normal images and lesions, as the app shows them"
+Measures = Callable[[pd.DataFrame, str], Section]
 HEADLINE = {"section": AUC, "measure": "All sets", "chance": 0.5}
 _GAIN = ": gain over the commonest term (paired)"
 _RANKS = {"2": 2, "3": 3, "4a": 4, "4": 4.2, "4b": 4.3, "4c": 4.6, "5": 5}
 
 
-def summarise(table: pd.DataFrame) -> Metrics:
+def summarise(table: pd.DataFrame, candidates: pd.DataFrame, normal_share: float | None) -> Metrics:
     table = _scored(table)
-    lesions, normal = table[table.label != "normal"], table[table.label == "normal"]
+    lesions, found = table[table.label != "normal"], figures.with_cases(candidates, table)
+    top = found.drop_duplicates("name")
     sets = {str(name): rows for name, rows in lesions.groupby("source")}
+    mix = ", all sets" + (f" with {normal_share:.0%} normal" if normal_share else "")
 
-    def each_set(measures: Callable[[pd.DataFrame, str], Section]) -> Section:
-        return {k: v for name, rows in sets.items() for k, v in measures(rows, f", {name}").items()}
+    def each_set(measures: Measures, rows: pd.DataFrame = lesions) -> Section:
+        parts = (measures(part, f", {name}") for name, part in rows.groupby("source"))
+        return {key: value for part in parts for key, value in part.items()}
 
     return defined(
         {
@@ -44,32 +51,27 @@ def summarise(table: pd.DataFrame) -> Metrics:
                 if "unseen" in rows and rows.unseen.notna().all()
             }
             | each_set(_ensemble_gain),
-            "Marks and outlines": each_set(_marks)
-            | {
-                "Normal images marked, at 95% lesion sensitivity": estimate(
-                    _normals_marked, table.group, table.label != "normal", table.abnormal
-                ),
-                "As shown in the app: lesions marked": share(lesions, table.called_abnormal),
-                "As shown in the app: normal images marked": share(normal, table.called_abnormal),
-            },
-            "Calibration": figures.calibration(table, ", all sets")
-            | {
-                key: value
-                for name, rows in table.groupby("source")
-                for key, value in figures.calibration(rows, f", {name}").items()
-                if key.startswith("malignant")
-            },
+            NORMALS: each_set(_normals, table),
+            "Marks and outlines": each_set(_marks, top[top.label != "normal"])
+            | each_set(_false_marks, found[found.label != "normal"]),
+            "Against release 0.1.0, on the same images": each_set(_against_release, table),
+            "Calibration": figures.calibration(table, mix, case_weights(table, normal_share))
+            | {k: v for k, v in each_set(figures.calibration, table).items() if "malignant" in k}
+            | _finding_calibration(found[found.shown]),
+            "Share of cancers in each band": figures.cancers_by_band(table)
+            | _cancers_reassured(lesions),
             "Operating points, among lesions": figures.operating_points(lesions)
             | each_set(figures.operating_points),
-            "Deferral, at the balanced point": figures.deferral(table) | each_set(figures.deferral),
+            "Deferral, at the balanced point, among lesions": figures.deferral(lesions)
+            | each_set(figures.deferral),
             "Reader and model, per patient (retrospective)": each_set(_with_reader),
-            WORDS: _words(lesions),
-            "AUC by subgroup": figures.auc_by(lesions, lesions.scanner, "BUS-BRA scanner")
+            WORDS: _words(top[top.label != "normal"]),
+            "AUC by subgroup": figures.auc_by(lesions, lesions.scanner, "Scanner")
             | figures.auc_by(lesions, figures.lesion_sizes(lesions, "image"), "Lesion size"),
             "Share called correctly at the balanced point": figures.correct_by(
                 lesions, lesions.type.str.lower(), "Type"
             ),
-            "Heatmaps": each_set(figures.heatmaps),
+            "Heatmaps": each_set(figures.heatmaps, found),
             "Calipers drawn onto BrEaST's lesions": _calipers(lesions),
         }
     )
@@ -101,25 +103,83 @@ def _scored(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _ensemble_gain(rows: pd.DataFrame, suffix: str) -> Section:
-    cancer = rows.label == "malignant"
-    gain = estimate(auc_gain, rows.group, cancer, rows.malignant, rows.linear_malignant)
-    return {f"Gain over the linear head alone (paired){suffix}": gain}
+    gain = figures.gain(rows, "malignant", "without_close_up")
+    return {f"Gain from the close-up member (paired){suffix}": gain}
 
 
-def _marks(rows: pd.DataFrame, suffix: str) -> Section:
-    return {
-        f"Top mark inside the mask{suffix}": share(rows, rows.hit),
-        f"The same, and strong enough to be shown{suffix}": share(
-            rows, rows.hit * rows.called_abnormal
+def _normals(rows: pd.DataFrame, suffix: str) -> Section:
+    normal, marked = rows[rows.label == "normal"], rows.marks > 0
+    section = {
+        f"Lesions marked{suffix}": share(rows[rows.label != "normal"], marked),
+        f"Cancers marked{suffix}": share(rows[rows.label == "malignant"], marked),
+    }
+    if len(normal) < figures.FEWEST:
+        return section
+    return section | {
+        f"Normal images marked{suffix}": share(normal, marked),
+        f"Normal images suspicious at the balanced point{suffix}": share(
+            normal, rows[f"called at {BALANCED}"]
         ),
-        f"Outline Dice{suffix}": share(rows, rows.dice),
     }
 
 
-def _normals_marked(lesion: np.ndarray, abnormal: np.ndarray) -> float:
-    if lesion.all() or not lesion.any():
-        return np.nan
-    return float((abnormal[~lesion] >= threshold_for_sensitivity(abnormal[lesion], 0.95)).mean())
+def _marks(top: pd.DataFrame, suffix: str) -> Section:
+    if "hit" not in top:
+        return {}
+    return {
+        f"Top mark inside the mask, and shown{suffix}": share(top, top.hit * top.shown),
+        f"Top candidate inside the mask, shown or not{suffix}": share(top, top.hit),
+        f"Its outline's Dice{suffix}": share(top, top.dice),
+    }
+
+
+def _false_marks(found: pd.DataFrame, suffix: str) -> Section:
+    images = found.assign(false=found.shown & (found.real == 0)).groupby("name")
+    counts = images.agg(group=("group", "first"), false=("false", "sum"))
+    return {f"False marks per image that has a lesion{suffix}": share(counts, counts.false)}
+
+
+def _against_release(rows: pd.DataFrame, suffix: str) -> Section:
+    if "released_malignant" not in rows:
+        return {}
+    lesions, normal = rows[rows.label != "normal"], rows[rows.label == "normal"]
+    normal = normal if len(normal) >= figures.FEWEST else normal[:0]
+    section = {
+        f"Change in AUC{suffix}": figures.gain(lesions, "malignant", "released_malignant"),
+        f"The same, with the set left out{suffix}": figures.gain(
+            lesions, "unseen", "released_unseen"
+        ),
+        f"Change in normal images marked{suffix}": share(
+            normal, (rows.marks > 0) - rows.released_marks
+        ),
+        f"Change in normal images suspicious{suffix}": share(
+            normal, rows[f"called at {BALANCED}"] - rows.released_suspicious
+        ),
+    }
+    if "with_calipers" in rows:
+        ours = (rows.with_calipers - rows.malignant).abs()
+        theirs = (rows.released_with_calipers - rows.released_malignant).abs()
+        section[f"Change in how far calipers move the score{suffix}"] = share(rows, ours - theirs)
+    return section
+
+
+def _finding_calibration(shown: pd.DataFrame) -> Section:
+    """A finding is a cancer if it lies on the lesion of a malignant image."""
+    shown = shown.dropna(subset="real")
+    cancer = (shown.real > 0) & (shown.label == "malignant")
+    further = shown.duplicated("name")
+    return {
+        f"each finding's probability: {title}": estimate(of, shown.group, cancer, shown.malignant)
+        for title, of in (("slope", calibration_slope), ("ECE", ece))
+    } | {
+        "findings after an image's first: mean probability": share(shown[further], shown.malignant),
+        "findings after an image's first: share that are cancers": share(shown[further], cancer),
+    }
+
+
+def _cancers_reassured(lesions: pd.DataFrame) -> Section:
+    cancers = lesions[lesions.label == "malignant"]
+    return {"Of all cancers, those given category 3": share(cancers, cancers.category == "3")}
 
 
 def _with_reader(rows: pd.DataFrame, suffix: str) -> Section:
@@ -154,13 +214,13 @@ def _biopsies_avoided(cancer: np.ndarray, reader: np.ndarray, both: np.ndarray) 
 
 
 def _words(lesions: pd.DataFrame) -> Section:
-    lesions = lesions.assign(**{"given category": lesions.birads.astype("str").str[0]})
     section = {}
     for name in (
         c.removeprefix("suggested ") for c in lesions.columns if c.startswith("suggested ")
     ):
         rows = lesions.dropna(subset=[f"given {name}", f"suggested {name}"])
-        given = rows[f"given {name}"]
+        if (given := rows[f"given {name}"]).empty:
+            continue
         agrees = (rows[f"suggested {name}"] == given).astype(float)
         section[f"{name}: agreement with the radiologists"] = share(rows, agrees)
         section[name + _GAIN] = share(rows, agrees - (given == given.mode().iloc[0]))
