@@ -46,7 +46,9 @@ def test_a_site_calibration_moves_probabilities_but_no_call(phantoms, tmp_path, 
     write_site_calibration(calibration, path := tmp_path / "site.json")
     monkeypatch.setenv("BREASTCAD_CALIBRATION", str(path))
     after = breastcad.read_ultrasound(phantoms["irregular"])
-    assert after.probabilities["malignant"] == pytest.approx(line(before.model_malignant), abs=1e-4)
+    assert after.probabilities["malignant"] == pytest.approx(
+        line(before.call.own.malignant), abs=1e-4
+    )
     assert after.suspicious == before.suspicious
 
 

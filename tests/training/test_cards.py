@@ -1,50 +1,110 @@
 """The shipped cards and the results page follow from the committed predictions."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+import torch
 
+import breastcad
 from breastcad.calibration.decisions import Decisions
 from breastcad.evaluation import metrics
+from breastcad.imaging.scan import Kind
 from breastcad.models import bundle
-from training.shipped import cesm_figures, decide, guard, publish, ultrasound_figures
+from breastcad.reading.loaded import load_model
+from training.datasets.sample import Sample
+from training.features import PLAIN, load_items
+from training.recipe import Run, read_recipe
+from training.shipped import cesm_figures, decide, guard, publish, start, ultrasound_figures
+from training.shipped.ultrasound_rows import candidate_rows, image_row
 
+ROOT = Path(__file__).parents[2]
 SUMMARIES = {
-    "ultrasound": ultrasound_figures.summarise,
-    "cesm-recombined": cesm_figures.summarise,
-    "cesm-low-energy-marks": cesm_figures.summarise,
-    "guard": guard.summarise,
+    "ultrasound": lambda name: ultrasound_figures.summarise(
+        predictions(name), candidates(name), card(name)["normal_share"]
+    ),
+    "cesm-recombined": lambda name: cesm_figures.summarise(predictions(name), candidates(name)),
+    "cesm-low-energy-marks": lambda n: cesm_figures.summarise(predictions(n), candidates(n)),
+    "guard": lambda name: guard.summarise(predictions(name)),
 }
+JUDGES = ("ultrasound", "cesm-recombined")
 
 
 def predictions(name):
     return publish.read_predictions(bundle.SHIPPED / name / bundle.PREDICTIONS)
 
 
+def candidates(name):
+    return publish.read_predictions(bundle.SHIPPED / name / bundle.CANDIDATES)
+
+
+def card(name):
+    return bundle.open_bundle(name).card
+
+
 @pytest.mark.parametrize("name", SUMMARIES)
 def test_every_figure_of_a_card_is_recomputed(name):
-    found, stated = SUMMARIES[name](predictions(name)), bundle.open_bundle(name).card["metrics"]
+    found, stated = SUMMARIES[name](name), card(name)["metrics"]
     assert found.keys() == stated.keys() and metrics.RESAMPLES == 1000
     for section, rows in stated.items():
         assert found[section] == {k: pytest.approx(v, abs=2e-3) for k, v in rows.items()}
 
 
-@pytest.mark.parametrize(
-    ("name", "task"), [("ultrasound", "ultrasound"), ("cesm-recombined", "cesm")]
-)
-def test_a_folds_probabilities_owe_nothing_to_its_own_labels(name, task):
-    table = predictions(name)
+@pytest.mark.parametrize("name", JUDGES)
+def test_a_folds_calls_owe_nothing_to_its_own_labels(name):
+    table, found = predictions(name), candidates(name)
+    policy = start.policy_of(Run(name, read_recipe(name), Path(), Path()))
     own = table.fold == 0
     scrambled = table.assign(label=table.label.mask(own, "malignant"))
-    assert np.allclose(
-        decide.cross_fit(scrambled, task).malignant[own], table.malignant[own], atol=1e-3
+    again, _ = decide.apply(decide.cross_fit(scrambled, found, policy)[:1], found)
+    assert np.allclose(again.malignant, table.malignant[own], atol=1e-3)
+    assert (again.marks == table.marks[own]).all()
+    shipped = Decisions.from_dict(card(name)["decisions"]).rules
+    refitted = decide.fit_decisions(table, found, policy).rules
+    assert shipped.operating_points == pytest.approx(refitted.operating_points, abs=1e-3)
+    assert shipped.mark_from == pytest.approx(refitted.mark_from, abs=1e-3)
+
+
+@pytest.mark.parametrize("name", JUDGES)
+def test_no_score_counts_against_what_it_measures(name):
+    fits = [card(name)["decisions"][key] for key in ("abnormal", "malignant_if_abnormal")]
+    assert all(weight >= 0 for fit in fits for weight in fit["weights"].values())
+    if name == "cesm-recombined":  # the page shows the fusion's attention, so it must count
+        assert fits[0]["weights"]["fusion_abnormal"] > 0 < fits[1]["weights"]["fusion_malignant"]
+
+
+def test_a_card_calls_an_image_as_the_app_does(real):
+    model = load_model("ultrasound")
+    names = ("case001", "case005", "normal (10)")
+    samples = [Sample("", name, real(name), Kind.ULTRASOUND, "benign", name) for name in names]
+    specs = [backbone.spec for backbone in model.ensemble.backbones]
+    wanted = {sample: [PLAIN] for sample in samples}
+    items = load_items(wanted, specs, model.bundle.card["preprocessing"], torch.float32)
+    table = pd.DataFrame(map(image_row, items))
+    found = pd.DataFrame(row for item in items for row in candidate_rows(model.ensemble, item)[0])
+    called, _ = decide.apply([(table, model.decisions)], found)
+    for row in called.itertuples():
+        reading = breastcad.read_ultrasound(real(row.name))
+        assert row.malignant == pytest.approx(reading.probabilities["malignant"], abs=2e-3)
+        assert (row.marks, row.deferred) == (len(reading.marks), reading.defer)
+
+
+def test_every_figure_in_the_readme_is_a_cards():
+    stated = {
+        f"{row['value']:{form}} ({row['low']:{form}} to {row['high']:{form}})"
+        for name in SUMMARIES
+        for rows in card(name)["metrics"].values()
+        for row in rows.values()
+        for form in (".3f", ".2f", ".0%")
+        if row["low"] is not None
+    }
+    quoted = re.findall(
+        r"[\d.]+%? \([\d.]+%? to [\d.]+%?\)", (ROOT / "README.md").read_text("utf-8")
     )
-    shipped = Decisions.from_dict(bundle.open_bundle(name).card["decisions"])
-    assert shipped.operating_points == pytest.approx(
-        decide.fit_decisions(table, task).operating_points, abs=1e-3
-    )
+    assert len(quoted) >= 10 and set(quoted) <= stated
 
 
 @pytest.mark.parametrize("name", SUMMARIES)
@@ -60,6 +120,4 @@ def test_no_patient_crosses_a_fold_and_no_example_was_trained_on(name):
 
 
 def test_the_results_page_is_current():
-    assert (Path(__file__).parents[2] / "docs/results.md").read_text(
-        "utf-8"
-    ) == publish.results_page()
+    assert (ROOT / "docs/results.md").read_text("utf-8") == publish.results_page()

@@ -22,6 +22,7 @@ from training.papers.heads import Dense, Network, cesm_head
 from training.recipe import read_recipe, recipe_names
 
 LABELS = ("Normal", "Benign", "Malignant")
+TINY_CLOSE_UP = 'close_up={name="dinov2-s", size=56, taps=[1]}'
 SMALL = ["--set", "networks.resnet101=resnet18", "--set", "size=64", "--set", "folds_to_run=1"]
 
 
@@ -79,6 +80,10 @@ def run(recipe, data, out, *options):
     return main(["run", recipe, "--data", str(data), "--out", str(out), *options])
 
 
+def settings(*changes):
+    return [word for change in changes for word in ("--set", change)]
+
+
 def stored(out, name="metrics.json"):
     return json.loads((out / name).read_text("utf-8"))
 
@@ -124,8 +129,8 @@ def test_data_without_normals_stops_at_once(recipe, data, tmp_path, capsys):
 
 
 def test_the_download_trains_a_low_energy_bundle_that_the_app_uses(download, phantoms, weights):
-    small = ["--set", "folds=2", "--set", 'versions=["plain"]', "--set", "epochs=40"]
-    small += ["--set", 'backbones=[{name="resnet18", size=224, taps=[3]}]']
+    small = settings("folds=2", "copies.altered=0", "precision=float32", "localiser.draws=160")
+    small += settings('backbones=[{name="resnet18", size=224, taps=[3]}]', TINY_CLOSE_UP)
     assert run("cesm-low-energy", download, weights / "cesm-low-energy", *small) == 0
     card = stored(weights / "cesm-low-energy", "card.json")
     # Benign and malignant phantoms are drawn alike, so only the first check can be met here.
@@ -140,9 +145,8 @@ def test_the_download_trains_a_low_energy_bundle_that_the_app_uses(download, pha
 
 @pytest.mark.parametrize("recipe", ["ultrasound", "guard"])
 def test_a_quick_run_writes_a_bundle_that_is_refused(recipe, data, weights):
-    small = ["--set", 'backbones=[{name="resnet18", size=160, taps=[3]}]'] * (
-        recipe == "ultrasound"
-    )
+    small = settings('backbones=[{name="resnet18", size=160, taps=[3]}]', TINY_CLOSE_UP)
+    small *= recipe == "ultrasound"
     assert run(recipe, data, weights / recipe, "--quick", *small) == 0
     assert stored(weights / recipe) and (weights / recipe / "plots.png").exists()
     with pytest.raises(breastcad.BreastCADError, match="--quick"):

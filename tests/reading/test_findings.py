@@ -1,0 +1,132 @@
+from unittest import mock
+
+import numpy as np
+import pytest
+
+import breastcad
+from breastcad.errors import RefusedError
+from breastcad.explainability.evidence import token_shares
+from breastcad.explainability.regions import candidates, find_regions
+from breastcad.imaging.load import load_scan
+from breastcad.imaging.phantoms import save_phantom
+from breastcad.imaging.scan import Kind, View
+from breastcad.models.close_up import Window
+from breastcad.models.ensemble import Ensemble
+from breastcad.reading import edits
+from breastcad.reading.loaded import load_model
+from breastcad.reading.pairing import Placed, pair_up
+from breastcad.reading.pointer import evidence_of, point_at
+
+
+@pytest.fixture(scope="module")
+def two(phantoms, tmp_path_factory):
+    """An oval mass on the left, and an irregular one on the right."""
+    halves = [load_scan(phantoms[name]).pixels[:, 120:460] for name in ("oval", "irregular")]
+    path = tmp_path_factory.mktemp("two") / "two.png"
+    return breastcad.read_ultrasound(save_phantom(np.hstack(halves), path, Kind.ULTRASOUND))
+
+
+@pytest.fixture(scope="module")
+def breast(phantoms):
+    return breastcad.read_cesm(phantoms["CM_CC"], phantoms["CM_MLO"])
+
+
+def test_every_lesion_is_judged_and_the_case_takes_the_worst(two):
+    irregular, oval = two.call.findings
+    assert oval.finding.marks[0].x < 340 < irregular.finding.marks[0].x
+    assert oval.probability < irregular.probability == two.probabilities["malignant"]
+
+
+def test_pointing_adds_a_finding_and_changes_nothing_else(two, breast):
+    for reading, spot in ((two, (60, 420)), (breast, (40, 560))):
+        file = reading.images[0].file
+        with mock.patch.object(Ensemble, "locate", side_effect=AssertionError):
+            pointed, number = point_at(reading, file, spot * 2)
+        added = pointed.to_dict()["findings"][-1]
+        assert number == added["number"] == len(reading.call.findings) + 1
+        assert (added["seen"], added["probability"], added["terms"]) == (False, None, {})
+        assert added["marks"][0]["size_mm"] is None and added["by_reader"] == ["pointed"]
+        for field in ("probabilities", "summary", "marks", "warnings"):
+            assert getattr(pointed, field) == getattr(reading, field)
+        assert point_at(pointed, file, spot * 2) == (pointed, number)
+
+
+def test_pointing_at_a_listed_finding_selects_it(two):
+    assert point_at(two, "two.png", (170, 185, 170, 185)) == (two, 2)
+    assert point_at(two, "two.png", (420, 90, 600, 280)) == (two, 1)
+    with pytest.raises(RefusedError, match="outside"):
+        point_at(two, "two.png", (-50, 0, -50, 0))
+
+
+def test_a_rejected_finding_leaves_the_call_and_can_be_restored(two):
+    rejected = edits.reject(two, 1)
+    assert rejected.probabilities["malignant"] == two.call.findings[1].probability
+    assert [number for number, _ in rejected.numbered_marks()] == [2]
+    assert edits.reject(rejected, 1, rejected=False).to_dict() == two.to_dict()
+
+
+def test_the_readers_outline_and_terms_are_marked_as_theirs(two):
+    square = [(100, 100), (200, 100), (200, 160), (100, 160)]
+    edited = edits.set_term(edits.redraw(two, 2, "two.png", square), 2, "orientation", "parallel")
+    own = edited.to_dict()["findings"][1]
+    assert own["by_reader"] == ["outline", "orientation"] and own["terms"]["orientation"]
+    assert own["marks"][0]["box"] == [100, 100, 200, 160]
+    assert edited.probabilities == two.probabilities
+    with pytest.raises(RefusedError, match="encloses nothing"):
+        edits.redraw(two, 2, "two.png", [(5, 5), (90, 90)])
+    with pytest.raises(RefusedError, match="not a shape"):
+        edits.set_term(two, 1, "shape", "square")
+
+
+def test_one_lesion_on_two_views_is_one_finding_that_can_be_split_and_joined(breast):
+    (listed,) = breast.call.findings
+    assert len(listed.finding.marks) == 2 and (listed.probability, listed.rank) == (None, 1)
+    parted = edits.split(breast, 1)
+    assert sorted(number for number, _ in parted.numbered_marks()) == [1, 2]
+    assert parted.probabilities == breast.probabilities
+    assert edits.join(parted, 2, 1).numbered_marks() == breast.numbered_marks()
+
+
+def test_marks_pair_only_across_views_at_a_like_distance_and_size():
+    cc = Placed(View.CC, 0.5, 0.2)
+    assert pair_up([cc, Placed(View.MLO, 0.6, 0.25), Placed(View.MLO, 0.5, 0.2)]) == [[0, 1], [2]]
+    for other in (cc, Placed(View.MLO, 1.0, 0.2), Placed(View.MLO, 0.5, 0.05)):
+        assert pair_up([cc, other]) == [[0], [1]]
+
+
+def test_a_speck_is_never_a_region():
+    logits = np.full((64, 64), -9, np.float32)
+    logits[10:20, 10:20], logits[50, 50] = 5, 3
+    assert [(region.relief > 0).sum() for region in find_regions(logits)] == [100]
+
+
+def test_images_of_one_lesion_that_disagree_say_so_and_defer(real):
+    assert (
+        not breastcad.read_ultrasound(real("case005"), real("case005"))
+        .to_dict()["warning_kinds"]
+        .count("images_disagree")
+    )
+    joined = breastcad.read_ultrasound(real("case005"), real("normal (10)"))
+    assert joined.defer and joined.marks and "images_disagree" in joined.to_dict()["warning_kinds"]
+
+
+def test_the_signed_map_adds_up_to_the_judges_logit_and_tells_lesions_apart(two):
+    ensemble, picture = load_model("ultrasound").ensemble, two.pictures[0]
+    regions = candidates(picture.located.logits.numpy())[:2]
+    one, other = ensemble.examine_lesions(picture.located, regions, picture.framing)
+    heads, row = ensemble.heads[0], ensemble.architecture.outputs.index("linear_malignant")
+    shape = slice(-len(one.shape), None)  # the pool of the whole image is the same for both
+    terms = heads.linear.weight[row] * (one.vector - other.vector) / heads.standardise.scale
+    totals = [sum(grid.sum() for grid in token_shares([heads], place)) for place in (one, other)]
+    assert totals[0] - totals[1] == pytest.approx(terms.sum() - terms[shape].sum(), abs=0.01)
+    irregular, oval = (evidence_of(two, number)["two.png"] for number in (1, 2))
+    assert oval.sum() < 0 and oval.sum() < irregular.sum() and abs(oval).max() == 1
+    assert abs(oval[:, 84:]).sum() < abs(oval[:, :84]).sum() / 3
+
+
+def test_a_window_is_cut_from_where_it_is_pasted():
+    weights = np.zeros((64, 64), np.float32)
+    weights[16:32, 8:40] = 1
+    window = Window.around(weights)
+    assert (window.x, window.y) == pytest.approx((24 / 64, 24 / 64))
+    assert abs(window.paste(window.cut(weights, 126), 64) - weights).mean() < 0.01
