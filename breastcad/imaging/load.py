@@ -1,47 +1,47 @@
 """The one door through which a user's image is opened."""
 
 import contextlib
+import errno
 import os
+from dataclasses import replace
 from pathlib import Path
-
-from PIL import UnidentifiedImageError
 
 from breastcad.errors import RefusedError
 from breastcad.imaging import limits
-from breastcad.imaging.raster import load_raster
+from breastcad.imaging.isolation import isolated
 from breastcad.imaging.scan import Labels, Scan
 
 PathLike = str | os.PathLike[str]
-_RASTER_STARTS = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"II+\0", b"BM", b"RIFF")
-_UNKNOWN = "it is not a DICOM, PNG, JPEG, TIFF, BMP or WebP image"
+_RASTER_STARTS = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"II+\0", b"BM")
+# Matroska and WebM, Windows Media, two kinds of MPEG, and Flash.
+_VIDEO_STARTS = (b"\x1aE\xdf\xa3", b"0&\xb2u", b"\0\0\x01\xba", b"\0\0\x01\xb3", b"FLV\x01")
+_MP4_BOXES = (b"ftyp", b"moov", b"mdat", b"wide")
+_STILL_BRANDS = (b"heic", b"heix", b"mif1", b"avif")  # photographs in MP4's container
 
 
 def load_scan(path: PathLike, name: str | None = None, frame: int | None = None) -> Scan:
-    """Open a file by its content. `frame` picks from a cine, counting from 1."""
+    """Open a file by its content. `frame` picks from a cine, counting from 1.
+
+    Whatever is wrong with the file, the caller gets a RefusedError that names it and the cause.
+    """
     path = Path(path)
     name = name or path.name
     try:
-        return _load(path, name, frame)
+        _check_file(path)
+        return replace(isolated(_decode, path.resolve(), name, frame), path=path)
     except RefusedError as error:
         raise RefusedError(f"{name}: {error}.") from error
     except PermissionError as error:
         raise RefusedError(f"{name}: there is no permission to read it.") from error
-    except UnidentifiedImageError as error:
-        raise RefusedError(f"{name}: it is truncated or damaged in its header.") from error
-    except Exception as error:
-        # Decoders raise nearly any type on a broken file. Their text can quote header values,
-        # so only the type is passed on.
-        cause = f"it is truncated or damaged, and could not be decoded ({type(error).__name__})"
-        raise RefusedError(f"{name}: {cause}.") from error
+    except OSError as error:
+        raise RefusedError(f"{name}: its disk or network drive could not be read.") from error
 
 
 def peek_tags(path: Path) -> Labels:
     """A DICOM file's labels without its pixels. A bad file gives none; loading refuses it."""
-    with contextlib.suppress(Exception):
+    with contextlib.suppress(RefusedError, OSError, ValueError):
         if path.is_file() and path.stat().st_size <= limits.FILE_BYTES and is_dicom(path):
-            from breastcad.imaging import dicom, tags
-
-            return tags.labels(dicom.read_header(path))
+            return isolated(_read_labels, path.resolve())
     return Labels()
 
 
@@ -52,7 +52,8 @@ def is_dicom(path: Path) -> bool:
     return start[128:] == b"DICM" or start.startswith((b"\x02\0", b"\x08\0", b"\0\x08"))
 
 
-def _load(path: Path, name: str, frame: int | None) -> Scan:
+def _check_file(path: Path) -> None:
+    """Refuse what needs no decoder to be refused."""
     try:
         size = path.stat().st_size
     except PermissionError:
@@ -67,14 +68,54 @@ def _load(path: Path, name: str, frame: int | None) -> Scan:
         raise RefusedError(
             f"it is {size // 1_000_000} MB, over the limit of {limits.FILE_BYTES // 1_000_000} MB"
         )
-    if is_dicom(path):
-        from breastcad.imaging.dicom import load_dicom  # pydicom is slow to import
+    if not is_dicom(path):
+        with path.open("rb") as file:
+            _check_raster_start(file.read(12))
 
-        return load_dicom(path, name, frame)
-    with path.open("rb") as file:
-        start = file.read(8)
+
+def _check_raster_start(start: bytes) -> None:
+    riff = start[8:] if start.startswith(b"RIFF") else None
+    if start.startswith(_RASTER_STARTS) or riff == b"WEBP":
+        return
     if start.startswith(b"%PDF"):
         raise RefusedError("it is a PDF document, not an image")
-    if not start.startswith(_RASTER_STARTS):
-        raise RefusedError(_UNKNOWN)
-    return load_raster(path, name)
+    mp4 = start[4:8] in _MP4_BOXES and start[8:] not in _STILL_BRANDS
+    if mp4 or riff == b"AVI " or start.startswith(_VIDEO_STARTS):
+        raise RefusedError("it is a video; export a still image, or the clip as a DICOM cine")
+    raise RefusedError("it is not a DICOM, PNG, JPEG, TIFF, BMP or WebP image")
+
+
+def _decode(path: Path, name: str, frame: int | None) -> Scan:
+    """Runs in the worker, which alone imports the decoders."""
+    from breastcad.imaging.exposure import check_exposure
+    from breastcad.imaging.raster import load_raster
+
+    try:
+        if is_dicom(path):
+            from breastcad.imaging.dicom import load_dicom  # pydicom is slow to import
+
+            scan = load_dicom(path, name, frame)
+        else:
+            scan = load_raster(path, name)
+    except RefusedError:
+        raise
+    except MemoryError:
+        raise RefusedError("there is not enough memory to decode it; it may be damaged") from None
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise  # the disk's fault; a damaged offset gives EINVAL
+        # Decoders raise nearly any type on a broken file, and their text can quote header values.
+        raise RefusedError("it is truncated or damaged, and could not be decoded") from None
+    check_exposure(scan.pixels)
+    return scan
+
+
+def _read_labels(path: Path) -> Labels:
+    """Runs in the worker."""
+    from breastcad.imaging import dicom, elements, tags
+
+    with contextlib.suppress(Exception):
+        header = dicom.read_header(path)
+        elements.lift_functional_groups(header, 0)
+        return tags.labels(header)
+    return Labels()

@@ -1,39 +1,59 @@
 """PNG, JPEG, TIFF, BMP and WebP files."""
 
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps
 
 from breastcad.errors import RefusedError
-from breastcad.imaging import limits
-from breastcad.imaging.scan import Kind, Labels, Pixels, Scan
+from breastcad.imaging import depth, limits
+from breastcad.imaging.scan import Kind, Labels, Pixels, Scan, Turn
 
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP")
 PHANTOM_KEY = "BreastCAD phantom"
+_EXIF_TURNS = {
+    2: Turn(reversed_across=True),
+    3: Turn(reversed_across=True, reversed_down=True),
+    4: Turn(reversed_down=True),
+    5: Turn(transposed=True),
+    6: Turn(transposed=True, reversed_across=True),
+    7: Turn(transposed=True, reversed_across=True, reversed_down=True),
+    8: Turn(transposed=True, reversed_down=True),
+}
 
 
 def load_raster(path: Path, name: str) -> Scan:
-    with warnings.catch_warnings():
-        # Pillow warns from 89 megapixels and raises from twice that; our limit lies between.
-        warnings.simplefilter("ignore", Image.DecompressionBombWarning)
-        try:
-            image = Image.open(path, formats=FORMATS)
-        except Image.DecompressionBombError as error:
-            megapixels = limits.FRAME_PIXELS // 1_000_000
-            raise RefusedError(f"it is over the limit of {megapixels} megapixels") from error
-    with image:
-        limits.check_frame(*image.size)
+    with _open(path) as image:
+        deep_colour = not _is_deep_grey(image) and _has_16_bit_samples(image, path)
+        in_colour = len(image.getbands()) > 1 or image.mode == "P"
+        sample_bytes = 4 if image.mode in ("I", "F") else 2 if deep_colour else 1
+        limits.check_frame(*image.size, sample_bytes, in_colour)
         several = image.format != "MPO" and getattr(image, "is_animated", False)
         phantom = next((kind for kind in Kind if kind == image.info.get(PHANTOM_KEY)), None)
-        ImageOps.exif_transpose(image, in_place=True)
-        grey, colour = split_colour(_eight_bit(image, path))
-    notes = (f"{name} holds several pictures; the first was read.",) if several else ()
+        turn = _EXIF_TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1), Turn())
+        if not deep_colour:
+            values = _upright_values(image)
+        image.close()  # leaving the block closes the file, but keeps the pixels
+    if deep_colour:
+        values = _deep_colour_values(path)
+    guessed = False
+    if values.dtype != np.uint8:
+        ends = depth.range_of(depth.thinned(values))
+        values, guessed = depth.eight_bit(ends.brightness, values), ends.guessed
+    grey, colour = split_colour(values)
     return Scan(
-        path, name, grey, colour, Labels(kind=phantom), synthetic=bool(phantom), notes=notes
+        path,
+        name,
+        grey,
+        colour,
+        Labels(kind=phantom),
+        synthetic=bool(phantom),
+        notes=(f"{name} holds several pictures; the first was read.",) if several else (),
+        cautions=(depth.STRETCHED,) if guessed else (),
+        turn=turn,
     )
 
 
@@ -45,39 +65,59 @@ def split_colour(pixels: Pixels) -> tuple[Pixels, Pixels | None]:
     if pixels.ndim == 2:
         return pixels, None
     red, green, blue = cv2.split(pixels)
-    grey = np.maximum(np.maximum(red, green), blue)
     plain = np.array_equal(red, green) and np.array_equal(red, blue)
+    grey = np.maximum(np.maximum(red, green, out=red), blue, out=red)
     return grey, None if plain else pixels
 
 
-def _eight_bit(image: Image.Image, path: Path) -> Pixels:
-    if image.mode.startswith(("I", "F")):
-        return _from_deep(np.asarray(image))
-    if _is_deep_colour(image, path):
-        # Pillow keeps only the top byte of these, which blacks out 12-bit pictures.
-        flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR_RGB
-        if (deep := cv2.imdecode(np.fromfile(path, np.uint8), flags)) is not None:
-            return _from_deep(deep)
-    if image.has_transparency_data:
-        black = Image.new("RGBA", image.size, "black")
-        image = Image.alpha_composite(black, image.convert("RGBA"))
-    return np.asarray(image if image.mode == "L" else image.convert("RGB"))
+def _open(path: Path) -> Image.Image:
+    with warnings.catch_warnings():
+        # Pillow warns from 89 megapixels and raises from twice that; our limit lies between.
+        warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+        try:
+            return Image.open(path, formats=FORMATS)
+        except Image.DecompressionBombError as error:
+            megapixels = limits.FRAME_PIXELS // 1_000_000
+            raise RefusedError(f"it is over the limit of {megapixels} megapixels") from error
 
 
-def _is_deep_colour(image: Image.Image, path: Path) -> bool:
+def _upright_values(image: Image.Image) -> np.ndarray:
+    """Converted a strip at a time, as each of Pillow's steps copies all that it is given."""
+    ImageOps.exif_transpose(image, in_place=True)
+    convert: Callable[[Image.Image], np.ndarray] = _deep if _is_deep_grey(image) else _on_black
+    width, height = image.size
+    return depth.joined(
+        lambda rows: convert(image.crop((0, rows.start, width, rows.stop))), height, width
+    )
+
+
+def _on_black(strip: Image.Image) -> Pixels:
+    grey = strip.mode in ("1", "L", "LA")
+    if strip.has_transparency_data:
+        strip = Image.alpha_composite(Image.new("RGBA", strip.size, "black"), strip.convert("RGBA"))
+    return np.asarray(strip.convert("L" if grey else "RGB"))
+
+
+def _deep(strip: Image.Image) -> np.ndarray:
+    values = np.asarray(strip)
+    return np.nan_to_num(values.astype(values.dtype.newbyteorder("=")), posinf=0, neginf=0)
+
+
+def _deep_colour_values(path: Path) -> np.ndarray:
+    """Pillow keeps only the top byte of these, which blacks out 12-bit pictures."""
+    values = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR_RGB)
+    if values is not None:
+        return values
+    with _open(path) as image:  # a kind of TIFF that OpenCV does not read
+        return _upright_values(image)
+
+
+def _is_deep_grey(image: Image.Image) -> bool:
+    return image.mode.startswith(("I", "F"))
+
+
+def _has_16_bit_samples(image: Image.Image, path: Path) -> bool:
     if image.format == "TIFF":
         return 16 in np.ravel(image.getexif().get(ExifTags.Base.BitsPerSample, 8))
     with path.open("rb") as file:
         return image.format == "PNG" and file.read(25)[24] == 16  # the IHDR chunk's bit depth
-
-
-def _from_deep(values: NDArray[np.generic]) -> Pixels:
-    """Scale by the smallest usual bit depth that holds the values, as no header states it."""
-    floats = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
-    peak = float(floats.max())
-    if values.dtype.kind == "f" and peak <= 1:
-        white = 1.0
-    else:
-        white = next((2**bits - 1 for bits in (8, 10, 12, 14, 16) if peak < 2**bits), peak)
-    floats *= 255 / white
-    return np.rint(floats.clip(0, 255, out=floats), out=floats).astype(np.uint8)

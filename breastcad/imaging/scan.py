@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 Pixels = NDArray[np.uint8]
 Floats = NDArray[np.float32]
+Spacing = tuple[float, float]  # mm per pixel: across, down
 
 
 class Kind(StrEnum):
@@ -59,6 +60,20 @@ class Box:
 
 
 @dataclass(frozen=True)
+class Turn:
+    """From stored pixels to the upright picture: first swap the axes, then reverse either."""
+
+    transposed: bool = False
+    reversed_across: bool = False
+    reversed_down: bool = False
+
+    def apply(self, stored: Pixels) -> Pixels:
+        picture = stored.swapaxes(0, 1) if self.transposed else stored
+        down, across = (-1 if flag else 1 for flag in (self.reversed_down, self.reversed_across))
+        return np.ascontiguousarray(picture[::down, ::across])
+
+
+@dataclass(frozen=True)
 class Labels:
     """What one source (the user, the tags or the file's name) says; None where it is silent."""
 
@@ -92,7 +107,7 @@ class Scan:
     pixels: Pixels = field(repr=False)
     colour: Pixels | None = field(default=None, repr=False)
     tags: Labels = Labels()
-    spacing: tuple[float, float] | None = None  # mm per pixel: across, down
+    spacing: Spacing | None = None  # of the main picture; measure a finding by `spacing_at`
     region: Box | None = None  # the ultrasound field, where the file states a usable one
     frame: int | None = None  # counted from 1, for a cine
     is_dicom: bool = False
@@ -100,6 +115,32 @@ class Scan:
     plain_mammogram: bool = False  # the tags suggest an ordinary or synthetic 2D mammogram
     notes: tuple[str, ...] = ()
     cautions: tuple[str, ...] = ()  # such as "is a Doppler image"; any of them sets `defer`
+    scales: tuple[tuple[Box, Spacing | None], ...] = ()  # regions that differ in their spacing
+    turn: Turn = Turn()
+
+    def spacing_at(self, x: float, y: float) -> Spacing | None:
+        """The spacing at a point of the upright picture; None if unknown or implausible."""
+        if not self.scales:
+            return self.spacing
+        holding = [
+            (box, spacing)
+            for box, spacing in self.scales
+            if box.x0 <= x < box.x1 and box.y0 <= y < box.y1
+        ]
+        # An inset is drawn over the picture round it, so the smallest region is the one seen.
+        holding.sort(key=lambda scale: scale[0].width * scale[0].height)
+        return holding[0][1] if holding else None
+
+    def to_stored(self, points: np.ndarray) -> np.ndarray:
+        """Rows of (x, y) in the upright picture, as the same places in the file's own pixels.
+
+        As in DICOM, (0, 0) is a picture's outer corner, and (0.5, 0.5) its first pixel's centre.
+        """
+        height, width = self.pixels.shape
+        x, y = np.asarray(points, float).reshape(-1, 2).T
+        x = width - x if self.turn.reversed_across else x
+        y = height - y if self.turn.reversed_down else y
+        return np.column_stack([y, x] if self.turn.transposed else [x, y])
 
 
 @dataclass(frozen=True)

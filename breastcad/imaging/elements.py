@@ -1,0 +1,58 @@
+"""A DICOM header's values, however loosely they were written."""
+
+import math
+from typing import Any
+
+from pydicom import Dataset
+from pydicom.errors import BytesLengthException
+from pydicom.multival import MultiValue
+
+# The functional groups of an enhanced object that hold what an ordinary one has at its top level.
+_FUNCTIONAL_GROUPS = (
+    "FrameAnatomySequence",
+    "FramePixelDataPropertiesSequence",
+    "FrameVOILUTSequence",
+    "PatientOrientationInFrameSequence",
+    "PixelMeasuresSequence",
+    "PixelValueTransformationSequence",
+    "XRayGeometrySequence",
+)
+
+
+def lift_functional_groups(header: Dataset, index: int) -> None:
+    """Copy one frame's window, rescale, spacing and side to the top level of the header."""
+    shared = list(header.get("SharedFunctionalGroupsSequence") or ())[:1]
+    own = list(header.get("PerFrameFunctionalGroupsSequence") or ())[index : index + 1]
+    for groups in shared + own:
+        for keyword in _FUNCTIONAL_GROUPS:
+            for group in list(groups.get(keyword) or ())[:1]:
+                for element in group:
+                    if not element.is_empty:
+                        header.add(element)
+
+
+def values(holder: Dataset, keyword: str) -> list[Any]:
+    try:
+        value = holder.get(keyword)
+    except (BytesLengthException, OverflowError, ValueError):
+        return []
+    return list(value) if isinstance(value, MultiValue | list) else [] if value is None else [value]
+
+
+def numbers(holder: Dataset, keyword: str) -> list[float]:
+    """An element's numbers, with a decimal point or comma; none if any is not a number."""
+    written = [str(value).strip(" \0").replace(",", ".") for value in values(holder, keyword)]
+    try:
+        found = [float(number) for number in written if number]
+    except ValueError:
+        return []
+    return found if all(map(math.isfinite, found)) else []
+
+
+def number(holder: Dataset, keyword: str) -> float:
+    """The first number; 0 if there is none, as devices write 0 and nothing for the same thing."""
+    return next(iter(numbers(holder, keyword)), 0.0)
+
+
+def text(holder: Dataset, keyword: str) -> str:
+    return str(holder.get(keyword) or "").strip().upper()

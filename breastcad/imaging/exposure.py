@@ -1,0 +1,64 @@
+"""The last net: whatever the cause, a picture that has lost its greys is never scored.
+
+A model would find nothing in such a picture, and that reads as good news.
+"""
+
+import cv2
+import numpy as np
+
+from breastcad.errors import RefusedError
+from breastcad.imaging.depth import thinned
+from breastcad.imaging.scan import Pixels
+
+FEWEST_LEVELS = 20
+_BLACK, _WHITE = 3, 250
+_DIMMEST = 32  # the brightest tissue of any scan lies above this
+
+
+def check_exposure(pixels: Pixels) -> None:
+    if fault := _fault(thinned(pixels, 200)):
+        raise RefusedError(
+            f"{fault}. If it is a scan, its window or bit depth was lost: export it again"
+        )
+
+
+def _fault(small: Pixels) -> str | None:
+    if int(small.max()) - int(small.min()) < 2:
+        raise RefusedError("the image is blank")
+    # Judge the tissue: margins are flat, and text is thin.
+    flat = _opened(cv2.morphologyEx(small, cv2.MORPH_GRADIENT, _square(3)) == 0, 3)
+    grey = (small > _BLACK) & (small < _WHITE)
+    tissue = _opened(grey & ~_dilated(flat, 5), 5)
+    white = small >= _WHITE
+    if tissue.mean() < 0.005:
+        tissue = grey
+    darkest, brightest = np.percentile(small[tissue], [0.1, 99.9]) if tissue.any() else (0, 255)
+    if brightest < _DIMMEST or (small <= _BLACK).mean() > 0.98:
+        return "it is nearly black"
+    if darkest > 255 - 2 * _DIMMEST or white.mean() > 0.98:
+        return "it is nearly white"
+    counts = np.bincount(small[tissue], minlength=256)
+    if (counts > 0.0002 * counts.sum()).sum() < FEWEST_LEVELS:
+        return "it has only a few grey levels"
+    # White beside the tissue is a page. White among it is tissue that was clipped.
+    clipped = white & (_dilated(grey & ~flat, 5) | _between(tissue) | _between(tissue.T).T)
+    if clipped.sum() > 0.7 * (grey & ~flat).sum():
+        return "it is saturated, with much of it pure white"
+    return None
+
+
+def _between(mask: np.ndarray) -> np.ndarray:
+    """The pixels that have some of the mask both above and below them."""
+    return np.maximum.accumulate(mask) & np.maximum.accumulate(mask[::-1])[::-1]
+
+
+def _opened(mask: np.ndarray, side: int) -> np.ndarray:
+    return cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_OPEN, _square(side)) > 0
+
+
+def _dilated(mask: np.ndarray, side: int) -> np.ndarray:
+    return cv2.dilate(mask.astype(np.uint8), _square(side)) > 0
+
+
+def _square(side: int) -> Pixels:
+    return np.ones((side, side), np.uint8)
