@@ -45,8 +45,12 @@ def _field(cells: np.ndarray, bits: int, shift: int) -> np.ndarray:
 def _is_byte_swapped(cells: np.ndarray, bits: int) -> bool:
     declared = _some_rows(cells)
     swapped = declared.byteswap()
-    only_swapped_fits = _fit(swapped, bits) and not _fit(declared, bits)
-    return _roughness(swapped) < (1.01 if only_swapped_fits else 0.7) * _roughness(declared)
+    # Less is asked of the roughness if only the swapped values fit their depth, or a usual one.
+    needed = 0.7
+    for depth, ratio in ((14, 0.99), (bits, 1.01)):
+        if _fit(swapped, depth) and not _fit(declared, depth):
+            needed = ratio
+    return _roughness(swapped) < needed * _roughness(declared)
 
 
 def _roughness(rows: np.ndarray) -> float:

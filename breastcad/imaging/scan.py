@@ -58,6 +58,10 @@ class Box:
     def slices(self) -> tuple[slice, slice]:
         return slice(self.y0, self.y1), slice(self.x0, self.x1)
 
+    def moved_into(self, outer: "Box") -> "Box":
+        """This box of a crop, as a box of the picture from which `outer` was cut."""
+        return Box(self.x0 + outer.x0, self.y0 + outer.y0, self.x1 + outer.x0, self.y1 + outer.y0)
+
 
 @dataclass(frozen=True)
 class Turn:

@@ -8,11 +8,37 @@ import cv2
 import numpy as np
 
 from breastcad.imaging.scan import Box, Pixels
+from breastcad.preprocessing.margins import inside_margins
 
 _WORKING_SIDE = 900  # larger pictures are searched on every n-th pixel
 
 
 def ultrasound_field(pixels: Pixels) -> Box:
+    inner = inside_margins(pixels)
+    return _field(pixels[inner.slices]).moved_into(inner)
+
+
+def breast(pixels: Pixels) -> tuple[Box, Pixels]:
+    """The breast's bounding box, and its silhouette over that box (0 or 1, at any scale)."""
+    inner = inside_margins(pixels)
+    box, silhouette = _breast(pixels[inner.slices], framed=inner != _whole(pixels))
+    return box.moved_into(inner), silhouette
+
+
+def chest_wall_is_right(silhouette: Pixels) -> bool:
+    quarter = max(1, silhouette.shape[1] // 4)
+    return bool(silhouette[:, -quarter:].sum() > silhouette[:, :quarter].sum())
+
+
+def is_breast_shaped(pixels: Pixels) -> bool:
+    """A breast is cut straight at the chest wall and tapers away; a body's slice is even."""
+    filled = breast(pixels)[1].mean(0)
+    edge = max(1, len(filled) // 12)
+    ends = sorted((filled[:edge].mean(), filled[-edge:].mean()))
+    return bool(ends[1] > 0.75 and ends[0] < 0.6 and ends[1] - ends[0] > 0.3)
+
+
+def _field(pixels: Pixels) -> Box:
     small, step = _thinned(pixels)
     contrast = cv2.absdiff(small, np.full_like(small, _margin_level(small, share=0.6)))
     # Title bars are perfectly flat, which speckle never is; text and rulers are thin.
@@ -35,10 +61,11 @@ def ultrasound_field(pixels: Pixels) -> Box:
     return _scaled(Box(x0, y0, x1, y1), step, pixels)
 
 
-def breast(pixels: Pixels) -> tuple[Box, Pixels]:
-    """The breast's bounding box, and its silhouette over that box (0 or 1, at any scale)."""
+def _breast(pixels: Pixels, framed: bool) -> tuple[Box, Pixels]:
     small, step = _thinned(pixels)
-    contrast = cv2.absdiff(small, np.full_like(small, _margin_level(small, share=0.3)))
+    # A margin that was taken off may have left a blurred line, which is not the background.
+    background = _margin_level(small[3:-3, 3:-3] if framed else small, share=0.3)
+    contrast = cv2.absdiff(small, np.full_like(small, background))
     solid = _opened((cv2.medianBlur(contrast, 3) > 8).astype(np.uint8), 5)
     outlines, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     if not outlines:
@@ -50,19 +77,6 @@ def breast(pixels: Pixels) -> tuple[Box, Pixels]:
     cv2.fillConvexPoly(silhouette, cv2.convexHull(outline), (1,))
     box = Box(x, y, x + width, y + height)
     return _scaled(box, step, pixels), silhouette[box.slices]
-
-
-def chest_wall_is_right(silhouette: Pixels) -> bool:
-    quarter = max(1, silhouette.shape[1] // 4)
-    return bool(silhouette[:, -quarter:].sum() > silhouette[:, :quarter].sum())
-
-
-def is_breast_shaped(pixels: Pixels) -> bool:
-    """A breast is cut straight at the chest wall and tapers away; a body's slice is even."""
-    filled = breast(pixels)[1].mean(0)
-    edge = max(1, len(filled) // 12)
-    ends = sorted((filled[:edge].mean(), filled[-edge:].mean()))
-    return bool(ends[1] > 0.75 and ends[0] < 0.6 and ends[1] - ends[0] > 0.3)
 
 
 def _margin_level(pixels: Pixels, share: float) -> int:

@@ -4,10 +4,14 @@ import numpy as np
 
 from breastcad.imaging.scan import Box, Pixels
 
-_BLACK = 2
+_BLACK = 3
+_DARK = 24  # and darker: compression can flatten such tissue altogether
+_TEXT_HEIGHT = 32
+_PAPER = 215  # and brighter: no tissue is as plain and bright, so paper may be uneven
 _LAYERS = 12  # a frame may take one step for each of its sides
 _SMALLEST_SIDE = 48
-_BLUR = 2  # lines over which resizing or compression spreads an edge
+_THINNEST_STRIP = 5  # a thinner line along one edge is often the skin, and harms no search
+_BLUR = 3  # lines over which resizing or compression spreads an edge
 
 
 def inside_margins(pixels: Pixels) -> Box:
@@ -20,8 +24,7 @@ def inside_margins(pixels: Pixels) -> Box:
         picture = pixels[box.slices]
         for level in _edge_levels(picture):
             if inner := _within(picture, level):
-                x, y = box.x0, box.y0
-                box = Box(inner.x0 + x, inner.y0 + y, inner.x1 + x, inner.y1 + y)
+                box = inner.moved_into(box)
                 kept = box if level > _BLACK else kept
                 break
         else:
@@ -42,32 +45,54 @@ def _edge_levels(picture: Pixels) -> list[int]:
 def _within(picture: Pixels, level: int) -> Box | None:
     """The rectangle that a margin of this level leaves; None if there is no such margin."""
     height, width = picture.shape
-    rows = ~_is_near(picture[:, :: max(1, width // 200)], level)
-    columns = ~_is_near(picture[:: max(1, height // 200)], level)
-    (y0, y1), (x0, x1) = _filled_span(rows.mean(1)), _filled_span(columns.mean(0))
-    inner = Box(x0, y0, x1, y1)
-    smaller = (inner.width, inner.height) != (width, height)
-    return inner if smaller and min(inner.width, inner.height) >= _SMALLEST_SIDE else None
+    rows = picture[:, :: max(1, width // 200)]
+    columns = picture[:: max(1, height // 200)].T
+    widths = [
+        _margin_width(lines, level) or _exact_margin_width(lines, level)
+        for lines in (columns, rows, columns[::-1], rows[::-1])
+    ]
+    if max(widths) < _THINNEST_STRIP and np.count_nonzero(widths) < 2:
+        return None
+    left, top, right, bottom = widths
+    inner = Box(left, top, width - right, height - bottom)
+    return inner if min(inner.width, inner.height) >= _SMALLEST_SIDE else None
 
 
-def _filled_span(filled: np.ndarray) -> tuple[int, int]:
-    return _margin_width(filled), len(filled) - _margin_width(filled[::-1])
+def _margin_width(lines: Pixels, level: int) -> int:
+    """How many lines at the start are margin.
 
-
-def _margin_width(filled: np.ndarray) -> int:
-    """How many lines at the start are margin, from the share of each line that differs from it.
-
-    A margin ends all at once along a straight line. Text on it fills under half of a line, and
-    a breast on a grey background fills more and more.
+    A margin is plain but for text, and ends all at once along a straight line. Deep tissue is
+    nearly plain but fades, and a breast on a grey background fills more and more of each line.
     """
-    full = filled >= 0.7 * filled.max()
-    width = int(full.argmax())
-    if not width or filled[max(0, width - 1 - 4 * _BLUR) : width].min() > 0.35 * filled.max():
+    filled = 1 - _is_near(lines, level).mean(1)
+    most = filled.max()
+    onwards = np.convolve(filled, np.ones(_TEXT_HEIGHT) / _TEXT_HEIGHT)[_TEXT_HEIGHT - 1 :]
+    # Bold text can fill most of a line, but neither all of it nor many lines running.
+    width = int(((np.minimum(filled, onwards) >= 0.7 * most) | (filled >= 0.97 * most)).argmax())
+    if not width or filled[:width].mean() > 0.35 * most:
         return 0
-    return width if filled[:width].mean() < 0.35 * filled.max() else 0
+    plainest = np.sort(abs(lines[:width].astype(int) - level), axis=1)[:, int(0.7 * lines.shape[1])]
+    if np.percentile(plainest, 25) > (_tolerance(level) if level > _PAPER else 0):
+        return 0
+    # Compression rings for up to a block outside the edge, so find the edge by its step.
+    near = max(0, width - _BLUR)
+    distance = abs(lines[near : width + 3 * _BLUR + 1].astype(int) - level).mean(1)
+    edge = int((distance >= 0.5 * np.median(distance[-_BLUR:])).argmax())
+    before, after = distance[max(0, edge - _BLUR)], distance[edge : edge + 2].max()
+    return near + edge if after > 3 * before and after > 4 * most else 0
+
+
+def _exact_margin_width(lines: Pixels, level: int) -> int:
+    """A margin as grey as the tissue beside it shows only by having no noise at all."""
+    filled = (lines != level).mean(1)
+    width = int((filled > 0).argmax())
+    return width if level > _DARK and filled[width] >= 0.7 * filled.max() else 0
 
 
 def _is_near(pixels: Pixels, level: int) -> np.ndarray:
-    # Nothing in a scan is as plain and bright as paper, so paper may be more uneven.
-    tolerance = 10 if level > 215 else 2
+    tolerance = _tolerance(level)
     return (pixels >= max(level - tolerance, 0)) & (pixels <= min(level + tolerance, 255))
+
+
+def _tolerance(level: int) -> int:
+    return 10 if level > _PAPER else 2

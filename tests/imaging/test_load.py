@@ -14,6 +14,7 @@ from PIL import Image
 
 from breastcad.errors import RefusedError
 from breastcad.imaging import limits
+from breastcad.imaging.isolation import isolated
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.phantoms import ultrasound_phantom
 from breastcad.imaging.scan import Box, Kind, Side, View
@@ -93,6 +94,11 @@ def test_pydicoms_bundled_files_load_or_are_refused():
         ({"Modality": "CT"}, "a CT image"),
         ({"PresentationIntentType": "FOR PROCESSING"}, "FOR PROCESSING"),
         ({"ImageType": ["ORIGINAL", "PRIMARY", "HIGH_ENERGY"]}, "high-energy"),
+        ({"ImageType": ["DERIVED", "PRIMARY", "TOMOSYNTHESIS", "NONE"]}, "tomosynthesis"),
+        ({"ImageType": ["ORIGINAL", "PRIMARY", "TOMO_PROJ"]}, "tomosynthesis"),
+        ({"ImageType": ["DERIVED", "PRIMARY", "PRE_CONTRAST", "SUBTRACTION"]}, "before contrast"),
+        ({"ImageType": ["DERIVED", "PRIMARY", "STEREO_MINUS", "RECOMBINED"]}, "biopsy"),
+        ({"ImageType": ["DERIVED", "PRIMARY", "POSTFIRE_PLUS"]}, "biopsy"),
         ({"Rows": 20000, "Columns": 20000}, "megapixels"),
         ({"NumberOfFrames": 60000}, "frames"),
     ],
@@ -121,11 +127,11 @@ def test_a_cine_decodes_one_frame_and_says_which(tmp_path):
     frames = np.stack([np.roll(PICTURE, shift, 1) for shift in range(200)])
     path = save(dicom(frames, "US"), tmp_path / "cine")
     assert "frame 100 of 200" in load_scan(path).notes[0]
-    tracemalloc.start()
+    isolated(tracemalloc.start)
     scan = load_scan(path, frame=7)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert np.array_equal(scan.pixels, frames[6]) and peak < frames.nbytes / 10
+    peak = isolated(tracemalloc.get_traced_memory)[1]
+    isolated(tracemalloc.stop)
+    assert np.array_equal(scan.pixels, frames[6]) and 0 < peak < frames.nbytes / 10
     with pytest.raises(RefusedError, match="frames 1 to 200"):
         load_scan(path, frame=201)
 
@@ -148,6 +154,25 @@ def test_mammography_tags(tmp_path):
     assert (
         "spot" in load_scan(mammogram(PICTURE, tmp_path / "c", ViewCodeSequence=spot)).cautions[0]
     )
+
+
+@pytest.mark.parametrize(
+    ("tags", "caution"),
+    [
+        ({"BreastImplantPresent": "YES"}, "with an implant"),
+        ({"ViewModifierCodeSequence": [item(CodeValue="R-102D5")]}, "implant-displaced"),
+        ({"ViewModifierCodeSequence": [item(CodeValue="399197002")]}, "rolled"),
+        ({"EstimatedRadiographicMagnificationFactor": 1.8}, "magnification"),
+    ],
+)
+def test_a_mammogram_outside_the_training_data_has_a_caution(tags, caution, tmp_path):
+    (found,) = load_scan(mammogram(PICTURE, tmp_path / "a", **tags)).cautions
+    assert caution in found
+
+
+def test_a_synthetic_2d_image_is_not_taken_for_a_slice(tmp_path):
+    kind = ["DERIVED", "PRIMARY", "TOMOSYNTHESIS", "GENERATED_2D"]
+    assert load_scan(mammogram(PICTURE, tmp_path / "a", ImageType=kind)).plain_mammogram
 
 
 @pytest.mark.parametrize(
