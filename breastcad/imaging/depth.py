@@ -54,9 +54,18 @@ def range_of(sample: np.ndarray, bits: int = 32) -> Range:
     else:
         half = (min(usual_white(2 * max(peak, -low - 1)), 2**bits - 1) + 1) / 2
         found = Range(-half, half - 1)
-    if low < peak and peak - low < (found.white - found.black) / 5 and found.white > 255:
-        return Range(low, peak, guessed=True)
-    return found
+    return found if found.white <= 255 else _sliver(sample, found) or found
+
+
+def _sliver(sample: np.ndarray, whole: Range) -> Range | None:
+    """The values' own range if it is a small part of the whole, as when a window was lost."""
+    narrow = (whole.white - whole.black) / 5
+    low, high = sample.min(), sample.max()
+    # The background and burned-in text may lie far outside it.
+    for values in (sample, sample[(sample > low) & (sample < high)]):
+        if values.size and 0 < float(values.max()) - float(values.min()) < narrow:
+            return Range(float(values.min()), float(values.max()), guessed=True)
+    return None
 
 
 def eight_bit(transform: Transform, values: np.ndarray) -> Pixels:

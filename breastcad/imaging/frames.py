@@ -10,7 +10,7 @@ from pydicom import Dataset, encaps, pixels, uid
 from pydicom.dataelem import RawDataElement
 
 from breastcad.errors import RefusedError
-from breastcad.imaging import colour, limits, streams
+from breastcad.imaging import colour, jpeg, limits, streams
 from breastcad.imaging.elements import number, text
 
 _UNDEFINED_LENGTH = 0xFFFFFFFF
@@ -87,6 +87,8 @@ def _decode(source: BinaryIO, length: int, syntax: uid.UID, index: int, options:
     if syntax != uid.RLELossless:
         stream = streams.describe(frame)
         syntax, options = stream.syntax, options | _stream_options(stream, options)
+        if syntax in (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit):
+            jpeg.check_coded_data(frame)
     elif streams.run_lengths_exceed(frame, (options["rows"] + 1) * options["columns"]):
         raise RefusedError("its compressed picture is larger than its header says")
     return _through_pydicom(

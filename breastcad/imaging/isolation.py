@@ -99,10 +99,13 @@ class _Worker:
 
     def _watch(self, done: threading.Event) -> None:
         seconds, memory = limits.DECODING_SECONDS, limits.DECODING_BYTES
-        deadline = time.monotonic() + seconds
+        spent, last = 0.0, time.monotonic()
         with contextlib.suppress(psutil.Error):  # it died by itself
             while not done.wait(_WATCH_EVERY_SECONDS):
-                if time.monotonic() > deadline:
+                now = time.monotonic()
+                # A long gap means that the caller was suspended, which is not the file's fault.
+                spent, last = spent + min(now - last, 1), now
+                if spent > seconds:
                     need = f"{seconds} seconds"
                 elif self._usage.memory_info().rss > memory:
                     need = f"{memory // 1_000_000} MB of memory"

@@ -97,7 +97,7 @@ def _decode(path: Path, name: str, frame: int | None) -> Scan:
             scan = load_dicom(path, name, frame)
         else:
             scan = load_raster(path, name)
-    except RefusedError:
+    except (RefusedError, ImportError):
         raise
     except MemoryError:
         raise RefusedError("there is not enough memory to decode it; it may be damaged") from None

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from breastcad.errors import RefusedError
-from breastcad.imaging import depth, limits
+from breastcad.imaging import depth, jpeg, limits
 from breastcad.imaging.scan import Kind, Labels, Pixels, Scan, Turn
 
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP")
@@ -31,6 +31,8 @@ def load_raster(path: Path, name: str) -> Scan:
         in_colour = len(image.getbands()) > 1 or image.mode == "P"
         sample_bytes = 4 if image.mode in ("I", "F") else 2 if deep_colour else 1
         limits.check_frame(*image.size, sample_bytes, in_colour)
+        if image.format in ("JPEG", "MPO"):
+            jpeg.check_coded_data(path.read_bytes())
         several = image.format != "MPO" and getattr(image, "is_animated", False)
         phantom = next((kind for kind in Kind if kind == image.info.get(PHANTOM_KEY)), None)
         turn = _EXIF_TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1), Turn())

@@ -62,6 +62,21 @@ def test_one_wrong_byte_in_a_jpeg_costs_only_that_file(marker, tmp_path):
     assert np.array_equal(load_scan(save(dicom(PICTURE), tmp_path / "b")).pixels, PICTURE)
 
 
+@pytest.mark.parametrize("harm", [b"", bytes(range(200)) * 2], ids=["bytes lost", "bytes added"])
+def test_damage_that_a_decoder_would_paint_over_is_refused(harm, tmp_path):
+    sound = jpeg(PICTURE)
+    stream = sound[:2000] + harm + sound[2000 if harm else 2400 :]
+    (tmp_path / "a.jpg").write_bytes(stream)
+    for path in (tmp_path / "a.jpg", save(with_stream(dicom(PICTURE), stream), tmp_path / "a")):
+        with pytest.raises(RefusedError, match="damaged"):
+            load_scan(path)
+
+
+def test_a_jpeg_that_is_only_padded_is_read(tmp_path):
+    (tmp_path / "a.jpg").write_bytes(jpeg(PICTURE)[:-2] + bytes(500) + b"\xff\xd9")
+    assert abs(load_scan(tmp_path / "a.jpg").pixels.astype(int) - PICTURE).mean() < 1
+
+
 @pytest.mark.parametrize(
     "syntax", [uid.JPEGBaseline8Bit, uid.JPEGLSLossless, uid.JPEG2000Lossless, uid.RLELossless]
 )

@@ -56,6 +56,11 @@ def test_values_in_a_sliver_of_their_range_are_stretched_with_a_caution(tmp_path
         assert abs(scan.pixels - stretched).max() < 1.5 and "sliver" in scan.cautions[0]
 
 
+def test_a_sliver_is_found_above_a_black_background(tmp_path):
+    scan = load_scan(save(dicom(narrow(BREAST) * (BREAST > 0), bits=12), tmp_path / "a"))
+    assert scan.pixels.max() == 255 and "sliver" in scan.cautions[0]
+
+
 def test_white_text_does_not_darken_a_12_bit_png(tmp_path):
     stored = deep(SCAN, 12)
     stored[:20, :90] = 65535
