@@ -12,7 +12,10 @@ from breastcad.imaging.scan import Pixels
 
 FEWEST_LEVELS = 20
 _BLACK, _WHITE = 3, 250
-_DIMMEST = 32  # the brightest tissue of any scan lies above this
+# Among the public images, the brightest tissue is at least 87, and the clipped at most 0.34.
+_DIMMEST = 40
+_PALEST = 190  # for the darkest tissue
+_MOST_CLIPPED = 0.45  # white pixels for each grey one
 
 
 def check_exposure(pixels: Pixels) -> None:
@@ -35,14 +38,14 @@ def _fault(small: Pixels) -> str | None:
     darkest, brightest = np.percentile(small[tissue], [0.1, 99.9]) if tissue.any() else (0, 255)
     if brightest < _DIMMEST or (small <= _BLACK).mean() > 0.98:
         return "it is nearly black"
-    if darkest > 255 - 2 * _DIMMEST or white.mean() > 0.98:
+    if darkest > _PALEST or white.mean() > 0.98:
         return "it is nearly white"
     counts = np.bincount(small[tissue], minlength=256)
     if (counts > 0.0002 * counts.sum()).sum() < FEWEST_LEVELS:
         return "it has only a few grey levels"
     # White beside the tissue is a page. White among it is tissue that was clipped.
     clipped = white & (_dilated(grey & ~flat, 5) | _between(tissue) | _between(tissue.T).T)
-    if clipped.sum() > 0.7 * (grey & ~flat).sum():
+    if clipped.sum() > _MOST_CLIPPED * (grey & ~flat).sum():
         return "it is saturated, with much of it pure white"
     return None
 

@@ -52,7 +52,7 @@ def _through_palette(stored: np.ndarray, header: Dataset) -> Pixels:
     colours = lookup.palette(header, 256 ** min(stored.itemsize, 2))
     if colours is None:
         raise RefusedError("its colour palette is missing or damaged")
-    return depth.by_strips(partial(colours.take, axis=0, mode="wrap"), stored)
+    return depth.by_strips(lambda strip: colours.take(strip, axis=0, mode="wrap"), stored)
 
 
 def _grey(stored: np.ndarray, bits: int, header: Dataset) -> Shown:
@@ -95,9 +95,9 @@ def _modality_transforms(
 ) -> tuple[Transform, Transform, bool]:
     """To the units of a window; to brightness with no window; and whether that is a guess."""
     for table in lookup.tables(header, "ModalityLUTSequence", signed=sample.dtype.kind == "i"):
-        levels, counts = np.unique(sample, return_counts=True)
-        if _fits(depth.rounded(table.apply(levels) / table.entries.max()), levels, counts):
-            return table.apply, lambda stored: table.apply(stored) / table.white, False  # noqa: B023
+        if len(np.unique(table.apply(sample))) >= FEWEST_LEVELS:
+            ends = depth.range_of(table.apply(sample), int(table.white).bit_length())
+            return table.apply, partial(_through_both, table.apply, ends.brightness), ends.guessed
     rescale = Dataset()
     rescale.RescaleSlope = slope = number(header, "RescaleSlope") or 1.0
     rescale.RescaleIntercept = number(header, "RescaleIntercept")
@@ -116,6 +116,10 @@ def _voi_transforms(header: Dataset, signed: bool) -> Iterator[Transform]:
     for centre, width in windows:
         if width > 0:
             yield partial(_through_window, centre, width, function)
+
+
+def _through_both(first: Transform, second: Transform, stored: np.ndarray) -> np.ndarray:
+    return second(first(stored))
 
 
 def _through_table(table: lookup.Table, rescaled: np.ndarray) -> np.ndarray:

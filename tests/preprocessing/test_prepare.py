@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from breastcad.imaging.phantoms import cesm_phantom, ultrasound_phantom
 from breastcad.imaging.scan import Box, Kind, Modality, View
+from breastcad.preprocessing.field import lies_on_its_side
 from breastcad.preprocessing.framing import Framing
 from breastcad.preprocessing.prepare import prepare
 from tests.forms import on_detector, on_scanner_screen
@@ -43,3 +44,8 @@ def test_margin_label_and_side_leave_the_breast_as_it_was(left, top, mirror):
     framed = prepare(np.ascontiguousarray(plate[:, ::-1]) if mirror else plate, Modality.CESM)
     assert framed.framing.mirrored == mirror
     assert abs(framed.square.astype(int) - prepare(BREAST, Modality.CESM).square).mean() < 0.5
+
+
+def test_a_quarter_turn_shows_in_the_outline():
+    turned = [np.ascontiguousarray(np.rot90(BREAST, quarters)) for quarters in range(4)]
+    assert [lies_on_its_side(picture) for picture in turned] == [False, True, False, True]
