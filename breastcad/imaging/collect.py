@@ -1,25 +1,27 @@
 """Turn files, folders and zips into a flat list of the files to read."""
 
+import functools
 import os
 import re
 import shutil
 import tempfile
 import zipfile
-import zlib
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from breastcad import disk
 from breastcad.errors import RefusedError
 from breastcad.imaging import limits
+from breastcad.imaging.clutter import START_BYTES, Clutter
 from breastcad.imaging.scan import Labels
 
 UPLOADED_SLASH = ",,"  # Gradio strips slashes from names, and keeps commas
-# What sits beside images in an export and is plainly not one; skipped unless named outright.
-_CLUTTER = re.compile(
-    r"(^|/)(\.|__macosx|dicomdir$|thumbs\.db$)|\.(txt|csv|tsv|xlsx?|jsonl?|xml|html?|ini|md|log)$"
-)
+Note = Callable[[str], None]  # is told, in a sentence, of anything left out or assumed
+_NAMES_IN_A_NOTE = 3
+_CHUNK_BYTES = 1 << 20
+_ZIP_ENTRY = b"PK\x01\x02"
 
 
 @dataclass(frozen=True)
@@ -31,68 +33,132 @@ class Source:
     given: Labels = Labels()
     frame: int | None = None
     problem: str | None = None  # known before it is opened, as for a zip that won't unpack
+    passing: bool = False  # the problem is the machine's, such as a full disk, not the file's
+
+
+def no_note(_: str) -> None:
+    """For a caller with nowhere to show a note."""
 
 
 def collect(
-    paths: Iterable[str | os.PathLike[str]], scratch: Path, uploaded: bool = False
+    paths: Iterable[str | os.PathLike[str]],
+    scratch: Path,
+    uploaded: bool = False,
+    note: Note = no_note,
 ) -> list[Source]:
     """Zips are unpacked under `scratch`, which the caller removes.
 
     Names keep enough of their folders to tell people apart. A browser sends a folder as loose
-    files, with each one's path in its name; `uploaded` undoes that.
+    files, with each one's path in its name; `uploaded` undoes that. A file that is named outright
+    is never left out.
     """
     given = [Path(path) for path in dict.fromkeys(paths)]
     repeated = {name for name, count in Counter(path.name for path in given).items() if count > 1}
-    sources = []
+    listed: list[tuple[Path, str, bool]] = []  # a file, its name, and whether it was named outright
     for path in given:
         own = f"{path.parent.name[:24]}/{path.name}" if path.name in repeated else path.name
-        if path.is_dir():
-            found = {
-                file: Path(own * (len(given) > 1), file.relative_to(path)).as_posix()
-                for file in _files_under(path)
-            }
-        elif uploaded:
-            found = {path: own.replace(UPLOADED_SLASH, "/")}
+        if os.path.isdir(path):  # noqa: PTH112 - Path's raises where there is no permission
+            top = own * (len(given) > 1)
+            for file in sorted(_files_under(path, note)):
+                name = Path(top, file.relative_to(path)).as_posix()
+                listed.append((file, own if file == path else name, False))
         else:
-            sources += _file(path, own, scratch)
-            continue
-        for file, name in found.items():
-            if not _CLUTTER.search(name.lower()):
-                sources += _file(file, name, scratch)
+            name = own.replace(UPLOADED_SLASH, "/") if uploaded else own
+            listed.append((path, name, not uploaded))
+    clutter, sources, left_out = Clutter(name for _, name, named in listed if not named), [], []
+    for file, name, named in listed:
+        if not named and clutter.holds(name, functools.partial(_start_of, file)):
+            left_out.append(name)
+        else:
+            sources += _file(file, name, scratch, note)
+    _tell_left_out(left_out, note)
     return sources
 
 
-def _files_under(folder: Path) -> list[Path]:
-    return sorted(Path(parent, name) for parent, _, files in os.walk(folder) for name in files)
+def _files_under(top: Path, note: Note) -> Iterator[Path]:
+    """Follows links to folders, each folder once. One that can't be listed is given itself."""
+    above = set(top.resolve().parents)
+    seen: set[Path] = set()
+    waiting = deque([top])
+    while waiting:
+        folder = waiting.popleft()
+        if (real := folder.resolve()) in seen or real in above:
+            where = "is read under another name" if real in seen else "holds the folder given"
+            note(f"{folder.relative_to(top)} was not followed: it leads to a folder that {where}.")
+            continue
+        seen.add(real)
+        try:
+            entries = sorted(folder.iterdir())
+        except OSError:
+            yield folder
+            continue
+        for entry in entries:
+            if not os.path.isdir(entry):  # noqa: PTH112
+                yield entry
+            elif entry.is_symlink():  # last, so that a folder goes by its own name if it can
+                waiting.append(entry)
+            else:
+                waiting.appendleft(entry)
 
 
-def _file(path: Path, name: str, scratch: Path) -> list[Source]:
+def _tell_left_out(names: list[str], note: Note) -> None:
+    if names:
+        more = " and others" * (len(names) > _NAMES_IN_A_NOTE)
+        shown = ", ".join(names[:_NAMES_IN_A_NOTE])
+        note(f"Left out as hidden files, documents or a disc's viewer: {shown}{more}.")
+
+
+def _start_of(path: Path) -> bytes:
     try:
-        if not path.is_file() or not _is_zip(path):
-            return [Source(path, name)]
-        # A zip's members are named under it, so that two zips' files are never taken for one study.
-        return _unpack(path, name, Path(tempfile.mkdtemp(dir=scratch)))
-    except RefusedError as error:
-        return [Source(path, name, problem=f"{name}: {error}.")]
-    except (zipfile.BadZipFile, OSError):
-        return [Source(path, name, problem=f"{name}: it is truncated, damaged or unreadable.")]
+        if not path.is_file():  # opening a pipe would wait for ever
+            return b""
+        with path.open("rb") as file:
+            return file.read(START_BYTES)
+    except (OSError, ValueError):  # the loader says what is wrong with it
+        return b""
 
 
 def _is_zip(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
+    return _start_of(path).startswith((b"PK\x03\x04", b"PK\x05\x06"))
 
 
-def _unpack(path: Path, zip_name: str, target: Path) -> list[Source]:
-    with zipfile.ZipFile(path) as archive:
+def _file(path: Path, name: str, scratch: Path, note: Note) -> list[Source]:
+    if os.path.isdir(path):  # noqa: PTH112
+        return [Source(path, name, problem=f"{name}: there is no permission to open this folder.")]
+    if not _is_zip(path):
+        return [Source(path, name)]
+    target = None
+    try:
+        target = Path(tempfile.mkdtemp(dir=scratch))
+        return _unpack(path, name, target, note)
+    except RefusedError as error:
+        return [Source(path, name, problem=f"{name}: {error}.")]
+    except OSError as error:
+        if target:
+            shutil.rmtree(target, ignore_errors=True)
+        cause = f"it can't be unpacked into the temporary folder: {disk.write_failure(error)}"
+        return [Source(path, name, problem=f"{name}: {cause}.", passing=True)]
+
+
+def _unpack(path: Path, zip_name: str, target: Path, note: Note) -> list[Source]:
+    """An OSError from here is the temporary folder's; a fault of the zip is a refusal."""
+    with _open_zip(path) as archive:
         if "[Content_Types].xml" in archive.namelist():
             raise RefusedError("it is an Office document, not an image")
-        members = {
+        names = {
             member: "/".join(p for p in re.split(r"[\\/]", member.filename) if p.strip("."))
             for member in archive.infolist()
-            if not member.is_dir()
+            if member.file_size or not member.filename.endswith(("/", "\\"))
         }
-        members = {m: name for m, name in members.items() if not _CLUTTER.search(name.lower())}
+        clutter, members, left_out = Clutter(names.values()), {}, []
+        for member, inner in sorted(names.items(), key=lambda pair: pair[1]):
+            # Named under the zip, so that two zips' files are never taken for one study.
+            name = str(PurePosixPath(zip_name, inner))
+            if clutter.holds(inner, functools.partial(_start_of_member, archive, member)):
+                left_out.append(name)
+            else:
+                members[member] = name
+        _tell_left_out(left_out, note)
         if not members:
             raise RefusedError("the zip holds no images")
         if len(members) > limits.FILES:
@@ -102,24 +168,53 @@ def _unpack(path: Path, zip_name: str, target: Path) -> list[Source]:
             raise RefusedError(f"it unpacks to over the limit of {gigabytes} GB")
         # Members are stored under a number, so that no name in the zip can pick a place on disk.
         return [
-            _extract(archive, member, target / str(number), str(PurePosixPath(zip_name, name)))
-            for number, (member, name) in enumerate(sorted(members.items(), key=lambda m: m[1]))
+            _extract(archive, member, target / str(number), name)
+            for number, (member, name) in enumerate(members.items())
         ]
 
 
+def _open_zip(path: Path) -> zipfile.ZipFile:
+    damaged = RefusedError("it is truncated, damaged or unreadable")
+    try:
+        archive = zipfile.ZipFile(path)
+    except Exception as error:  # zipfile raises nearly any type on a damaged directory
+        raise damaged from error
+    # One wrong length makes the entries after it part of a member's, and they would go unseen.
+    for member in archive.infolist():
+        if _ZIP_ENTRY in member.orig_filename.encode() + member.extra + member.comment:
+            archive.close()
+            raise damaged
+    return archive
+
+
+def _chunks(archive: zipfile.ZipFile, member: zipfile.ZipInfo, size: int) -> Iterator[bytes]:
+    try:
+        with archive.open(member) as packed:
+            while chunk := packed.read(size):
+                yield chunk
+    except Exception as error:  # each compression method has errors of its own, OSError among them
+        raise RefusedError(
+            "it is damaged in the zip, or packed by a method that can't be read"
+        ) from error
+
+
+def _start_of_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    try:
+        return next(_chunks(archive, member, START_BYTES), b"")
+    except RefusedError:
+        return b""
+
+
 def _extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, path: Path, name: str) -> Source:
-    if member.file_size > limits.FILE_BYTES:
-        problem = f"it is over the limit of {limits.FILE_BYTES // 1_000_000} MB"
-    elif member.flag_bits & 1:
-        problem = "it is protected by a password; unzip it first"
-    else:
-        try:
-            with archive.open(member) as packed, path.open("wb") as file:
-                shutil.copyfileobj(packed, file)
-        except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError):
-            problem = "it is damaged in the zip, or packed by a method that can't be read"
-        else:
-            if not _is_zip(path):
-                return Source(path, name)
-            problem = "it is a zip inside a zip; unzip it first"
-    return Source(path, name, problem=f"{name}: {problem}.")
+    try:
+        if member.file_size > limits.FILE_BYTES:
+            raise RefusedError(f"it is over the limit of {limits.FILE_BYTES // 1_000_000} MB")
+        if member.flag_bits & 1:
+            raise RefusedError("it is protected by a password; unzip it first")
+        with path.open("wb") as file:
+            file.writelines(_chunks(archive, member, _CHUNK_BYTES))
+        if _is_zip(path):
+            raise RefusedError("it is a zip inside a zip; unzip it first")
+    except RefusedError as error:
+        return Source(path, name, problem=f"{name}: {error}.")
+    return Source(path, name)

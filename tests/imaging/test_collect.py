@@ -1,14 +1,26 @@
+import os
+import random
+import signal
+import subprocess
+import sys
+import tempfile
+import time
 import zipfile
+from pathlib import Path
 
 import pytest
 
 from breastcad.imaging import limits
 from breastcad.imaging.collect import collect
 from breastcad.imaging.names import labels_from_name
+from breastcad.imaging.unpacked import unpacking_folder
+from tests.shortcuts import failing_disk  # noqa: F401
+
+DICOM = bytes(128) + b"DICM"
 
 
-def zipped(path, members):
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+def zipped(path, members, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(path, "w", method) as archive:
         for name, content in members.items():
             archive.writestr(name, content)
     return path
@@ -38,6 +50,140 @@ def test_a_truncated_zip_is_named(tmp_path):
     path = zipped(tmp_path / "s.zip", {"a": "x" * 100})
     path.write_bytes(path.read_bytes()[:40])
     assert "s.zip: it is truncated" in collect([path], tmp_path)[0].problem
+
+
+def test_a_zip_whose_names_are_not_the_text_that_it_says(tmp_path):
+    path = zipped(tmp_path / "s.zip", {"é.png": "x"})
+    path.write_bytes(path.read_bytes().replace("é".encode(), b"\xff\xfe"))
+    assert "s.zip: it is truncated, damaged" in collect([path], tmp_path)[0].problem
+
+
+@pytest.mark.parametrize(
+    "method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA]
+)
+def test_a_mutated_zip_gives_every_file_whole_or_names_a_problem(method, tmp_path):
+    rng = random.Random(method)
+    members = {name: rng.randbytes(20) * 3 for name in ("a/é.png", "a/b.png", "IM1")}
+    clean = zipped(path := tmp_path / "s.zip", members, method).read_bytes()
+    for _ in range(200):
+        mutated = bytearray(clean)
+        for _ in range(rng.randint(1, 3)):
+            at = rng.randrange(4, len(mutated))
+            mutated[at : at + 1] = rng.choice([rng.randbytes(1)] * 4 + [b"", b"\xff\xff"])
+        path.write_bytes(mutated)
+        notes = []
+        sources = collect([path], tmp_path, note=notes.append)
+        whole = [source.path.read_bytes() for source in sources if not source.problem]
+        assert set(whole) <= set(members.values()) and not any(s.passing for s in sources)
+        assert len(whole) == len(members) or notes or any(source.problem for source in sources)
+
+
+def test_a_full_disk_is_not_blamed_on_the_zip(failing_disk, tmp_path):  # noqa: F811
+    failing_disk.fill()
+    (source,) = collect([zipped(tmp_path / "s.zip", {"a": "x" * 99})], failing_disk.folder)
+    assert "the disk is full" in source.problem and source.passing
+    assert not list(failing_disk.folder.iterdir())
+
+
+DISC = {
+    "disc/DICOMDIR": DICOM,
+    "disc/AUTORUN.INF": b"[autorun]",
+    "disc/Manual.pdf": b"%PDF",
+    "disc/START.EXE": b"MZ",
+    "disc/VIEWER/bin/LIB.DLL": b"MZ",
+    "disc/VIEWER/icons/logo.png": b"picture",
+    "disc/VIEWER/CONFIG": b"text",
+    "disc/IHE_PDI/1.jpg": b"picture",
+    "disc/VIEWER/data/IM2": DICOM,
+    "disc/DICOM/IM1": b"",  # damaged, and to be refused by name
+    "disc/DICOM/1.2.3.log": DICOM,
+    "disc/photos/scan.png": b"picture",
+    "other/tool.exe": b"MZ",
+    "other/scan.png": b"picture",
+}
+
+
+@pytest.mark.parametrize("form", ["folder", "zip", "upload"])
+def test_a_discs_viewer_is_left_out_and_its_images_are_not(form, tmp_path):
+    for name, content in DISC.items():
+        path = tmp_path / "in" / (name.replace("/", ",,") if form == "upload" else name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    given = {
+        "folder": [tmp_path / "in"],
+        "zip": [zipped(tmp_path / "s.zip", DISC)],
+        "upload": list((tmp_path / "in").iterdir()),
+    }
+    notes = []
+    sources = collect(given[form], tmp_path, form == "upload", notes.append)
+    assert {source.name.removeprefix("s.zip/") for source in sources} == {
+        "disc/VIEWER/data/IM2",
+        "disc/DICOM/IM1",
+        "disc/DICOM/1.2.3.log",
+        "disc/photos/scan.png",
+        "other/scan.png",
+    }
+    assert len(notes) == 1 and "Left out" in notes[0]
+
+
+def test_linked_folders_are_followed_once(tmp_path):
+    for name in ("in/z/a.png", "elsewhere/b.png", "c.png"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    top = tmp_path / "in"
+    links = {"again": top / "z", "linked": tmp_path / "elsewhere", "up": tmp_path, "z/loop": top}
+    for name, target in links.items():
+        (top / name).symlink_to(target)
+    notes = []
+    assert [s.name for s in collect([top], tmp_path, note=notes.append)] == [
+        "linked/b.png",
+        "z/a.png",
+    ]
+    assert sorted(note.split()[0] for note in notes) == ["again", "up", "z/loop"]
+
+
+def test_a_folder_that_cannot_be_listed_is_refused_by_name(tmp_path, monkeypatch):
+    (locked := tmp_path / "locked").mkdir()
+    listing = Path.iterdir
+
+    def iterdir(folder):
+        if folder == locked:
+            raise PermissionError
+        return listing(folder)
+
+    monkeypatch.setattr(Path, "iterdir", iterdir)
+    (source,) = collect([tmp_path], tmp_path)
+    assert source.problem == "locked: there is no permission to open this folder."
+
+
+def test_unpacked_images_do_not_outlive_a_killed_process(tmp_path):
+    code = """from breastcad.imaging.unpacked import unpacking_folder
+with unpacking_folder() as folder:
+    (folder / "0").touch()
+    print(flush=True)
+    input()"""
+    with subprocess.Popen(
+        [sys.executable, "-c", code],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | {"TMPDIR": str(tmp_path)},
+        start_new_session=True,
+    ) as process:
+        process.stdout.readline()
+        assert list(tmp_path.rglob("0"))
+        os.killpg(process.pid, signal.SIGKILL)
+    deadline = time.monotonic() + 30
+    while list(tmp_path.iterdir()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def test_what_a_power_cut_left_goes_and_a_running_commands_files_stay(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    (abandoned := tmp_path / "breastcad-unpacked-old" / "images").mkdir(parents=True)
+    with unpacking_folder() as running, unpacking_folder():
+        assert running.exists() and not abandoned.parent.exists()
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,124 @@
+"""Write files so that a full or read-only disk is named, and spoils nothing already there."""
+
+import contextlib
+import errno
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from breastcad.errors import BreastCADError
+
+_CAUSES = {
+    errno.ENOSPC: "the disk is full",
+    errno.EDQUOT: "the disk is full (your quota is used up)",
+    errno.EFBIG: "the disk is full, or allows no file this large",
+    errno.EROFS: "the disk is read-only",
+    errno.EACCES: "it is read-only, or there is no permission to write there",
+    errno.EPERM: "it is read-only, or there is no permission to write there",
+    errno.EEXIST: "a file stands where its folder should be",
+    errno.ENOTDIR: "a file stands where its folder should be",
+}
+_TRIAL_BYTES = 4096
+PARTIAL = ".partial"
+
+
+class DiskError(BreastCADError):
+    """Something could not be written. The input is not at fault, so trying again may work."""
+
+
+def write_failure(error: OSError) -> str:
+    """Why a write failed, in words that name no file."""
+    return _CAUSES.get(error.errno or 0) or (error.strerror or "the disk failed").lower()
+
+
+@contextlib.contextmanager
+def writing(what: object) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise DiskError(f"{what} can't be written: {write_failure(error)}.") from error
+
+
+def check_folder(folder: Path) -> None:
+    """Make the folder and try a small write in it, before the work that would be wasted."""
+    with writing(folder):
+        _try_writing(folder)
+
+
+def check_file(path: Path) -> None:
+    """The same for the folder of a file to come. The file itself is left as it is."""
+    with writing(path):
+        if path.is_dir():
+            raise DiskError(f"{path} can't be written: it is a folder.")
+        if path.is_file():
+            path.open("ab").close()
+        if not _is_device(path):
+            _try_writing(path.resolve().parent)
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a path to write to, which takes the place of `path` only once it is whole on disk."""
+    if _is_device(path):
+        yield path
+        return
+    path = path.resolve()  # so that a link goes on pointing at the file
+    partial = _partial_in(path.parent)
+    try:
+        yield partial
+        with partial.open("ab") as file:
+            os.fsync(file.fileno())
+        with contextlib.suppress(OSError):  # there is no earlier file, or the disk keeps no modes
+            shutil.copymode(path, partial)
+        partial.replace(path)
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()
+    # The new name is durable only once its folder is. Windows and some shares can't be asked.
+    with contextlib.suppress(OSError):
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+@contextlib.contextmanager
+def exclusive(lock_file: Path, if_taken: str) -> Iterator[None]:
+    """Refuse a second holder. The system frees the lock however its process ends."""
+    import filelock  # slow to import, and most commands take no lock
+
+    lock = filelock.FileLock(lock_file, timeout=0)
+    with writing(lock_file.parent):
+        try:
+            lock.acquire()
+        except filelock.Timeout as error:
+            raise BreastCADError(if_taken) from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _try_writing(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    trial = _partial_in(folder)
+    try:
+        with trial.open("wb") as file:
+            file.write(bytes(_TRIAL_BYTES))
+            file.flush()
+            os.fsync(file.fileno())  # a network disk reports that it is full only now
+    finally:
+        with contextlib.suppress(OSError):
+            trial.unlink()
+
+
+def _partial_in(folder: Path) -> Path:
+    return folder / f".{secrets.token_hex(6)}{PARTIAL}"
+
+
+def _is_device(path: Path) -> bool:
+    """Such as /dev/stdout or a pipe, which is written to and never replaced."""
+    return path.exists() and not (path.is_file() or path.is_dir())
