@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from breastcad import __version__
+from breastcad.disk import DiskError
 from breastcad.errors import BreastCADError, MissingExtraError, ModelError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Exit status: 0 done, 1 a model or package is missing, 2 the input was refused."""
+    """Exit status: 0 done, 1 a model, a package or the disk failed, 2 the input was refused."""
     args = _parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal can show every file's name
         sys.stdout.reconfigure(errors="replace")
@@ -21,9 +22,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         return commands.run(args)
     except BreastCADError as error:
         print(error, file=sys.stderr)
-        return 1 if isinstance(error, ModelError | MissingExtraError) else 2
+        return 1 if isinstance(error, ModelError | MissingExtraError | DiskError) else 2
     except OSError as error:
         print(f"{error.filename or 'Error'}: {error.strerror or error}", file=sys.stderr)
+        return 1
+    except MemoryError:
+        print("The computer ran out of memory. Try again.", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
@@ -60,16 +64,17 @@ def _parser() -> argparse.ArgumentParser:
         "--kind", choices=("ultrasound", "low-energy", "recombined"), help="of every file"
     )
     read.add_argument("--side", choices=("L", "R"), help="of every file")
-    read.add_argument(
-        "--operating-point",
-        choices=("sensitive", "balanced", "specific"),
-        default="balanced",
-        help="98%% sensitivity (ultrasound only), balanced (the default) or high specificity",
-    )
 
     batch = command("batch", "read a folder, a zip, or a CSV or XLSX manifest; resumes if stopped")
     batch.add_argument("input", type=Path, metavar="INPUT")
     batch.add_argument("--out", type=Path, required=True, metavar="FILE", help=".jsonl or .csv")
+    for each in (read, batch):
+        each.add_argument(
+            "--operating-point",
+            choices=("sensitive", "balanced", "specific"),
+            default="balanced",
+            help="98%% sensitivity (ultrasound only), balanced (the default) or high specificity",
+        )
 
     audit = command("audit", "write an HTML report on your own labelled cases")
     calibrate = command("calibrate", "fit the probabilities to your own labelled cases", False)
@@ -77,6 +82,12 @@ def _parser() -> argparse.ArgumentParser:
         each.add_argument("manifest", type=Path, metavar="MANIFEST")
         each.add_argument(
             "--out", type=Path, default=default, metavar="FILE", help=f"default: {default}"
+        )
+    for each in (batch, audit, calibrate):
+        each.add_argument(
+            "--encoding",
+            metavar="NAME",
+            help="of a CSV manifest that is not UTF-8 or UTF-16, such as cp1250 or shift_jis",
         )
 
     examples = command("examples", "copy credited example cases out of your own downloads", False)

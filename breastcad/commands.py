@@ -1,16 +1,19 @@
 """What each command does. Each imports what it alone needs, which keeps the others quick."""
 
+import contextlib
 import json
 import logging
 import os
 import signal
 import sys
-import tempfile
 import threading
 from argparse import Namespace
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from breastcad import disk
 from breastcad.calibration.decisions import BALANCED, SENSITIVE, SPECIFIC, parse_category
 from breastcad.calibration.site import (
     FILE_VARIABLE,
@@ -20,7 +23,8 @@ from breastcad.calibration.site import (
 from breastcad.errors import BreastCADError
 from breastcad.imaging.collect import collect
 from breastcad.imaging.scan import Kind, Labels, Side
-from breastcad.reading.result import READ, REFUSED
+from breastcad.imaging.unpacked import unpacking_folder
+from breastcad.reading.result import READ, REFUSED, Reading
 
 _POINTS = {"sensitive": SENSITIVE, "balanced": BALANCED, "specific": SPECIFIC}
 
@@ -42,69 +46,80 @@ def app(_: Namespace) -> None:
 
 
 def read(args: Namespace) -> int:
+    from breastcad.batch.manifest import print_note
     from breastcad.export.text import report_text
     from breastcad.reading.opinion import with_opinion
     from breastcad.reading.pipeline import read_study
 
-    if args.dicom:
-        from breastcad.export.dicom import write_dicom
     if args.birads:
         parse_category(args.birads)
+    if args.pdf:
+        _check_output(args.pdf, args.files)
+    if args.dicom:
+        from breastcad.export.dicom import write_dicom
+
+        disk.check_folder(args.dicom)
     given = Labels(kind=args.kind and Kind(args.kind), side=args.side and Side(args.side))
-    with tempfile.TemporaryDirectory() as scratch:
-        sources = [
-            replace(s, given=given, frame=args.frame) for s in collect(args.files, Path(scratch))
-        ]
+    with _ending_tidily(), unpacking_folder() as scratch:
+        found = collect(args.files, scratch, note=print_note)
+        sources = [replace(source, given=given, frame=args.frame) for source in found]
         readings = read_study(sources, args.same_lesion, heatmaps=bool(args.pdf))
         readings = [reading.at(_POINTS[args.operating_point]) for reading in readings]
         if args.birads:
             readings = [with_opinion(r, args.birads) if r.status == READ else r for r in readings]
-        for reading in readings:
-            print(json.dumps(reading.to_dict()) if args.json else report_text(reading) + "\n")
+        texts = [json.dumps(r.to_dict()) if args.json else report_text(r) + "\n" for r in readings]
+        exports: list[Callable[[], object]] = [partial(_print, "\n".join(texts))]
         if args.pdf:
-            from breastcad.export.pdf import write_pdf
+            exports.append(partial(_write_pdf, readings, args.pdf))
+        if args.dicom:
+            exports += [partial(write_dicom, r, args.dicom) for r in readings if r.status == READ]
+        status = _export_each(exports)
+    return status or (2 if any(reading.status == REFUSED for reading in readings) else 0)
 
-            write_pdf(readings, args.pdf)
-        for reading in (r for r in readings if args.dicom and r.status == READ):
-            write_dicom(reading, args.dicom)
-    return 2 if any(reading.status == REFUSED for reading in readings) else 0
 
-
-def batch(args: Namespace) -> None:
+def batch(args: Namespace) -> int:
     from breastcad.batch.cases import cases_of_files
-    from breastcad.batch.manifest import read_manifest
-    from breastcad.batch.runner import run_batch
+    from breastcad.batch.manifest import print_note, read_manifest
+    from breastcad.batch.runner import UNFINISHED, run_batch
 
-    with tempfile.TemporaryDirectory() as scratch:
+    with _ending_tidily(), unpacking_folder() as scratch:
         if args.input.is_dir() or args.input.suffix.lower() == ".zip":
-            cases = cases_of_files(collect([args.input], Path(scratch)))
+            disk.check_file(args.out)  # before a large zip is unpacked
+            cases = cases_of_files(collect([args.input], scratch, note=print_note))
+            origin = args.input
         else:
-            cases = read_manifest(args.input)
+            cases, origin = read_manifest(args.input, args.encoding), args.input.parent
         if not cases:
             raise BreastCADError(f"{args.input.name} holds no images.")
-        statuses = run_batch(cases, args.out)
+        statuses = run_batch(cases, args.out, _POINTS[args.operating_point], origin, print_note)
     print(f"{statuses[READ]} read, {statuses[REFUSED]} refused.", file=sys.stderr)
+    if statuses[UNFINISHED]:
+        print(f"{statuses[UNFINISHED]} left unread: run the batch again.", file=sys.stderr)
+    return 1 if statuses[UNFINISHED] else 0
 
 
 def audit(args: Namespace) -> None:
     from breastcad.evaluation.audit import audit_html
     from breastcad.evaluation.labelled import read_labelled
 
-    _prepare_output(args)
-    args.out.write_text(audit_html(*read_labelled(args.manifest)), "utf-8", errors="replace")
-    print(f"Wrote {args.out}")
+    _check_output(args.out, [args.manifest])
+    html = audit_html(*read_labelled(args.manifest, args.encoding))
+    with disk.writing(args.out), disk.replacing(args.out) as path:
+        path.write_text(html, "utf-8", errors="replace")
+    _print(f"Wrote {args.out}")
 
 
 def calibrate(args: Namespace) -> None:
     from breastcad.evaluation.labelled import fit_site_calibration, read_labelled
 
-    _prepare_output(args)
-    table, left_out = read_labelled(args.manifest)
+    _check_output(args.out, [args.manifest])
+    table, left_out = read_labelled(args.manifest, args.encoding)
     calibration, skipped = fit_site_calibration(table)
-    write_site_calibration(calibration, args.out)
+    with disk.writing(args.out), disk.replacing(args.out) as path:
+        write_site_calibration(calibration, path)
     for reason in skipped:
-        print(f"Left as it was: {reason}")
-    print(
+        _print(f"Left as it was: {reason}")
+    _print(
         f"Wrote {args.out} from {len(table)} readings ({len(left_out)} left out). Use it with "
         f"--calibration, or set {FILE_VARIABLE}."
     )
@@ -113,7 +128,10 @@ def calibrate(args: Namespace) -> None:
 def examples(args: Namespace) -> None:
     from breastcad.ui.examples import copy_examples
 
-    print(f"Wrote {copy_examples(args.data, args.out)} examples and their credits to {args.out}")
+    disk.check_folder(args.out)
+    with disk.writing(args.out):
+        count = copy_examples(args.data, args.out)
+    _print(f"Wrote {count} examples and their credits to {args.out}")
 
 
 def listen(args: Namespace) -> None:
@@ -129,7 +147,53 @@ def listen(args: Namespace) -> None:
     node.serve(stop)
 
 
-def _prepare_output(args: Namespace) -> None:
-    if args.out.resolve() == args.manifest.resolve():
-        raise BreastCADError("--out would overwrite the manifest.")
-    args.out.parent.mkdir(parents=True, exist_ok=True)
+def _check_output(out: Path, inputs: Iterable[str | Path]) -> None:
+    if any(out.resolve() == Path(given).resolve() for given in inputs):
+        raise BreastCADError(f"Writing {out} would overwrite the manifest or image given.")
+    disk.check_file(out)
+
+
+def _print(text: str) -> None:
+    with disk.writing("The output"):
+        try:
+            print(text, flush=True)
+        except OSError:
+            # Python would try the unwritten text again as it exits, and print a traceback.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise
+
+
+def _write_pdf(readings: list[Reading], out: Path) -> None:
+    from breastcad.export.pdf import write_pdf
+
+    with disk.writing(out), disk.replacing(out) as path:
+        write_pdf(readings, path)
+
+
+def _export_each(exports: Iterable[Callable[[], object]]) -> int:
+    """One that fails never costs the others. Returns the exit status of the first that did."""
+    status = 0
+    for export in exports:
+        try:
+            export()
+            continue
+        except BreastCADError as error:
+            message, failed = str(error), 1 if isinstance(error, disk.DiskError) else 2
+        except Exception:
+            message, failed = "BreastCAD failed to write one of the files asked for.", 1
+        print(message, file=sys.stderr)
+        status = status or failed
+    return status
+
+
+@contextlib.contextmanager
+def _ending_tidily() -> Iterator[None]:
+    """A request to terminate unwinds as Ctrl-C does, and so removes what was unpacked."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

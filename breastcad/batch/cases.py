@@ -1,19 +1,26 @@
 """Cases: the files that are sorted and read together, from a folder or from a manifest."""
 
-import hashlib
+import logging
+import re
+import traceback
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
-from breastcad.errors import ModelError
+from breastcad.errors import BreastCADError, ModelError, RefusedError
 from breastcad.imaging.collect import Source
 from breastcad.imaging.load import peek_tags
 from breastcad.imaging.names import labels_from_name, residue
 from breastcad.imaging.scan import Modality
+from breastcad.reading.failure import Failure, PassingFailure
 from breastcad.reading.opinion import with_opinion
 from breastcad.reading.pipeline import case_name, read_study
 from breastcad.reading.result import READ, Reading
+
+log = logging.getLogger("breastcad.batch")
+log.addHandler(logging.NullHandler())  # a terminal shows a radiologist the refusal alone
+_ATTEMPTS = 2
+_OUT_OF_MEMORY = re.compile(r"(out of|allocate|insufficient|not enough) memory", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -23,13 +30,6 @@ class Case:
     facts: dict[str, dict[str, str]] = field(default_factory=dict)  # manifest cells, by file
     problem: str | None = None
 
-    @property
-    def key(self) -> str:
-        """Tells a resumed batch whether this very case is done."""
-        files = [(s.name, s.given, _size(s.path)) for s in self.sources]
-        told = repr((self.name, files, self.facts, self.problem))
-        return "k" + hashlib.sha256(told.encode(errors="replace")).hexdigest()[:12]
-
     def told(self, reading: Reading, column: str) -> list[str]:
         """What the manifest says in that column about the reading's files."""
         cells = (self.facts.get(p.scan.name, {}).get(column) for p in reading.pictures)
@@ -37,17 +37,40 @@ class Case:
 
 
 def read_case(case: Case) -> list[Reading]:
+    """Raises only if a model is unfit, as then no case could be read."""
     if case.problem:
         return [Reading.refusal(case.name or "", case.problem)]
-    try:
-        found = read_study(case.sources, same_lesion=case.name is not None, heatmaps=False)
-    except ModelError:
-        raise  # no case could be read
-    except Exception as error:  # one odd image must not stop the rest
-        cause = f"BreastCAD failed on this case ({type(error).__name__})."
-        found = [Reading.refusal(case_name(case.sources), cause)]
+    if stopped := next((source for source in case.sources if source.passing), None):
+        return [PassingFailure.refusal(case.name or stopped.name, stopped.problem or "")]
+    for _ in range(_ATTEMPTS):
+        try:
+            return _read(case)
+        except ModelError:
+            raise
+        except Exception as error:  # one odd image must not stop the rest
+            failure = _failure(case.name or case_name(case.sources), error)
+    return [failure]
+
+
+def _failure(name: str, error: Exception) -> Reading:
+    # torch and OpenCV have no type of their own for running out of memory.
+    if isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error)):
+        return PassingFailure.refusal(name, "The computer ran out of memory. Try again.")
+    if isinstance(error, OSError):
+        return PassingFailure.refusal(name, "A disk or the network failed, or is full. Try again.")
+    if isinstance(error, RefusedError):
+        return Reading.refusal(name, str(error))
+    if isinstance(error, BreastCADError):  # of the machine, such as a decoder that won't start
+        return PassingFailure.refusal(name, str(error))
+    # Where it happened, but not the error's text, which can hold a file's name.
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    log.error("%s in %s, line %s", type(error).__name__, place.name, place.lineno)
+    return Failure.refusal(name, "BreastCAD failed on this case, through a fault of its own.")
+
+
+def _read(case: Case) -> list[Reading]:
     readings = []
-    for reading in found:
+    for reading in read_study(case.sources, same_lesion=case.name is not None, heatmaps=False):
         if reading.status == READ and (categories := case.told(reading, "birads")):
             reading = with_opinion(reading, max(categories))
         readings.append(replace(reading, case=case.name) if case.name else reading)
@@ -60,13 +83,6 @@ def cases_of_files(sources: Sequence[Source]) -> list[Case]:
     for source in sources:
         groups[_tie(source)].append(source)
     return [Case(tuple(group)) for group in groups.values()]
-
-
-def _size(path: Path) -> int | None:
-    try:
-        return path.stat().st_size
-    except (OSError, ValueError):  # whatever is wrong with it is reported when it is loaded
-        return None
 
 
 def _tie(source: Source) -> Hashable:

@@ -1,15 +1,20 @@
 """Read tables as Excel and people save them, and write text that stays text."""
 
+import codecs
 import csv
 import io
+import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from breastcad.batch.workbook import Grid, read_sheets
 from breastcad.errors import BreastCADError
+from breastcad.imaging.collect import Note, no_note
 
 _HEADER_WITHIN = 30  # rows of title and notes that may come before the header
+_SEPARATORS = ",;\t|"
 
 
 @dataclass(frozen=True)
@@ -28,8 +33,10 @@ def column_key(name: str) -> str:
     return " ".join(re.sub(r"[_\ufeff]", " ", name).lower().split())
 
 
-def read_table(path: Path, required: Sequence[str]) -> list[Row]:
-    """The rows under the first header, in any sheet, that has the required columns."""
+def read_table(
+    path: Path, required: Sequence[str], encoding: str | None = None, note: Note = no_note
+) -> list[Row]:
+    """The rows under the first header that has the required columns."""
     try:
         data = path.read_bytes()
     except OSError as error:
@@ -39,14 +46,14 @@ def read_table(path: Path, required: Sequence[str]) -> list[Row]:
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise BreastCADError(f"{path.name} is an old or protected Excel file; save it as .xlsx.")
     wanted = {column_key(name) for name in required}
-    for grid in _sheets(path, data) if data.startswith(b"PK") else _splits(path, data):
-        for start, cells in enumerate(grid[:_HEADER_WITHIN]):
-            if wanted <= set(header := [column_key(cell) for cell in cells]):
-                if twice := sorted({name for name in header if name and header.count(name) > 1}):
-                    raise BreastCADError(f"{path.name} has two columns named '{twice[0]}'.")
-                return _rows(header, grid[start + 1 :], start + 2)
-    names = ", ".join(f"'{name}'" for name in required)
-    raise BreastCADError(f"{path.name} has no header row with the column {names}.")
+    if data.startswith(b"PK\x03\x04"):
+        grid = _first_sheet(path.name, data, wanted, note)
+    else:
+        grid = _split(path.name, _decode(path.name, data, encoding, note), wanted, note)
+    if (start := _header_row(grid, wanted)) is None:
+        names = ", ".join(f"'{name}'" for name in required)
+        raise BreastCADError(f"{path.name} has no header row with the column {names}.")
+    return _rows(path.name, grid, start)
 
 
 def as_text(value: object) -> str:
@@ -56,42 +63,118 @@ def as_text(value: object) -> str:
     return re.sub(r"(^|;)(?=\s*[=+\-@])", r"\1'", text) if isinstance(value, str) else text
 
 
-def _rows(header: list[str], body: list[list[str]], first: int) -> list[Row]:
+def _header_row(grid: Grid, wanted: set[str]) -> int | None:
+    first = itertools.islice(grid.items(), _HEADER_WITHIN)
+    return next((number for number, cells in first if wanted <= set(map(column_key, cells))), None)
+
+
+def _rows(name: str, grid: Grid, start: int) -> list[Row]:
+    header = [column_key(cell) for cell in grid[start]]
+    if twice := sorted({column for column in header if column and header.count(column) > 1}):
+        raise BreastCADError(f"{name} has two columns named '{twice[0]}'.")
     rows = []
-    for number, raw in enumerate(body, first):
+    for number, raw in grid.items():
         cells = [cell.strip() for cell in raw]
-        if any(cells) and [column_key(cell) for cell in cells] != header:
-            named = {name: cell for name, cell in zip(header, cells, strict=False) if name}
+        if number > start and any(cells) and [column_key(cell) for cell in cells] != header:
+            named = {column: cell for column, cell in zip(header, cells, strict=False) if column}
             rows.append(Row(number, named, overflows=any(cells[len(header) :])))
     return rows
 
 
-def _splits(path: Path, data: bytes) -> Iterator[list[list[str]]]:
-    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
-        text = data.decode("utf-16", errors="replace")
-    else:
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252", errors="replace")  # what Excel calls plain CSV
-    for delimiter in ",;\t|":
-        reader = csv.reader(
-            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
-        )
-        try:
-            yield list(reader)
-        except csv.Error as error:
-            raise BreastCADError(
-                f"{path.name} is not a table that can be read: {error}."
-            ) from error
+def _first_sheet(name: str, data: bytes, wanted: set[str], note: Note) -> Grid:
+    """A further sheet is as likely a copy or a summary as more cases, so it is named, not read."""
+    sheets = sorted(read_sheets(name, data), key=lambda sheet: sheet.hidden)
+    chosen = next((s for s in sheets if _header_row(s.grid, wanted) is not None), None)
+    if chosen is None:
+        return {}
+    others = [f"'{s.title}'" + " (hidden)" * s.hidden for s in sheets if s is not chosen and s.grid]
+    if others:
+        note(f"{name}: only the sheet '{chosen.title}' was read, not {', '.join(others)}.")
+    # Rows as wide as the header, so that a remark in the margin is not taken for an overflow.
+    width = len(chosen.grid[_header_row(chosen.grid, wanted) or 0])
+    return {number: (cells + [""] * width)[:width] for number, cells in chosen.grid.items()}
 
 
-def _sheets(path: Path, data: bytes) -> Iterator[list[list[str]]]:
-    import openpyxl
-
+def _decode(name: str, data: bytes, encoding: str | None, note: Note) -> str:
+    marked = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    codec = encoding or ("utf-16" if marked else "utf-8")
     try:
-        book = openpyxl.load_workbook(io.BytesIO(data), data_only=True)
-    except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
-        raise BreastCADError(f"{path.name} is damaged, or is not an .xlsx file.") from error
-    for sheet in book.worksheets:
-        yield [["" if cell is None else str(cell) for cell in row] for row in sheet.values]
+        text = data.decode(codec)
+    except LookupError as error:
+        raise BreastCADError(
+            f"'{encoding}' is not a text encoding. Examples are utf-8, cp1250 and shift_jis."
+        ) from error
+    except ValueError as error:
+        if encoding or marked or data.startswith(codecs.BOM_UTF8):
+            raise BreastCADError(
+                f"{name} is not valid {codec} text: it is damaged, or needs another --encoding."
+            ) from error
+        text = data.decode("cp1252", errors="replace")  # what Excel calls plain CSV
+        note(
+            f"{name} is not UTF-8, and was read as Western Windows text (cp1252). If that is "
+            "wrong, give --encoding."
+        )
+    if "\0" in text:
+        raise BreastCADError(
+            f"{name} is not {codec} text: it is damaged, is no table, or needs --encoding "
+            "(such as utf-16-le)."
+        )
+    return text.removeprefix("\ufeff")
+
+
+def _split(name: str, text: str, wanted: set[str], note: Note) -> Grid:
+    """The cells, by the first separator that shows the header."""
+    lines = io.StringIO(text, newline="").readlines()
+    unclosed = None
+    for separator in _SEPARATORS:
+        grid, open_quote = _records(lines, separator)
+        if (start := _header_row(grid, wanted)) is not None:
+            unclosed = open_quote
+            if unclosed is None:
+                _tell_swallowed_rows(name, grid, len(grid[start]), separator, note)
+                return grid
+            break
+        unclosed = unclosed or open_quote
+    if unclosed:
+        raise BreastCADError(
+            f'{name}: a quote (") that opens in row {unclosed} is not closed, so it would take '
+            "in the cells after it. Close it or remove it."
+        )
+    return {}
+
+
+def _records(lines: list[str], separator: str) -> tuple[Grid, int | None]:
+    """The rows up to the first that leaves a quote open, and that row's number."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    grid: Grid = {}
+    first = 0
+    try:
+        for cells in reader:
+            own, first = lines[first : reader.line_num], reader.line_num
+            # A stray quote within one line harms no other row, so only these are held to the rules.
+            if len(own) > 1 or first == len(lines):
+                tight = [re.sub(f'" +(?=[{separator}\r\n]|$)', '"', line) for line in own]
+                _check_quotes(tight, separator)
+            grid[len(grid) + 1] = cells
+    except csv.Error:
+        return grid, len(grid) + 1
+    return grid, None
+
+
+def _check_quotes(lines: list[str], separator: str) -> None:
+    """Raises csv.Error unless one row's lines close every quote that they open."""
+    if len(lines) > 1:
+        list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+    elif len(list(csv.reader([*lines, "\n"], delimiter=separator, skipinitialspace=True))) == 1:
+        raise csv.Error  # the line after it was taken in
+
+
+def _tell_swallowed_rows(name: str, grid: Grid, columns: int, separator: str, note: Note) -> None:
+    """Two stray quotes make a valid cell of all that lies between them."""
+    for number, cells in grid.items():
+        later_lines = [line for cell in cells for line in cell.splitlines()[1:]]
+        if any(line.count(separator) >= columns - 1 for line in later_lines):
+            note(
+                f"{name}: row {number} has a quoted cell whose lines look like further rows. They "
+                "were read as that cell's text; check its quotes."
+            )

@@ -13,9 +13,11 @@ from breastcad.errors import BreastCADError
 SUBGROUP = "by "  # the prefix of every column that the audit splits on
 
 
-def read_labelled(manifest: Path) -> tuple[pd.DataFrame, list[tuple[str, str]]]:
+def read_labelled(
+    manifest: Path, encoding: str | None = None
+) -> tuple[pd.DataFrame, list[tuple[str, str]]]:
     """A row for each reading with a label and a probability; and the rest, with the reasons."""
-    cases = read_manifest(manifest)
+    cases = read_manifest(manifest, encoding)
     if not any(cells["label"] for case in cases for cells in case.facts.values()):
         raise BreastCADError(f"{manifest.name} needs a 'label' column: {', '.join(LABELS)}.")
     rows, left_out = [], []

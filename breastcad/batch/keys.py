@@ -1,0 +1,100 @@
+"""The `batch_key` of a row, which tells a resumed batch whether this very case is done."""
+
+import contextlib
+import hashlib
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from breastcad.batch.cases import Case
+from breastcad.calibration.decisions import BALANCED
+from breastcad.imaging import limits
+from breastcad.imaging.collect import Source
+
+_LABELS = ("modality", "kind", "view", "side")
+
+
+@dataclass(frozen=True)
+class Key:
+    """Written as `case-content-origin`. A key from before content was hashed has only `case`."""
+
+    case: str  # of the names, the contents and all that was said of them, then a repeat's number
+    content: str = ""  # of the contents alone, so that a renamed file is known again
+    origin: str = ""  # of where the input lay, since two folders' files can have the same names
+
+    def __str__(self) -> str:
+        return "-".join(filter(None, (self.case, self.content, self.origin)))
+
+    @classmethod
+    def parse(cls, text: str) -> "Key":
+        if not re.fullmatch(r"[\w.]+(-\w+){0,2}", text):
+            raise ValueError("not a batch's key")
+        return cls(*text.split("-"))
+
+
+@dataclass(frozen=True)
+class Keyed:
+    case: Case
+    key: Key
+    first_release_key: str | None
+    readable: bool  # every one of its files could be read just now
+
+
+def keyed(cases: Iterable[Case], operating_point: str, origin: Path | None) -> Iterator[Keyed]:
+    """Lazily, so that a new batch starts without first reading every file."""
+    place, repeats = origin_of(origin), Counter[str]()
+
+    def numbered(digest: str) -> str:
+        repeats[digest] += 1
+        return f"{digest}.{repeats[digest]}"
+
+    for case in cases:
+        contents = [_content(source.path) for source in case.sources]
+        files = [
+            [source.name, content, source.problem, source.given.patient]
+            + [getattr(source.given, label) for label in _LABELS]
+            for source, content in zip(case.sources, contents, strict=True)
+        ]
+        # Other columns change no result, so correcting them costs no second reading.
+        opinions = [cells.get("birads") for cells in case.facts.values()]
+        said = [case.name, files, opinions, case.problem, operating_point]
+        key = Key(numbered("c" + _digest(said, 16)), _digest(sorted(contents), 10), place)
+        old = numbered(_first_release_key(case)) if operating_point == BALANCED else None
+        yield Keyed(case, key, old, all(contents))
+
+
+def origin_of(folder: Path | None) -> str:
+    return _digest(folder and str(folder.resolve()), 6)
+
+
+def _digest(value: object, length: int) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:length]
+
+
+def _content(path: Path) -> str:
+    """Empty for a file that can't be read; loading it says why."""
+    with contextlib.suppress(OSError, ValueError):
+        if path.is_file():
+            if (size := path.stat().st_size) > limits.FILE_BYTES:
+                return f"{size} bytes"
+            with path.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+    return ""
+
+
+def _first_release_key(case: Case) -> str:
+    """Release 0.1.0 hashed this text, with each file's size. It must stay as it is."""
+    files = ", ".join(_first_release_file(source) for source in case.sources)
+    told = f"({case.name!r}, [{files}], {case.facts!r}, {case.problem!r})"
+    return "k" + hashlib.sha256(told.encode(errors="replace")).hexdigest()[:12]
+
+
+def _first_release_file(source: Source) -> str:
+    size = None
+    with contextlib.suppress(OSError, ValueError):
+        size = source.path.stat().st_size
+    given = ", ".join(f"{label}={getattr(source.given, label)!r}" for label in _LABELS)
+    return f"({source.name!r}, Labels({given}), {size})"

@@ -1,0 +1,81 @@
+"""Decide which of an earlier run's rows still stand, and which cases are left to read."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from breastcad.batch.keys import Key, Keyed
+from breastcad.batch.output import KEY, Record, file_names
+from breastcad.batch.tables import as_text
+from breastcad.imaging.collect import Note
+from breastcad.reading.result import READ
+
+# Release 0.1.0 stored these as refusals, though none of them was the file's fault.
+_OLD_FAILURES = ("BreastCAD failed on", "(MemoryError)", "(OSError)", "no permission")
+
+
+def resume(
+    records: Sequence[Record], cases: Sequence[Keyed], origin: str, note: Note
+) -> tuple[list[Record], list[Record], list[Keyed]]:
+    """All the rows to keep; those of them that answer for these cases; and the cases to read."""
+    earlier: dict[Key, list[Record]] = defaultdict(list)
+    for record in records:
+        earlier[Key.parse(record[KEY])].append(record)
+    by_key = {key: item for item in cases for key in (item.key.case, item.first_release_key)}
+    by_name: dict[str, list[Keyed]] = defaultdict(list)
+    for item in cases:
+        for name in _names(item):
+            by_name[name].append(item)
+    # Only a folder's files are known by content: a manifest may list one picture under two names.
+    by_content = {item.key.content for item in cases if item.case.name is None}
+
+    standing = {
+        key: by_key[key.case].key
+        for key, rows in earlier.items()
+        if key.case in by_key and (key.content or not _is_old_failure(rows))
+    }
+    done = set(standing.values())
+    kept, own = [], []
+    superseded = others = 0
+    for key, rows in earlier.items():
+        if key in standing:
+            rows = [row | {KEY: str(standing[key])} for row in rows]
+            kept += rows
+            own += rows
+            continue
+        rows_read = [row for row in rows if row["status"] == READ]
+        if not rows_read:
+            continue  # a refusal of input that has since changed or gone
+        files = {_plain(name) for row in rows_read for name in file_names(row)}
+        names = files | {_plain(row["case"]) for row in rows_read}
+        here = key.origin in ("", origin)
+        successors = [item for name in names if here for item in by_name.get(name, ())]
+        # A file that is out of reach, as on a share that is not mounted, has not been corrected.
+        if away := [i for i in successors if not i.readable and files <= _names(i)]:
+            note(f"{rows[0]['case']} can't be opened now, so its earlier result was kept.")
+            done.update(item.key for item in away)
+            kept += rows
+            own += rows
+        elif successors or (here and key.content in by_content):
+            superseded += len(rows)
+        else:
+            others += len(rows)
+            kept += rows
+    if superseded:
+        note(f"Earlier rows dropped, because their files or labels have changed: {superseded}.")
+    if others:
+        note(f"Earlier rows kept, though their cases are not in this input: {others}.")
+    return kept, own, [item for item in cases if item.key not in done]
+
+
+def _is_old_failure(rows: list[Record]) -> bool:
+    return any(words in row["message"] for row in rows for words in _OLD_FAILURES)
+
+
+def _names(item: Keyed) -> set[str]:
+    names = [item.case.name, *(source.name for source in item.case.sources)]
+    return {_plain(name) for name in names if name}
+
+
+def _plain(name: str) -> str:
+    """A name as it compares, whether or not it has been through a CSV cell."""
+    return as_text(name.encode(errors="replace").decode()).lstrip("'")
