@@ -114,11 +114,6 @@ def _decode(name: str, data: bytes, encoding: str | None, note: Note) -> str:
             f"{name} is not UTF-8, and was read as Western Windows text (cp1252). If that is "
             "wrong, give --encoding."
         )
-    if "\0" in text:
-        raise BreastCADError(
-            f"{name} is not {codec} text: it is damaged, is no table, or needs --encoding "
-            "(such as utf-16-le)."
-        )
     return text.removeprefix("\ufeff")
 
 
@@ -135,10 +130,14 @@ def _split(name: str, text: str, wanted: set[str], note: Note) -> Grid:
                 return grid
             break
         unclosed = unclosed or open_quote
-    if unclosed:
+    if unclosed and "\0" not in text:
         raise BreastCADError(
             f'{name}: a quote (") that opens in row {unclosed} is not closed, so it would take '
             "in the cells after it. Close it or remove it."
+        )
+    if "\0" in text:
+        raise BreastCADError(
+            f"{name} is damaged, is no table, or needs --encoding (such as utf-16-le)."
         )
     return {}
 
