@@ -24,7 +24,8 @@ from breastcad.errors import BreastCADError
 from breastcad.imaging.collect import collect
 from breastcad.imaging.scan import Kind, Labels, Side
 from breastcad.imaging.unpacked import unpacking_folder
-from breastcad.reading.result import READ, REFUSED, Reading
+from breastcad.reading.record import READ, REFUSED
+from breastcad.reading.result import Reading
 
 _POINTS = {"sensitive": SENSITIVE, "balanced": BALANCED, "specific": SPECIFIC}
 

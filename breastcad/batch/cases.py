@@ -15,7 +15,8 @@ from breastcad.imaging.scan import Modality
 from breastcad.reading.failure import Failure, PassingFailure
 from breastcad.reading.opinion import with_opinion
 from breastcad.reading.pipeline import case_name, read_study
-from breastcad.reading.result import READ, Reading
+from breastcad.reading.record import READ
+from breastcad.reading.result import Reading
 
 log = logging.getLogger("breastcad.batch")
 log.addHandler(logging.NullHandler())  # a terminal shows a radiologist the refusal alone

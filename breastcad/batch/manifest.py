@@ -12,7 +12,7 @@ from breastcad.batch.labels import choice, parse_labels
 from breastcad.batch.tables import Row, read_table
 from breastcad.calibration.decisions import parse_category
 from breastcad.errors import BreastCADError
-from breastcad.imaging.collect import Note, Source
+from breastcad.imaging.collect import NoteTaker, Source
 
 COLUMNS = ("file", "case", "modality", "view", "kind", "side", "patient", "birads", "label")
 LABELS = ("normal", "benign", "malignant")
@@ -36,7 +36,9 @@ class _Entry:
         return self.facts[column] if column in _OPINIONS else getattr(self.source.given, column)
 
 
-def read_manifest(path: Path, encoding: str | None = None, note: Note = print_note) -> list[Case]:
+def read_manifest(
+    path: Path, encoding: str | None = None, note: NoteTaker = print_note
+) -> list[Case]:
     groups: dict[str | int, list[Row]] = defaultdict(list)
     for row in read_table(path, ["file"], encoding, note):
         groups[row["case"] or row.number].append(row)
@@ -69,7 +71,7 @@ def _entry(row: Row, folder: Path) -> _Entry:
     return _Entry(row, source, facts)
 
 
-def _check_repeats(repeats: list[_Entry], note: Note) -> dict[int, str]:
+def _check_repeats(repeats: list[_Entry], note: NoteTaker) -> dict[int, str]:
     """The problem with each row of one file, by row number.
 
     Cases with names of their own may differ on a file, as for its two lesions. Within one case

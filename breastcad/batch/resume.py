@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from breastcad.batch.keys import Key, Keyed
 from breastcad.batch.output import KEY, Record, file_names
 from breastcad.batch.tables import as_text
-from breastcad.imaging.collect import Note
-from breastcad.reading.result import READ
+from breastcad.imaging.collect import NoteTaker
+from breastcad.reading.record import READ
 
 # Release 0.1.0 stored these as refusals, though none of them was the file's fault.
 _OLD_FAILURES = ("BreastCAD failed on", "(MemoryError)", "(OSError)", "no permission")
 
 
 def resume(
-    records: Sequence[Record], cases: Sequence[Keyed], origin: str, note: Note
+    records: Sequence[Record], cases: Sequence[Keyed], origin: str, note: NoteTaker
 ) -> tuple[list[Record], list[Record], list[Keyed]]:
     """All the rows to keep; those of them that answer for these cases; and the cases to read."""
     earlier: dict[Key, list[Record]] = defaultdict(list)

@@ -13,7 +13,7 @@ from breastcad.batch.keys import Keyed, keyed, origin_of
 from breastcad.batch.output import Output, Record
 from breastcad.batch.resume import resume
 from breastcad.calibration.decisions import BALANCED
-from breastcad.imaging.collect import Note, no_note
+from breastcad.imaging.collect import NoteTaker, no_note
 from breastcad.reading.failure import Failure, PassingFailure
 
 UNFINISHED = "unfinished"  # counts the cases that have no row, because the machine failed
@@ -24,7 +24,7 @@ def run_batch(
     out: Path,
     operating_point: str = BALANCED,
     origin: Path | None = None,
-    note: Note = no_note,
+    note: NoteTaker = no_note,
 ) -> Counter[str]:
     """Returns how many results have each status, those of an earlier run included.
 

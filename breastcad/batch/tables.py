@@ -11,7 +11,7 @@ from pathlib import Path
 
 from breastcad.batch.workbook import Grid, read_sheets
 from breastcad.errors import BreastCADError
-from breastcad.imaging.collect import Note, no_note
+from breastcad.imaging.collect import NoteTaker, no_note
 
 _HEADER_WITHIN = 30  # rows of title and notes that may come before the header
 _SEPARATORS = ",;\t|"
@@ -34,7 +34,7 @@ def column_key(name: str) -> str:
 
 
 def read_table(
-    path: Path, required: Sequence[str], encoding: str | None = None, note: Note = no_note
+    path: Path, required: Sequence[str], encoding: str | None = None, note: NoteTaker = no_note
 ) -> list[Row]:
     """The rows under the first header that has the required columns."""
     try:
@@ -81,7 +81,7 @@ def _rows(name: str, grid: Grid, start: int) -> list[Row]:
     return rows
 
 
-def _first_sheet(name: str, data: bytes, wanted: set[str], note: Note) -> Grid:
+def _first_sheet(name: str, data: bytes, wanted: set[str], note: NoteTaker) -> Grid:
     """A further sheet is as likely a copy or a summary as more cases, so it is named, not read."""
     sheets = sorted(read_sheets(name, data), key=lambda sheet: sheet.hidden)
     chosen = next((s for s in sheets if _header_row(s.grid, wanted) is not None), None)
@@ -95,7 +95,7 @@ def _first_sheet(name: str, data: bytes, wanted: set[str], note: Note) -> Grid:
     return {number: (cells + [""] * width)[:width] for number, cells in chosen.grid.items()}
 
 
-def _decode(name: str, data: bytes, encoding: str | None, note: Note) -> str:
+def _decode(name: str, data: bytes, encoding: str | None, note: NoteTaker) -> str:
     marked = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     codec = encoding or ("utf-16" if marked else "utf-8")
     try:
@@ -117,7 +117,7 @@ def _decode(name: str, data: bytes, encoding: str | None, note: Note) -> str:
     return text.removeprefix("\ufeff")
 
 
-def _split(name: str, text: str, wanted: set[str], note: Note) -> Grid:
+def _split(name: str, text: str, wanted: set[str], note: NoteTaker) -> Grid:
     """The cells, by the first separator that shows the header."""
     lines = io.StringIO(text, newline="").readlines()
     unclosed = None
@@ -168,7 +168,9 @@ def _check_quotes(lines: list[str], separator: str) -> None:
         raise csv.Error  # the line after it was taken in
 
 
-def _tell_swallowed_rows(name: str, grid: Grid, columns: int, separator: str, note: Note) -> None:
+def _tell_swallowed_rows(
+    name: str, grid: Grid, columns: int, separator: str, note: NoteTaker
+) -> None:
     """Two stray quotes make a valid cell of all that lies between them."""
     for number, cells in grid.items():
         later_lines = [line for cell in cells for line in cell.splitlines()[1:]]

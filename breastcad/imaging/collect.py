@@ -18,7 +18,7 @@ from breastcad.imaging.clutter import START_BYTES, Clutter
 from breastcad.imaging.scan import Labels
 
 UPLOADED_SLASH = ",,"  # Gradio strips slashes from names, and keeps commas
-Note = Callable[[str], None]  # is told, in a sentence, of anything left out or assumed
+NoteTaker = Callable[[str], None]  # is told, in a sentence, of anything left out or assumed
 _NAMES_IN_A_NOTE = 3
 _CHUNK_BYTES = 1 << 20
 _ZIP_ENTRY = b"PK\x01\x02"
@@ -44,7 +44,7 @@ def collect(
     paths: Iterable[str | os.PathLike[str]],
     scratch: Path,
     uploaded: bool = False,
-    note: Note = no_note,
+    note: NoteTaker = no_note,
 ) -> list[Source]:
     """Zips are unpacked under `scratch`, which the caller removes.
 
@@ -75,7 +75,7 @@ def collect(
     return sources
 
 
-def _files_under(top: Path, note: Note) -> Iterator[Path]:
+def _files_under(top: Path, note: NoteTaker) -> Iterator[Path]:
     """Follows links to folders, each folder once. One that can't be listed is given itself."""
     above = set(top.resolve().parents)
     seen: set[Path] = set()
@@ -101,7 +101,7 @@ def _files_under(top: Path, note: Note) -> Iterator[Path]:
                 waiting.appendleft(entry)
 
 
-def _tell_left_out(names: list[str], note: Note) -> None:
+def _tell_left_out(names: list[str], note: NoteTaker) -> None:
     if names:
         more = " and others" * (len(names) > _NAMES_IN_A_NOTE)
         shown = ", ".join(names[:_NAMES_IN_A_NOTE])
@@ -122,7 +122,7 @@ def _is_zip(path: Path) -> bool:
     return _start_of(path).startswith((b"PK\x03\x04", b"PK\x05\x06"))
 
 
-def _file(path: Path, name: str, scratch: Path, note: Note) -> list[Source]:
+def _file(path: Path, name: str, scratch: Path, note: NoteTaker) -> list[Source]:
     if os.path.isdir(path):  # noqa: PTH112
         return [Source(path, name, problem=f"{name}: there is no permission to open this folder.")]
     if not _is_zip(path):
@@ -140,7 +140,7 @@ def _file(path: Path, name: str, scratch: Path, note: Note) -> list[Source]:
         return [Source(path, name, problem=f"{name}: {cause}.", passing=True)]
 
 
-def _unpack(path: Path, zip_name: str, target: Path, note: Note) -> list[Source]:
+def _unpack(path: Path, zip_name: str, target: Path, note: NoteTaker) -> list[Source]:
     """An OSError from here is the temporary folder's; a fault of the zip is a refusal."""
     with _open_zip(path) as archive:
         if "[Content_Types].xml" in archive.namelist():

@@ -14,7 +14,8 @@ from breastcad.imaging.collect import Source
 from breastcad.pacs.retry import Retry
 from breastcad.pacs.spool import Spool
 from breastcad.reading.failure import PassingFailure
-from breastcad.reading.result import READ, Reading
+from breastcad.reading.record import READ
+from breastcad.reading.result import Reading
 
 try:
     from breastcad.pacs.peer import Peer

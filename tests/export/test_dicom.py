@@ -74,7 +74,7 @@ def test_a_breast_gives_a_valid_report_overlays_and_states(tmp_path, check):
     groups = hd.sr.srread(paths[0]).content.get_planar_roi_measurement_groups()
     assert groups[0].roi.value[:-1] == pytest.approx(np.array(reading.marks[0].outline), abs=1e-3)
 
-    outline = reading.pictures[0].marks[0].outline
+    outline = reading.numbered_marks("CC")[0][1].outline
     x, y = map(round, outline[0])
     assert np.ptp(results["OT"].pixel_array[y, x]) > 100
     (drawn,) = results["PR"].GraphicAnnotationSequence

@@ -13,7 +13,8 @@ from pydicom import Dataset
 from breastcad import __version__, disk
 from breastcad.errors import BreastCADError, MissingExtraError
 from breastcad.export.text import report_text
-from breastcad.reading.result import CONSPICUOUS, Reading
+from breastcad.reading.headline import CONSPICUOUS
+from breastcad.reading.result import Reading
 
 try:
     from breastcad.export.dicom.capture import capture
@@ -69,7 +70,8 @@ def dicom_results(reading: Reading, failed: Callable[[str], None] | None = None)
     for number, source in enumerate(sources, 1):
         makers[f"overlay of image {number}"] = partial(capture, reading, source, number, uids)
     for number, source in enumerate(sources, 1):
-        if reading.probabilities and source.picture.marks:  # see `report` on low-energy marks
+        # See `report` on low-energy marks.
+        if reading.probabilities and reading.numbered_marks(source.picture.scan.name):
             makers[f"presentation state of image {number}"] = partial(
                 presentation_state, reading, source, number, uids
             )

@@ -9,7 +9,8 @@ from breastcad.export.overlay import OUTLINE, draw_overlay
 from breastcad.export.text import percent
 from breastcad.imaging.scan import Pixels
 from breastcad.imaging.tags import OWN_MANUFACTURER
-from breastcad.reading.result import CONSPICUOUS, NOTICE, Reading
+from breastcad.reading.headline import CONSPICUOUS
+from breastcad.reading.result import NOTICE, Reading
 
 
 def legend(reading: Reading) -> tuple[str, str]:
@@ -22,7 +23,7 @@ def legend(reading: Reading) -> tuple[str, str]:
 
 
 def capture(reading: Reading, source: SourceImage, number: int, uids: Uids) -> Dataset:
-    pixels = draw_overlay(source.picture)
+    pixels = draw_overlay(reading, source.picture)
     for row, words in enumerate(reversed(legend(reading)), 1):
         _write_from_bottom(pixels, row, words)
     image = hd.sc.SCImage.from_ref_dataset(

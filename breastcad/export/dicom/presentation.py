@@ -24,7 +24,7 @@ def presentation_state(reading: Reading, source: SourceImage, number: int, uids:
     layer = hd.pr.GraphicLayer("BREASTCAD", 1, "BreastCAD marks", hd.color.CIELabColor(*_AMBER))
     outlines = [
         hd.pr.GraphicObject("POLYLINE", source.closed_outline(mark.outline), "PIXEL")
-        for mark in source.picture.marks
+        for _, mark in reading.numbered_marks(source.picture.scan.name)
     ]
     words = [
         hd.pr.TextObject(line, "DISPLAY", box, text_justification="LEFT")

@@ -16,7 +16,8 @@ from breastcad import __version__
 from breastcad.export.dicom.source import SourceImage, Uids
 from breastcad.imaging.scan import Modality
 from breastcad.imaging.tags import OWN_MANUFACTURER
-from breastcad.reading.result import Mark, Reading
+from breastcad.reading.record import Mark
+from breastcad.reading.result import Reading
 
 _SCHEME = "99BREASTCAD"  # for the two notions that no standard scheme has a code for
 _ABNORMAL = Code("ABNORMAL", _SCHEME, "Probability of an abnormal finding")
