@@ -14,7 +14,7 @@ from breastcad.calibration.decisions import parse_category
 from breastcad.errors import BreastCADError
 from breastcad.imaging.collect import NoteTaker, Source
 
-COLUMNS = ("file", "case", "modality", "view", "kind", "side", "patient", "birads", "label")
+COLUMNS = ("file", "case", "modality", "view", "kind", "side", "patient", "birads", "label", "mask")
 LABELS = ("normal", "benign", "malignant")
 _OPINIONS = ("label", "birads")
 _MUST_AGREE = (*_OPINIONS, "modality", "kind", "view", "side", "patient")
@@ -62,7 +62,7 @@ def read_manifest(
 def _entry(row: Row, folder: Path) -> _Entry:
     if row.overflows:
         raise BreastCADError("it has more cells than the header; is a separator not quoted?")
-    source = Source(_locate(row["file"], folder), _tidy(row["file"]), parse_labels(row))
+    source = Source(locate_file(row["file"], folder), _tidy(row["file"]), parse_labels(row))
     category = row["birads"] or row["bi-rads"] or row["bi rads"]
     facts = row.cells | {
         "birads": parse_category(category) if category else "",
@@ -119,7 +119,7 @@ def _case(rows: list[Row], entries: dict[int, _Entry], problems: dict[int, str])
     return Case(tuple(sources.values()), name if rows[0]["case"] else _tidy(name), facts)
 
 
-def _locate(cell: str, folder: Path) -> Path:
+def locate_file(cell: str, folder: Path) -> Path:
     if not cell:
         raise BreastCADError("its 'file' cell is empty")
     if "\n" in cell:

@@ -12,7 +12,7 @@ def measured_mark(scan: Scan, outline: Points, inside: tuple[int, int]) -> Mark:
     x0, y0 = np.minimum(outline.min(0), (x, y)).astype(int).tolist()
     x1, y1 = np.maximum(np.ceil(outline.max(0)), (x + 1, y + 1)).astype(int).tolist()
     size = None
-    if spacing := scan.spacing:
+    if spacing := scan.spacing_at(x, y):
         length, width = diameters(outline, spacing)
         size = round(length, 1), round(width, 1)
     points = tuple((px, py) for px, py in outline.round(1).tolist())

@@ -15,6 +15,7 @@ from breastcad.imaging import limits
 from breastcad.imaging.collect import Source
 from breastcad.imaging.load import PathLike
 from breastcad.imaging.scan import Kind, Labels, Modality, View
+from breastcad.reading.failure import PassingFailure
 from breastcad.reading.identify import Identified, identify
 from breastcad.reading.result import Reading
 from breastcad.reading.sorting import check_one_breast, sort_images
@@ -68,7 +69,10 @@ def identify_all(sources: Sequence[Source]) -> tuple[list[Identified], list[Read
         try:
             images.append(identify(source))
         except RefusedError as error:
-            refusals.append(Reading.refusal(source.name, str(error), source.given.modality))
+            cause = error.__cause__
+            passing = isinstance(cause, OSError) and not isinstance(cause, PermissionError)
+            refusal = (PassingFailure if passing else Reading).refusal
+            refusals.append(refusal(source.name, str(error), source.given.modality))
     return images, refusals
 
 

@@ -70,7 +70,7 @@ class SourceImage:
 
     def stored_points(self, upright: ArrayLike) -> np.ndarray:
         """Points of the upright picture, as (x, y) in the file's own pixels."""
-        points = np.asarray(upright, float)
+        points = self.picture.scan.to_stored(np.asarray(upright))
         return points.clip(0, (self.header.Columns, self.header.Rows))
 
     def closed_outline(self, outline: ArrayLike) -> np.ndarray:
