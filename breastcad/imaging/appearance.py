@@ -2,10 +2,13 @@
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from breastcad.imaging.scan import Pixels
 
-_SIDE = 256
+_WORKING_SIDE = 640
+_LARGEST_MARKER = 0.04  # of the field
 
 
 def is_blank(square: Pixels) -> bool:
@@ -13,24 +16,63 @@ def is_blank(square: Pixels) -> bool:
     return bool(high - low < 6)
 
 
-def colour_share(rgb: Pixels) -> float:
-    """The share of the picture with colour that a tint does not explain.
+def has_colour_overlay(rgb: Pixels) -> bool:
+    """Whether Doppler or elastography has painted the field.
 
-    A tint gives every grey level one colour, and a mild one. Doppler and elastography paint
-    patches that are strongly coloured, or coloured unlike other pixels of the same brightness.
+    A tint, calipers, labels, the maker's logo and a body marker are coloured too, and ordinary.
     """
-    small = cv2.resize(rgb, (_SIDE, _SIDE), interpolation=cv2.INTER_NEAREST).astype(np.float32)
-    brightest, dimmest = small.max(2), small.min(2)
-    chroma = small - small.mean(2, keepdims=True)
-    bands = (brightest // 16).astype(int)
-    tint = np.zeros((16, 3), np.float32)
-    for band in np.unique(bands):
-        tint[band] = np.median(chroma[bands == band], 0)
-    unexplained = np.linalg.norm(chroma - tint[bands], axis=2) > 35
-    vivid = (brightest - dimmest > 110) & (dimmest < 0.2 * brightest)
-    # Coloured calipers and text are thin, and vanish in the opening.
-    patches = (unexplained | vivid).astype(np.uint8)
-    return float(cv2.morphologyEx(patches, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)).mean())
+    scale = _WORKING_SIDE / max(rgb.shape[:2])
+    field = cv2.resize(rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_NEAREST)
+    hsv = cv2.cvtColor(field, cv2.COLOR_RGB2HSV)
+    coloured = _coloured(field, hsv).astype(np.uint8)
+    broad = cv2.morphologyEx(coloured, cv2.MORPH_OPEN, np.ones((9, 9), np.uint8))
+    if broad.mean() > _LARGEST_MARKER:
+        return True
+    strong = coloured * (hsv[..., 1] > 180)
+    outlines, _ = cv2.findContours(strong, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return any(_is_flow(outline, strong, hsv) for outline in outlines if len(outline) > 4)
+
+
+def _coloured(field: Pixels, hsv: Pixels) -> NDArray[np.bool_]:
+    """Pixels that a tint does not explain: a tint gives each grey level one mild colour."""
+    brightest = hsv[..., 2]
+    red, green, blue = cv2.split(field.astype(np.int16))
+    chroma, bands = (red - green, blue - green), brightest // 16
+    apart = np.zeros(bands.shape, np.float32)
+    sampled = bands[::4, ::4]
+    for channel in chroma:
+        tint = np.zeros(16, np.float32)
+        for band in np.unique(sampled):
+            tint[band] = np.median(channel[::4, ::4][sampled == band])
+        apart = np.maximum(apart, abs(channel - tint[bands]))
+    return (apart > 40) | ((hsv[..., 1] > 204) & (brightest > 130))
+
+
+def _is_flow(outline: np.ndarray, strong: Pixels, hsv: Pixels) -> bool:
+    """Flow is a red or blue blot. Letters and calipers are strokes, and a label is a rectangle."""
+    x, y, width, height = cv2.boundingRect(outline)
+    rows, columns = strong.shape
+    # Logos, body markers and captions keep to the rim of the field.
+    inwards = min(x + width / 2, columns - x - width / 2) / columns
+    downwards = min(y + height / 2, rows - y - height / 2) / rows
+    if min(inwards, downwards) < 0.03 or max(inwards, downwards) < 0.15:
+        return False
+    within = np.zeros((height, width), np.uint8)
+    cv2.drawContours(within, [outline], 0, (1,), cv2.FILLED, offset=(-x, -y))
+    patch = within * strong[y : y + height, x : x + width]
+    hue, _, brightness = hsv[y : y + height, x : x + width][patch > 0].T
+    if ((hue < 15) | (hue > 170) | ((hue > 98) & (hue < 130))).mean() < 0.4:  # in half degrees
+        return False
+    radius = cv2.distanceTransform(np.pad(patch, 1), cv2.DIST_L2, 3).max()
+    hull = cv2.fillConvexPoly(np.zeros_like(patch), cv2.convexHull(outline) - (x, y), (1,))
+    solid = patch.sum() > 0.8 * hull.sum()
+    if within.mean() > 0.92 and radius > 4:
+        return False
+    # Whatever the scanner draws has one bright colour, where flow fades towards its rim.
+    fades = np.percentile(brightness, 25) < 130
+    if fades:
+        return bool(radius >= 2.8 if solid else radius >= 3.8)
+    return bool(solid and radius >= 7)
 
 
 def is_split_screen(field: Pixels) -> bool:
@@ -43,8 +85,15 @@ def is_split_screen(field: Pixels) -> bool:
     # A shadow spares the skin, so only a gutter is black from the very top.
     brightest = strips.max(0)
     gutter = brightest[middle].min() < min(6, 0.1 * np.median(brightest))
-    steps = np.median(abs(strips[:, 2:] - strips[:, :-2]), 0)
-    return bool(gutter or steps[middle].max() > 5 * np.percentile(steps, 75) + 2)
+    # A caliper or a Doppler box draws a line too, but a shorter one, with like tissue either side.
+    divider = np.percentile(_steps(strips), 10, axis=0)
+    seam = np.median(_steps(np.median(sliding_window_view(strips, 7, axis=1), 2)), 0)
+    sharp = 5 * np.percentile(seam, 75) + 2
+    return bool(gutter or seam[middle].max() > sharp or divider[middle].max() > 2 * sharp)
+
+
+def _steps(strips: np.ndarray) -> np.ndarray:
+    return abs(strips[:, 2:] - strips[:, :-2])
 
 
 def is_sector(field: Pixels) -> bool:
@@ -52,3 +101,13 @@ def is_sector(field: Pixels) -> bool:
     lit = cv2.resize(field, (64, 64), interpolation=cv2.INTER_AREA) > 4
     widths = lit.sum(1)
     return bool(widths[1:4].max() < 0.55 * widths.max())
+
+
+def is_same_picture(square: Pixels, other: Pixels) -> bool:
+    """Whether two prepared squares show one exposure, however each was resized or compressed."""
+    thumbnails = [cv2.resize(s, (96, 96), interpolation=cv2.INTER_AREA) for s in (square, other)]
+    # All breasts have much the same outline, so only the detail inside it is compared.
+    inside = cv2.erode(np.minimum(*thumbnails), np.ones((7, 7), np.uint8)) > 0
+    one, two = ((t - cv2.blur(t.astype(np.float32), (7, 7)))[inside] for t in thumbnails)
+    alike = one @ two > 0.9 * np.linalg.norm(one) * np.linalg.norm(two)
+    return bool(alike or np.array_equal(square, other))

@@ -1,16 +1,20 @@
-"""Tell the three kinds of image apart, and notice pictures unlike all of them."""
+"""Tell the three kinds of image apart, and notice other organs and pictures unlike any."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
 
-from breastcad.imaging.scan import Kind, Modality, Pixels, Verdict
+from breastcad.imaging.scan import Kind, Modality, Pixels
+from breastcad.models.verdict import GuardVerdict
 from breastcad.preprocessing.prepare import prepare
 
 KINDS = tuple(Kind)
+_CESM = (Kind.LOW_ENERGY, Kind.RECOMBINED)
 NEIGHBOURS = 3
+OTHER_ORGAN_HEAD, PHOTOGRAPHED_HEAD = "other organ", "photographed"
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,8 +24,12 @@ class Guard:
     foreign_from: float
     cesm_unusual_from: float
     shapeless_from: float  # CT and MR lie near CESM, so this nearer limit needs a breast's shape
+    # Limits on the logits of two heads that older bundles lack.
+    maybe_other_organ_from: float = math.inf
+    other_organ_from: float = math.inf
+    photographed_from: float = math.inf
 
-    def judge(self, embedding: torch.Tensor, breast_shaped: Callable[[], bool]) -> Verdict:
+    def judge(self, embedding: torch.Tensor, breast_shaped: Callable[[], bool]) -> GuardVerdict:
         point = F.normalize(embedding.flatten().float(), dim=0)
         with_bias = torch.cat([point, torch.ones(1)])
         chances = (self.tensors["kind"] @ with_bias).softmax(0)
@@ -32,7 +40,26 @@ class Guard:
         unusual = far > (self.cesm_unusual_from if cesm else self.unusual_from)
         shapeless = cesm and far > self.shapeless_from and not breast_shaped()
         foreign = shapeless or far > self.foreign_from
-        return Verdict(kind, float(chances.max()), mlo, far, unusual, foreign)
+        ultrasound = float(chances[KINDS.index(Kind.ULTRASOUND)])
+        organ = self._logit(OTHER_ORGAN_HEAD, with_bias)
+        # Another vendor's CESM is new to that head, so a breast's outline spares it a refusal.
+        other_organ = organ > self.other_organ_from and not (cesm and breast_shaped())
+        return GuardVerdict(
+            kind,
+            float(chances.max()),
+            mlo,
+            far,
+            unusual,
+            foreign,
+            modality_confidence=1 - ultrasound if cesm else ultrasound,
+            likelier_cesm=max(_CESM, key=lambda one: float(chances[KINDS.index(one)])),
+            other_organ=other_organ,
+            maybe_other_organ=organ > self.maybe_other_organ_from,
+            photographed=self._logit(PHOTOGRAPHED_HEAD, with_bias) > self.photographed_from,
+        )
+
+    def _logit(self, head: str, with_bias: torch.Tensor) -> float:
+        return float(self.tensors[head] @ with_bias) if head in self.tensors else -math.inf
 
 
 def distances(points: torch.Tensor, prototypes: torch.Tensor) -> torch.Tensor:

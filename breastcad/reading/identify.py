@@ -7,14 +7,17 @@ from breastcad.imaging import appearance
 from breastcad.imaging.collect import Source
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.names import labels_from_name
-from breastcad.imaging.scan import Kind, Labels, Modality, Scan, Side, Verdict, View
+from breastcad.imaging.scan import Kind, Labels, Modality, Scan, Side, View
+from breastcad.models.verdict import GuardVerdict
 from breastcad.preprocessing.field import is_breast_shaped
 from breastcad.preprocessing.prepare import Prepared, prepare
+from breastcad.reading.kind import decide_kind
 
-_SURE = 0.9
-_COLOURED_SHARE = 0.0008
-_SHOWN = {Modality.ULTRASOUND: "ultrasound", Modality.CESM: "a mammogram"}
-_WHERE = {Modality.ULTRASOUND: "Ultrasound", Modality.CESM: "CESM"}
+COLOUR_OVERLAY = "has a colour overlay, such as Doppler or elastography"
+SPLIT_SCREEN = "is a split screen"
+FAN_SHAPED = "is fan-shaped, as from a probe for the heart or the abdomen"
+SURE_OF_VIEW = 0.95
+_SIDE_WORDS = {Side.LEFT: "left", Side.RIGHT: "right"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,90 +39,77 @@ def identify(source: Source) -> Identified:
     scan = load_scan(source.path, source.name, source.frame)
     # The guard reads every picture under the ultrasound crop, which only drops margins and text.
     prepared = prepare(scan.pixels, Modality.ULTRASOUND, scan.region)
-    verdict = _screen(scan, prepared)
-    told = source.given.over(scan.tags)
-    stated = told.over(labels_from_name(scan.name, verdict.kind is Kind.ULTRASOUND))
-    kind, cautions = _kind(scan, told, stated, verdict)
-    if verdict.unusual:
-        cautions.append("looks unlike the images that the model was trained on")
+    verdict = _ask_guard(scan, prepared)
+    kind, cautions = decide_kind(scan, source.given, verdict)
+    named = labels_from_name(scan.name, kind is Kind.ULTRASOUND)
+    stated = source.given.over(scan.tags).over(named)
+    notes = _overruled(source.given, scan.tags.over(named), scan.name)
 
     view, side = None, stated.side
     if kind is Kind.ULTRASOUND:
-        box = prepared.framing.box
-        if scan.colour is not None and (
-            appearance.colour_share(scan.colour[box.slices]) > _COLOURED_SHARE
-        ):
-            cautions.append("has a colour overlay, such as Doppler or elastography")
-        if appearance.is_split_screen(scan.pixels[box.slices]):
-            cautions.append("is a split screen")
-        if appearance.is_sector(prepared.square):
-            cautions.append("is fan-shaped, as from a probe for the heart or the abdomen")
+        cautions += ultrasound_modes(scan, prepared)
     else:
         prepared = prepare(scan.pixels, Modality.CESM)
         view = stated.view or (View.MLO if verdict.mlo > 0.5 else View.CC)
         # By convention a left breast is shown with its chest wall on the left.
-        side = side or (Side.RIGHT if prepared.framing.mirrored else Side.LEFT)
+        shown_side = Side.RIGHT if prepared.framing.mirrored else Side.LEFT
+        side = side or shown_side
+        notes += _contradicted(scan, view, side, verdict, shown_side)
     unique = tuple(dict.fromkeys([*scan.cautions, *cautions]))
-    scan = replace(scan, colour=None, notes=(*scan.notes, *_overruled(source.given, scan)))
+    scan = replace(scan, colour=None, notes=(*scan.notes, *notes))
     return Identified(source, scan, prepared, kind, view, side, stated, verdict.mlo, unique)
 
 
-def _overruled(given: Labels, scan: Scan) -> list[str]:
-    """The user's word wins over the file's own, but they may have picked the wrong file."""
-    own = scan.tags.over(labels_from_name(scan.name))
-    return [
-        f"{scan.name} is tagged or named as {its}, and was read as {theirs} as you asked."
-        for theirs, its in ((given.view, own.view), (given.side, own.side))
-        if theirs and its and theirs is not its
-    ]
-
-
-def _screen(scan: Scan, prepared: Prepared) -> Verdict:
+def _ask_guard(scan: Scan, prepared: Prepared) -> GuardVerdict:
     if appearance.is_blank(prepared.square):
         raise RefusedError(f"{scan.name}: the image is blank.")
     if scan.synthetic and scan.tags.kind:
-        return Verdict(scan.tags.kind, 1, 0.5, 0, unusual=False, foreign=False)
+        return GuardVerdict(scan.tags.kind, 1, 0.5, 0, unusual=False, foreign=False)
     from breastcad.reading.loaded import judge
 
     # A spot view has no breast's outline, so a file tagged as a mammogram is spared that test.
     tagged = scan.tags.modality is Modality.CESM
     verdict = judge(prepared.square, lambda: tagged or is_breast_shaped(scan.pixels))
-    if verdict.foreign:
-        raise RefusedError(
-            f"{scan.name}: it does not look like breast ultrasound or CESM. It may be a "
-            "photograph, a document or another kind of scan."
-        )
+    assert isinstance(verdict, GuardVerdict)
     return verdict
 
 
-def _kind(scan: Scan, told: Labels, stated: Labels, verdict: Verdict) -> tuple[Kind, list[str]]:
-    seen = verdict.kind.modality
-    if told.modality not in (None, seen):
-        raise RefusedError(
-            f"{scan.name}: it looks like {_SHOWN[seen]}, but was given or tagged as "
-            f"{_SHOWN[told.modality]}. Read it as {_WHERE[seen]} instead."
-        )
-    if scan.tags.modality not in (None, seen):
-        raise RefusedError(
-            f"{scan.name}: its tags say {_SHOWN[scan.tags.modality]}, but it looks like "
-            f"{_SHOWN[seen]}."
-        )
-    kind = stated.kind if stated.kind and stated.kind.modality is seen else None
+def ultrasound_modes(scan: Scan, prepared: Prepared) -> list[str]:
+    """Cautions for an image that is not plain B-mode from a linear probe."""
+    field = prepared.framing.box.slices
     cautions = []
-    if kind is None:
-        doubtful = scan.plain_mammogram and verdict.confidence < _SURE
-        kind = Kind.LOW_ENERGY if doubtful else verdict.kind
-        if verdict.confidence < _SURE and seen is Modality.CESM and not doubtful:
-            cautions.append(f"was taken to be {kind} from its pixels, which were not clear")
-    elif kind is not verdict.kind and verdict.confidence > _SURE:
-        if told.kind is None:
-            raise RefusedError(
-                f"{scan.name}: its name says {kind}, but it looks {verdict.kind}. Rename it, or "
-                "state its kind."
-            )
-        cautions.append(f"is stated to be {kind}, but looks {verdict.kind}")
-    if scan.plain_mammogram and kind is Kind.LOW_ENERGY:
-        cautions.append(
-            "is tagged as an ordinary mammogram or a synthetic 2D image, and was read as low-energy"
+    if scan.colour is not None and appearance.has_colour_overlay(scan.colour[field]):
+        cautions.append(COLOUR_OVERLAY)
+    if appearance.is_split_screen(scan.pixels[field]):
+        cautions.append(SPLIT_SCREEN)
+    if appearance.is_sector(prepared.square):
+        cautions.append(FAN_SHAPED)
+    return cautions
+
+
+def _overruled(given: Labels, own: Labels, name: str) -> list[str]:
+    """The user's word wins over the file's own, but they may have picked the wrong file."""
+    return [
+        f"{name} is tagged or named as {its}, and was read as {theirs} as you asked."
+        for theirs, its in ((given.view, own.view), (given.side, own.side))
+        if theirs and its and theirs is not its
+    ]
+
+
+def _contradicted(
+    scan: Scan, view: View, side: Side, verdict: GuardVerdict, shown_side: Side
+) -> list[str]:
+    """Where a mammogram's pixels speak against the view or the side that it is read as."""
+    notes = []
+    other_view, chance = (View.MLO, verdict.mlo) if view is View.CC else (View.CC, 1 - verdict.mlo)
+    # The unit tags the view from the angle of its arm, which is surer than the guard.
+    if chance > SURE_OF_VIEW and view is not scan.tags.view:
+        notes.append(
+            f"{scan.name} was read as {view}, but looks like {other_view}. Check its view."
         )
-    return kind, cautions
+    if side is not shown_side and is_breast_shaped(scan.pixels):
+        notes.append(
+            f"{scan.name} was read as a {_SIDE_WORDS[side]} breast, but faces the way that a "
+            f"{_SIDE_WORDS[shown_side]} one is shown. Check its side."
+        )
+    return notes

@@ -1,10 +1,12 @@
 """Decide which images are read together. When in doubt, they are read apart."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
 from breastcad.errors import RefusedError
+from breastcad.imaging.appearance import is_same_picture
 from breastcad.imaging.names import labels_from_name, residue
 from breastcad.imaging.scan import Kind, View
 from breastcad.reading.identify import Identified
@@ -16,24 +18,82 @@ def sort_images(images: Sequence[Identified], same_lesion: bool = False) -> list
     """One group for each breast's CESM views, and one for each ultrasound image or lesion."""
     scans = [image for image in images if image.kind is Kind.ULTRASOUND]
     mammograms = [image for image in images if image.kind is not Kind.ULTRASOUND]
-    groups = _by_breast(scans) if same_lesion else [[scan] for scan in scans]
+    groups = _lesions(scans) if same_lesion else [[scan] for scan in scans]
     for breast in _by_breast(mammograms, lambda image: residue(image.scan.name)[0]):
         groups += _without_clashes(breast)
     position = {image.source: place for place, image in enumerate(images)}
-    return sorted(groups, key=lambda group: min(position[image.source] for image in group))
+    groups.sort(key=lambda group: min(position[image.source] for image in group))
+    return [_with_doubts(group) for group in groups]
 
 
-def check_one_breast(images: Sequence[Identified]) -> None:
-    """Refuse images that the user joined, but that can't belong together."""
+def check_one_breast(images: Sequence[Identified]) -> Group:
+    """The images that the user joined, with notes of any doubt; refused if they can't belong."""
     names = " and ".join(image.scan.name for image in images)
-    if any(len({key(image) for image in images} - {None}) > 1 for key in _PATIENT_KEYS):
+    if any(_disagree(images, key) for key in _PATIENT_KEYS):
         raise RefusedError(f"{names} are from different patients, and are never read together.")
-    if len({image.side for image in images} - {None}) > 1:
-        guessed = any(image.stated.side is None for image in images)
-        hint = " If they are of one breast, put L or R in each file's name." if guessed else ""
+    clash = images[0].kind is not Kind.ULTRASOUND and _clashes(images)
+    if _disagree(images, lambda image: image.side):
+        mendable = not clash and not _disagree(images, lambda image: image.stated.side)
+        hint = " If they are of one breast, put L or R in each file's name." if mendable else ""
         raise RefusedError(f"{names} are of different sides, and are never read together.{hint}")
-    if images[0].kind is not Kind.ULTRASOUND and _clashes(images):
+    if clash:
         raise RefusedError(f"{names} hold two images of the same view and kind; give one of each.")
+    return _with_doubts(list(images))
+
+
+def _lesions(scans: Group) -> list[Group]:
+    """Join the scans as the user asked. Where they must stay apart, each says why."""
+    groups = _by_breast(scans)
+    if len(groups) < 2:
+        return groups
+    reasons = []
+    if any(_disagree(scans, key) for key in _PATIENT_KEYS):
+        reasons.append("from different patients")
+    if _disagree(scans, lambda scan: scan.side):
+        reasons.append("of different sides")
+    note = (
+        "could not be joined with all the other images as one lesion: they are tagged, named or "
+        f"listed as {' and '.join(reasons)}."
+    )
+    return [[_noted(scan, f"{scan.scan.name} {note}") for scan in group] for group in groups]
+
+
+def _with_doubts(group: Group) -> Group:
+    """Images that are read together, with a note wherever the wrong file may have been picked."""
+    notes = [
+        f"{one.scan.name} and {other.scan.name} are the same picture, so the second adds nothing. "
+        "Check that you gave the files that you meant to."
+        for one, other in itertools.combinations(group, 2)
+        if is_same_picture(one.prepared.square, other.prepared.square)
+    ][:1]
+    if group[0].kind is not Kind.ULTRASOUND and _named_apart(group):
+        names = " and ".join(image.scan.name for image in group)
+        notes.append(
+            f"The names {names} differ in more than view and kind. Check that they are of one "
+            "patient."
+        )
+    return [_noted(group[0], *notes), *group[1:]] if notes else group
+
+
+def _named_apart(group: Group) -> bool:
+    tied = any(all(map(key, group)) for key in _TIES)
+    if not tied:
+        return _disagree(group, lambda image: residue(image.scan.name)[1] or None)
+    # Serial numbers say nothing against the tags, but the words in a name that someone chose do.
+    chosen = [image for image in group if labels_from_name(image.scan.name).view]
+    return _disagree(chosen, lambda image: _without_numbers(image.scan.name) or None)
+
+
+def _without_numbers(name: str) -> tuple[str, ...]:
+    return tuple(word for word in residue(name)[1].split() if not word.isdigit())
+
+
+def _noted(image: Identified, *notes: str) -> Identified:
+    return replace(image, scan=replace(image.scan, notes=(*image.scan.notes, *notes)))
+
+
+def _disagree(images: Sequence[Identified], key: Callable[[Identified], Hashable]) -> bool:
+    return len({key(image) for image in images} - {None}) > 1
 
 
 def _named_patient(image: Identified) -> str | None:
@@ -46,6 +106,8 @@ _PATIENT_KEYS: tuple[Callable[[Identified], Hashable], ...] = (
     lambda image: image.source.given.patient,
     _named_patient,
 )
+# What, when every image has it, shows better than their names whose they are.
+_TIES = (*_PATIENT_KEYS[:2], lambda image: image.scan.tags.study)
 
 
 def _by_breast(
@@ -62,7 +124,7 @@ def _by_breast(
 
 def _split(images: Group, key: Callable[[Identified], Hashable]) -> list[Group]:
     """Part the images if they disagree on the key. Those silent on it stay if the rest agree."""
-    if len({key(image) for image in images} - {None}) < 2:
+    if not _disagree(images, key):
         return [images]
     parts = defaultdict(list)
     for image in images:

@@ -1,5 +1,6 @@
 """What is refused, and what is read with a warning."""
 
+import itertools
 from pathlib import Path
 
 import cv2
@@ -7,11 +8,20 @@ import numpy as np
 import pydicom
 import pytest
 from PIL import Image
+from safetensors.torch import load_file
 from skimage import data as pictures
 
 import breastcad
+from breastcad.errors import RefusedError
+from breastcad.imaging import appearance
 from breastcad.imaging.collect import Source, collect
+from breastcad.imaging.load import load_scan
+from breastcad.imaging.scan import Kind, Labels, Modality, Scan, View
+from breastcad.models import bundle
+from breastcad.models.guard import OTHER_ORGAN_HEAD, PHOTOGRAPHED_HEAD, Guard
+from breastcad.models.verdict import GuardVerdict
 from breastcad.reading.identify import identify
+from breastcad.reading.kind import decide_kind
 from breastcad.reading.pipeline import read_study
 from tests.forms import mammogram, rgb
 
@@ -28,6 +38,10 @@ WRONG = {
 def png(pixels, folder, name="a.png"):
     Image.fromarray(pixels).save(folder / name)
     return folder / name
+
+
+def identified(path, modality=None):
+    return identify(Source(path, path.name, Labels(modality)))
 
 
 @pytest.mark.parametrize("name", WRONG)
@@ -66,11 +80,135 @@ def test_doppler_and_split_screens_defer(real_pixels, tmp_path):
         assert reading.defer and any(words in warning for warning in reading.warnings)
 
 
-def test_another_organs_ultrasound_is_never_relied_on():
-    for name in ("examples_palette.dcm", "examples_rgb_color.dcm", "examples_ybr_color.dcm"):
-        assert breastcad.read_ultrasound(
-            Path(pydicom.__file__).parent / "data/test_files" / name
-        ).defer
+@pytest.mark.parametrize("name", ["palette", "rgb_color", "ybr_color"])
+def test_another_organs_ultrasound_is_never_relied_on(name):
+    path = Path(pydicom.__file__).parent / f"data/test_files/examples_{name}.dcm"
+    reading = breastcad.read_ultrasound(path)
+    assert reading.status == "read", reading.message
+    assert reading.defer and identified(path, Modality.ULTRASOUND).cautions
+
+
+@pytest.mark.parametrize("folder", ["fetal-ultrasound", "carotid-ultrasound", "chest-xray"])
+def test_an_untagged_scan_of_another_organ_is_refused_without_advice(folder, data, tmp_path):
+    first = min((data / "other-organs" / folder).iterdir())
+    path = png(load_scan(first).pixels[:, ::-1], tmp_path)
+    for reading in (breastcad.read_ultrasound(path), breastcad.read_cesm(path)):
+        assert "does not look like breast" in reading.message and "Read it" not in reading.message
+
+
+def test_the_card_meets_the_targets_out_of_fold():
+    figures = bundle.open_bundle(bundle.GUARD).card["metrics"]
+    passed = figures["Other organs, untagged, neither refused nor deferred"]
+    assert passed["HC18"]["value"] < 0.03 and passed["Chest X-ray"]["value"] < 0.03
+    assert figures["Real images refused"]["All"]["value"] < 0.01
+
+
+def test_a_cancer_that_resembles_ultrasound_is_read_as_cesm(real, real_pixels, tmp_path):
+    pixels = real_pixels("P280_L_CM_MLO")
+    for path in (
+        real("P280_L_CM_MLO"),
+        png(pixels, tmp_path),
+        mammogram(pixels, tmp_path / "a", "MLO"),
+    ):
+        assert identified(path, Modality.CESM).kind is Kind.RECOMBINED
+    assert identified(real("P280_L_CM_MLO")).kind is Kind.RECOMBINED
+
+
+def test_tags_and_user_together_overrule_the_guard(real_pixels, tmp_path):
+    path = mammogram(real_pixels("case005"), tmp_path / "a")
+    reading = breastcad.read_cesm(path)
+    assert reading.status == "read" and reading.defer
+    assert any("looks more like ultrasound" in warning for warning in reading.warnings)
+    assert "If the tags are right, read it as CESM" in breastcad.read_ultrasound(path).message
+
+
+def test_advice_is_never_refused_and_a_doubted_image_is_never_read_plainly():
+    tabs = {"as Ultrasound": Modality.ULTRASOUND, "as CESM": Modality.CESM}
+    said = [Labels(), Labels(Modality.CESM), *(Labels(kind.modality, kind) for kind in Kind)]
+    advised = 0
+    for name, tags, given, seen, sure, foreign in itertools.product(
+        ("a", "L_CM_CC", "L_DM_CC", "US 1"), said, said, Kind, (0.6, 1), (False, True)
+    ):
+        scan = Scan(Path(name), name, np.zeros((1, 1), np.uint8), tags=tags)
+        verdict = GuardVerdict(seen, sure, 0.5, 0, False, foreign, modality_confidence=sure)
+        try:
+            kind, cautions = decide_kind(scan, given, verdict)
+        except RefusedError as error:
+            assert not given.modality or given.modality is not tags.modality or "name" in str(error)
+            for tab in (tab for words, tab in tabs.items() if f"it {words}" in str(error)):
+                assert decide_kind(scan, Labels(tab), verdict)[0].modality is tab
+                advised += 1
+        else:
+            assert given.modality in (None, kind.modality)
+            assert cautions or (kind.modality is seen.modality and not foreign)
+    assert advised > 100
+
+
+def test_a_guard_without_the_newer_heads_still_judges():
+    opened = bundle.open_bundle(bundle.GUARD)
+    tensors = {k: v.float() for k, v in load_file(opened.folder / bundle.WEIGHTS).items()}
+    del tensors[OTHER_ORGAN_HEAD], tensors[PHOTOGRAPHED_HEAD]
+    limits = dict.fromkeys(
+        ("unusual_from", "foreign_from", "cesm_unusual_from", "shapeless_from"), 0.4
+    )
+    verdict = Guard(tensors, **limits).judge(tensors["prototypes.ultrasound"][0], lambda: False)
+    assert verdict.kind is Kind.ULTRASOUND
+    assert not (verdict.foreign or verdict.maybe_other_organ or verdict.photographed)
+
+
+@pytest.mark.parametrize("stem", ["case005", "P3_L_CM_CC"])
+def test_a_photograph_of_the_monitor_is_warned_of(stem, real_pixels, tmp_path):
+    screen = Image.fromarray(20 + np.pad(real_pixels(stem), 120) // 5 * 4)
+    photo = np.asarray(screen.rotate(2, Image.Resampling.BILINEAR, expand=True, fillcolor=60))
+    noisy = (photo + np.random.default_rng(0).normal(0, 2, photo.shape)).astype(np.uint8)
+    assert "photograph of a screen" in identified(png(noisy, tmp_path)).cautions[0]
+
+
+def test_pixels_that_contradict_the_slot_or_the_name_are_warned_of(real_pixels, tmp_path):
+    def notes(stem, name, view=None):
+        path = png(real_pixels(stem), tmp_path, name)
+        return " ".join(identify(Source(path, name, Labels(view=view))).scan.notes)
+
+    assert not notes("P3_L_CM_CC", "L_CC.png", View.CC)
+    assert "read as MLO, but looks like CC" in notes("P3_L_CM_CC", "a.png", View.MLO)
+    assert "read as CC, but looks like MLO" in notes("P3_L_CM_MLO", "L_CC.png")
+    assert "read as a right breast, but faces" in notes("P3_L_CM_CC", "R_CC.png")
+
+
+def speckle(seed=0):
+    noise = np.random.default_rng(seed).uniform(0, 200, (40, 30)).astype(np.uint8)
+    return cv2.resize(noise, (560, 420), interpolation=cv2.INTER_CUBIC)
+
+
+@pytest.mark.parametrize("colour", [(255, 255, 0), (0, 255, 0), (255, 0, 0), (0, 120, 255)])
+@pytest.mark.parametrize("thickness", [1, 2, 4])
+def test_coloured_calipers_labels_and_body_markers_are_ordinary(colour, thickness):
+    picture = rgb(speckle())
+    for point in ((150, 120), (260, 180)):
+        cv2.drawMarker(picture, point, colour, cv2.MARKER_CROSS, 18, thickness)
+    cv2.putText(picture, "LT 10:00 1.48 cm", (60, 260), 0, 0.3 * thickness + 0.2, colour, thickness)
+    cv2.rectangle(picture, (200, 40), (290, 62), colour, cv2.FILLED)
+    cv2.circle(picture, (520, 380), 32, colour, cv2.FILLED)
+    assert not appearance.has_colour_overlay(picture)
+    cv2.ellipse(picture, (350, 140), (9, 5), 30, 0, 360, (110, 10, 5), cv2.FILLED)
+    assert appearance.has_colour_overlay(picture)
+
+
+def test_elastography_is_an_overlay_and_a_tint_is_not():
+    picture = (rgb(speckle()) * (1, 0.85, 0.6)).astype(np.uint8)
+    assert not appearance.has_colour_overlay(picture)
+    stiffness = cv2.applyColorMap(speckle(1)[:180, :240], cv2.COLORMAP_JET)
+    picture[60:240, 150:390] = picture[60:240, 150:390] // 2 + stiffness // 2
+    assert appearance.has_colour_overlay(picture)
+
+
+def test_a_line_down_the_middle_is_a_split_only_if_it_parts_two_panes():
+    picture = speckle()
+    picture[40:330, 279:281] = 255
+    assert not appearance.is_split_screen(picture)
+    picture[:, 279:281] = 255
+    assert appearance.is_split_screen(picture)
+    assert appearance.is_split_screen(np.hstack([speckle(1), speckle(2)]))
 
 
 @pytest.mark.parametrize("kind", ["", "GENERATED_2D"])

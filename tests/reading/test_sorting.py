@@ -1,12 +1,13 @@
+import cv2
 import pytest
 
 import breastcad
 from breastcad.imaging.collect import Source
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.phantoms import save_phantom
-from breastcad.imaging.scan import Kind
+from breastcad.imaging.scan import Kind, Labels
 from breastcad.reading.pipeline import identify_all
-from breastcad.reading.sorting import sort_images
+from breastcad.reading.sorting import check_one_breast, sort_images
 from tests.forms import mammogram
 
 
@@ -58,3 +59,62 @@ def test_sides_that_only_the_pixels_show_are_not_fused(phantoms, tmp_path):
     mirrored = load_scan(phantoms["CM_MLO"]).pixels[:, ::-1]
     right = save_phantom(mirrored, tmp_path / "other.png", Kind.RECOMBINED)
     assert "different sides" in breastcad.read_cesm(phantoms["CM_CC"], right).message
+
+
+def notes(images):
+    return " ".join(note for image in images for note in image.scan.notes)
+
+
+@pytest.mark.parametrize(
+    ("names", "reason"),
+    [
+        (["left 1", "right 1", "unnamed"], "of different sides"),
+        (["P1 a", "P2 a"], "from different patients"),
+    ],
+)
+def test_each_scan_that_could_not_be_joined_says_why(names, reason, phantoms):
+    images, _ = identify_all([Source(phantoms["oval"], f"{name}.png") for name in names])
+    assert all(reason in notes(group) for group in sort_images(images, same_lesion=True))
+    assert not any(notes(group) for group in sort_images(images))
+
+
+def test_scans_that_were_joined_get_no_note(phantoms):
+    images, _ = identify_all([Source(phantoms[name], name) for name in ("oval", "irregular")])
+    (group,) = sort_images(images, same_lesion=True)
+    assert not notes(group)
+
+
+@pytest.mark.parametrize(
+    ("cc", "mlo", "patient", "warned"),
+    [
+        ("Smith_L_CC", "Jones_L_MLO", None, True),
+        ("12_L_CC", "13_L_MLO", None, True),
+        ("Smith_L_CC", "Jones_L_MLO", "anonymous", True),
+        ("Smith_L_CM_CC", "smith left mlo recombined", None, False),
+        ("Smith_L_CC", "MLO", None, False),
+        ("IM1_LCC", "IM2_LMLO", "7", False),
+        ("a3f", "b71", "7", False),
+    ],
+)
+def test_names_that_differ_in_more_than_view_and_kind(cc, mlo, patient, warned, phantoms):
+    files = (("CM_CC", cc), ("CM_MLO", mlo))
+    images, _ = identify_all(
+        [Source(phantoms[key], f"{name}.png", Labels(patient=patient)) for key, name in files]
+    )
+    for group in (*sort_images(images), check_one_breast(images)):
+        assert len(group) == 2 and ("differ in more than view" in notes(group)) == warned
+
+
+def test_one_picture_in_both_slots_is_warned_of_even_if_saved_again(real, real_pixels, tmp_path):
+    copy = cv2.resize(real_pixels("P3_L_CM_CC"), None, fx=1.5, fy=1.5)
+    cv2.imwrite(str(tmp_path / "MLO.jpg"), copy)
+    for mlo, warned in ((tmp_path / "MLO.jpg", True), (real("P3_L_CM_MLO"), False)):
+        warnings = breastcad.read_cesm(real("P3_L_CM_CC"), mlo).warnings
+        assert any("the same picture" in warning for warning in warnings) == warned
+
+
+def test_renaming_is_suggested_only_where_it_would_help(phantoms, tmp_path):
+    mirrored = load_scan(phantoms["CM_MLO"]).pixels[:, ::-1]
+    for name, suggested in (("other.png", True), ("R_MLO.png", False)):
+        right = save_phantom(mirrored, tmp_path / name, Kind.RECOMBINED)
+        assert ("put L or R" in breastcad.read_cesm(phantoms["CM_CC"], right).message) == suggested

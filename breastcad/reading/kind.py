@@ -1,0 +1,120 @@
+"""Settle an image's kind between the user, its tags, its name and the guard, or refuse it."""
+
+from dataclasses import replace
+
+from breastcad.errors import RefusedError
+from breastcad.imaging.names import labels_from_name
+from breastcad.imaging.scan import Kind, Labels, Modality, Scan
+from breastcad.models.verdict import GuardVerdict
+
+_SURE = 0.9
+_SHOWN = {Modality.ULTRASOUND: "ultrasound", Modality.CESM: "a mammogram"}
+_WHERE = {Modality.ULTRASOUND: "Ultrasound", Modality.CESM: "CESM"}
+
+
+def decide_kind(scan: Scan, given: Labels, verdict: GuardVerdict) -> tuple[Kind, list[str]]:
+    """The kind to read the image as, and cautions that each follow its file's name."""
+    try:
+        return _decide(scan, given, verdict)
+    except RefusedError as error:
+        raise RefusedError(f"{scan.name}: {error}{_advice(scan, given, verdict)}") from None
+
+
+def _advice(scan: Scan, given: Labels, verdict: GuardVerdict) -> str:
+    """Another way to ask for the image. It is tried first, so following it is never refused."""
+    seen, tagged = verdict.kind.modality, scan.tags.modality
+    if _is_unfit(verdict):
+        return ""  # whoever insists on a tagged image has it read, but we don't suggest that
+    modality = tagged or seen
+    try:
+        _decide(scan, replace(given, modality=modality, kind=None), verdict)
+    except RefusedError:
+        return ""
+    if modality is seen:
+        return f" Read it as {_WHERE[modality]} instead."
+    return f" If the tags are right, read it as {_WHERE[modality]}."
+
+
+def _decide(scan: Scan, given: Labels, verdict: GuardVerdict) -> tuple[Kind, list[str]]:
+    asked = given.over(Labels()).modality
+    # The guard is sometimes wrong, and must not bar an image that two witnesses vouch for.
+    vouched = asked is not None and asked is scan.tags.modality
+    cautions = _doubts(verdict, vouched)
+    named = labels_from_name(scan.name)
+    modality = _modality(scan, asked, named, verdict, vouched)
+    told = given.over(scan.tags)
+    stated = next((k for k in (told.kind, named.kind) if k and k.modality is modality), None)
+
+    if modality is not verdict.kind.modality:
+        cautions.append(
+            f"was read as {_SHOWN[modality]}, but looks more like {_SHOWN[verdict.kind.modality]}"
+        )
+    elif _named_modality(named) not in (None, modality) and told.modality is None:
+        cautions.append(f"looks like {_SHOWN[modality]} and was read so, against its name")
+    elif (
+        modality is Modality.ULTRASOUND
+        and verdict.modality_confidence < _SURE
+        and not scan.tags.modality
+    ):
+        cautions.append("was read as ultrasound, but its pixels were not clear")
+    if modality is Modality.ULTRASOUND:
+        return Kind.ULTRASOUND, cautions
+
+    overruled = verdict.kind is Kind.ULTRASOUND
+    seen = verdict.likelier_cesm if overruled else verdict.kind
+    sure = verdict.confidence > _SURE and not overruled
+    kind = stated or (Kind.LOW_ENERGY if scan.plain_mammogram and not sure else seen)
+    if not (stated or sure or scan.plain_mammogram):
+        cautions.append(f"was taken to be {kind} from its pixels, which were not clear")
+    if sure and kind is not seen:
+        if told.kind is None:
+            raise RefusedError(
+                f"its name says {kind}, but it looks {seen}. Rename it, or state its kind."
+            )
+        cautions.append(f"is stated to be {kind}, but looks {seen}")
+    if scan.plain_mammogram and kind is Kind.LOW_ENERGY:
+        cautions.append(
+            "is tagged as an ordinary mammogram or a synthetic 2D image, and was read as low-energy"
+        )
+    return kind, cautions
+
+
+def _is_unfit(verdict: GuardVerdict) -> bool:
+    return verdict.foreign or verdict.other_organ
+
+
+def _doubts(verdict: GuardVerdict, vouched: bool) -> list[str]:
+    """What the guard holds against the picture, whichever kind it is."""
+    if _is_unfit(verdict) and not vouched:
+        guess = (
+            "a scan of another part of the body"
+            if verdict.other_organ and not verdict.foreign
+            else "a photograph, a document or another kind of scan"
+        )
+        raise RefusedError(f"it does not look like breast ultrasound or CESM. It may be {guess}.")
+    if verdict.photographed:
+        return ["looks unlike a scan's own file, and more like a photograph of a screen"]
+    if verdict.other_organ or verdict.maybe_other_organ:
+        return ["may show another part of the body than the breast"]
+    if verdict.foreign or verdict.unusual:
+        return ["looks unlike the images that the model was trained on"]
+    return []
+
+
+def _modality(
+    scan: Scan, asked: Modality | None, named: Labels, verdict: GuardVerdict, vouched: bool
+) -> Modality:
+    seen, tagged = verdict.kind.modality, scan.tags.modality
+    claimed = asked or tagged or _named_modality(named)
+    disputed = asked and tagged and not vouched
+    if claimed and not disputed and (vouched or verdict.modality_confidence < _SURE):
+        return claimed
+    if tagged not in (None, seen):
+        raise RefusedError(f"its tags say {_SHOWN[tagged]}, but it looks like {_SHOWN[seen]}.")
+    if asked not in (None, seen):
+        raise RefusedError(f"it looks like {_SHOWN[seen]}, but was given as {_SHOWN[asked]}.")
+    return seen
+
+
+def _named_modality(named: Labels) -> Modality | None:
+    return named.kind.modality if named.kind else None
