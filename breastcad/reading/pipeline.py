@@ -42,8 +42,7 @@ def read_together(sources: Sequence[Source], modality: Modality) -> Reading:
     sources = _uniquely_named(sources)
     try:
         _check_count(sources)
-        images = [identify(source) for source in sources]
-        check_one_breast(images)
+        images = check_one_breast([identify(source) for source in sources])
     except RefusedError as error:
         return Reading.refusal(case_name(sources), str(error), modality)
     return read_group(images)
