@@ -1,72 +1,50 @@
-"""Fit and measure the guard. Each round leaves out an ultrasound set and some CESM patients."""
+"""Fit and measure the guard. Each round leaves out an ultrasound set and a share of the rest."""
 
 import functools
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
 import torch.nn.functional as F
-from matplotlib.figure import Figure
 from sklearn.cluster import KMeans
-from tqdm import tqdm
+from sklearn.linear_model import LogisticRegression
 
-from breastcad.evaluation import plots
-from breastcad.evaluation.metrics import Metrics, defined
-from breastcad.imaging.appearance import is_blank, is_sector, is_split_screen
-from breastcad.imaging.scan import Kind, Modality, Pixels, Side, View
-from breastcad.models.guard import KINDS, Guard, distances, guard_square
-from breastcad.preprocessing import field
+from breastcad.errors import RefusedError
+from breastcad.imaging.scan import Kind, Labels, Modality, Pixels, Scan, View
+from breastcad.models.guard import KINDS, OTHER_ORGAN_HEAD, PHOTOGRAPHED_HEAD, Guard, distances
+from breastcad.models.verdict import GuardVerdict
+from breastcad.preprocessing.field import is_breast_shaped
 from breastcad.preprocessing.prepare import PREPROCESSING
-from training.datasets.cesm import load_cesm
-from training.datasets.sample import DataError, Sample
-from training.datasets.ultrasound import load_ultrasound
-from training.features import cached_tokens
+from breastcad.reading.kind import decide_kind
+from training.datasets.other_organs import CAROTID
+from training.features import PLAIN
 from training.recipe import Run
-from training.shipped import folds, publish
-from training.shipped.figures import share
-from training.shipped.fit_classifiers import fit_logistic
-from training.shipped.wrong_inputs import wrong_inputs
+from training.shipped import publish
+from training.shipped.guard_figures import CAUGHT, CAUTIONED, READ, REFUSED, plot, summarise
+from training.shipped.guard_pictures import OTHER_ORGAN, PHOTOGRAPHED, WRONG, Pictures, gather
 
-CAUGHT = "Wrong inputs refused, with their tags stripped"
+_UNTAGGED = Scan(Path("image"), "image", np.zeros((1, 1), np.uint8))
 
 
 def train(run: Run) -> None:
-    cesm = [s for kind in (Kind.RECOMBINED, Kind.LOW_ENERGY) for s in load_cesm(run.data, kind)]
-    samples, fold_of = folds.choose(run, [*load_ultrasound(run.data), *cesm])
-    sets = sorted({sample.source for sample in samples if sample.kind is Kind.ULTRASOUND})
-    if len(sets) != run["folds"]:
-        raise DataError(f"The guard needs {run['folds']} ultrasound sets, and found {len(sets)}.")
-    rows, embeddings = [], []
-    for sample in tqdm(samples, "Features", mininterval=2):
-        pixels = sample.pixels()
-        fold = sets.index(sample.source) if sample.source in sets else fold_of[sample.group]
-        embedding, looks = _embed(run, pixels)
-        rows.append(_facts(sample, pixels) | looks | {"fold": fold})
-        embeddings.append(embedding)
-    real = len(rows)
-    for number, (mistake, name, pixels) in enumerate(wrong_inputs(run.data, run["versions_each"])):
-        embedding, looks = _embed(run, pixels)
-        row = {"source": mistake, "name": name, "group": name, "kind": "wrong"} | looks
-        rows.append(row | {"fold": number % len(sets)})
-        embeddings.append(embedding)
-
-    table, points = pd.DataFrame(rows), torch.stack(embeddings)
+    pictures = gather(run)
+    table, points = pictures.table, pictures.points
+    fitting = table[table.kind != WRONG]
+    results = {}
     for fold, held in table.groupby("fold"):
-        guard = _fit(run, table[:real][table.fold[:real] != fold], points)
-        for index in held.index:
-            verdict = guard.judge(
-                points[index], functools.partial(bool, table.breast_shaped[index])
-            )
-            table.loc[index, ["judged", "distance", "unusual", "foreign", "mlo"]] = [
-                verdict.kind.value,
-                verdict.distance,
-                float(verdict.unusual),
-                float(verdict.foreign),
-                verdict.mlo,
-            ]
-    table = publish.as_stored(table)
-    guard = _fit(run, table[:real], points)
+        rows = fitting[fitting.fold != fold]
+        guard = _fit(run, rows, points)
+        results |= {index: _measure(guard, pictures, index) for index in held.index}
+        # We have no thyroid scans. Necks that the guard never learnt are the nearest stand-in.
+        unaware = _with_organ_head(run, guard, rows[rows.source != CAROTID], points)
+        for index in held.index[held.source == CAROTID]:
+            results[index]["if never learnt"] = _measure(unaware, pictures, index)["in ultrasound"]
+    table = publish.as_stored(table.join(pd.DataFrame.from_dict(results, orient="index")))
+    guard = _fit(run, fitting, points)
     details = {
         "preprocessing": PREPROCESSING[Modality.ULTRASOUND],
         "labels": KINDS,
@@ -76,73 +54,45 @@ def train(run: Run) -> None:
         ],
         "metrics": summarise(table),
     }
-    publish.write_bundle(run, samples, guard.tensors, table, plot(table), details)
+    publish.write_bundle(run, pictures.samples, guard.tensors, table, plot(table), details)
 
 
-def summarise(table: pd.DataFrame) -> Metrics:
-    real, wrong = table[table.kind != "wrong"], table[table.kind == "wrong"]
-    mammograms, scans = real[real.kind != Kind.ULTRASOUND], real[real.kind == Kind.ULTRASOUND]
-    unfit = (table.foreign > 0) | table.blank
-    crossed = (table.judged == Kind.ULTRASOUND) != (table.kind == Kind.ULTRASOUND)
-    sets = {f"{source}, {kind}": rows for (source, kind), rows in real.groupby(["source", "kind"])}
-    return defined(
-        {
-            "Real images refused": {
-                name: share(rows, unfit | crossed) for name, rows in sets.items()
-            },
-            "Real images flagged as unusual": {n: share(r, table.unusual) for n, r in sets.items()},
-            CAUGHT: {str(name): share(rows, unfit) for name, rows in wrong.groupby("source")}
-            | {
-                "All but the other tab's": share(wrong, unfit),
-                "ultrasound in the CESM tab": share(scans, unfit | ~crossed),
-                "CESM in the ultrasound tab": share(mammograms, unfit | ~crossed),
-            },
-            "Sorting from pixels alone": {
-                "CESM kind right": share(mammograms, table.judged == table.kind),
-                "View right": share(mammograms, (table.mlo > 0.5) == (table.view == View.MLO)),
-                "Side right": share(mammograms, table.side == table.judged_side),
-                "Ultrasound images taken for a split screen": share(scans, table.split),
-                "Ultrasound images taken for a fan-shaped scan": share(scans, table.sector),
-            },
-        }
-    )
+def _measure(guard: Guard, pictures: Pictures, index: int) -> dict[str, Any]:
+    """The guard's verdict, and what the app does with it in each tab, with no tags and no name."""
+    shaped = functools.partial(_is_breast_shaped, pictures.pixels[index])
+    verdict = guard.judge(pictures.points[index], shaped)
+    blank = pictures.table.blank[index]
+    return {
+        "judged": verdict.kind.value,
+        "distance": round(verdict.distance, 4),
+        "mlo": round(verdict.mlo, 4),
+        "judged_photograph": float(verdict.photographed),
+        **{f"in {tab}": REFUSED if blank else _outcome(verdict, tab) for tab in Modality},
+    }
 
 
-def plot(table: pd.DataFrame) -> Figure:
-    figure, (axes,) = plots.panels(1)
-    for kind, rows in table.groupby("kind"):
-        axes.hist(rows.distance, 40, range=(0, 1), density=True, histtype="step", label=str(kind))
-    plots.finish(axes, "Images that it was not fitted on", "Distance from training data", "Density")
-    return figure
+def _is_breast_shaped(pixels: Callable[[], Pixels]) -> bool:
+    return is_breast_shaped(pixels())
 
 
-def _facts(sample: Sample, pixels: Pixels) -> dict[str, Any]:
-    row = {"source": sample.source, "name": sample.name, "group": sample.group, "kind": sample.kind}
-    if sample.kind is Kind.ULTRASOUND:
-        crop = pixels[field.ultrasound_field(pixels).slices]
-        return row | {
-            "split": float(is_split_screen(crop)),
-            "sector": float(is_sector(guard_square(pixels))),
-        }
-    side = Side.RIGHT if field.chest_wall_is_right(field.breast(pixels)[1]) else Side.LEFT
-    return row | {"view": sample.facts["view"], "side": sample.facts["side"], "judged_side": side}
-
-
-def _embed(run: Run, pixels: Pixels) -> tuple[torch.Tensor, dict[str, bool]]:
-    square = guard_square(pixels)
-    embedding = cached_tokens(square, folds.backbones(run)[0]).flatten().float()
-    looks = {"blank": is_blank(square), "breast_shaped": field.is_breast_shaped(pixels)}
-    return F.normalize(embedding, dim=0), looks
+def _outcome(verdict: GuardVerdict, tab: Modality) -> str:
+    try:
+        _, cautions = decide_kind(_UNTAGGED, Labels(tab), verdict)
+    except RefusedError:
+        return REFUSED
+    return CAUTIONED if cautions else READ
 
 
 def _fit(run: Run, rows: pd.DataFrame, points: torch.Tensor) -> Guard:
-    mammograms = rows[rows.kind != Kind.ULTRASOUND]
+    breasts = rows[_is_real_breast(rows)]
+    mammograms = breasts[breasts.kind != Kind.ULTRASOUND]
     tensors = {
-        "kind": fit_logistic(points[rows.index], rows.kind.map(KINDS.index), run["ridge"]),
-        "view": fit_logistic(points[mammograms.index], mammograms.view == View.MLO, run["ridge"]),
+        "kind": _fit_head(points, breasts.kind.map(KINDS.index), run["ridge"]),
+        "view": _fit_head(points, mammograms.view == View.MLO, run["ridge"]),
+        PHOTOGRAPHED_HEAD: _fit_rare(run, points, rows.version == PHOTOGRAPHED),
     }
     apart, cesm_apart = [], []
-    for kind, alike in rows.groupby("kind"):
+    for kind, alike in breasts.groupby("kind"):
         tensors[f"prototypes.{kind}"] = _prototypes(run, points[alike.index])
         for fold, held in alike.groupby("fold"):
             others = _prototypes(run, points[alike.index[alike.fold != fold]])
@@ -155,7 +105,43 @@ def _fit(run: Run, rows: pd.DataFrame, points: torch.Tensor) -> Guard:
         torch.tensor([run["usual_share"], run["shapeless_share"]])
     )
     limits = (unusual, unusual * run["foreign_factor"], *cesm.tolist())
-    return Guard(tensors, *(round(limit, 4) for limit in limits))
+    guard = Guard(tensors, *(round(limit, 4) for limit in limits))
+    return _with_organ_head(run, replace(guard, photographed_from=0.0), rows, points)
+
+
+def _with_organ_head(run: Run, guard: Guard, rows: pd.DataFrame, points: torch.Tensor) -> Guard:
+    """Its limits are set by the breast images of hospitals that a head was not fitted on."""
+    rows = rows[rows.version != PHOTOGRAPHED]
+    other, logits = rows.kind == OTHER_ORGAN, []
+    for fold, held in rows[_is_real_breast(rows)].groupby("fold"):
+        head = _fit_rare(run, points, other[rows.fold != fold])[0]
+        logits.append(points[held.index] @ head[:-1] + head[-1])
+    shares = torch.tensor([run["clear_of_other_organ_share"], run["not_other_organ_share"]])
+    maybe, surely = torch.cat(logits).quantile(shares).tolist()
+    return replace(
+        guard,
+        tensors=guard.tensors | {OTHER_ORGAN_HEAD: _fit_rare(run, points, other)},
+        maybe_other_organ_from=round(maybe, 4),
+        other_organ_from=round(surely, 4),
+    )
+
+
+def _is_real_breast(rows: pd.DataFrame) -> pd.Series:
+    return rows.kind.isin(KINDS) & (rows.version == PLAIN)
+
+
+def _fit_rare(run: Run, points: torch.Tensor, truth: pd.Series) -> torch.Tensor:
+    return _fit_head(points, truth, run["rare_ridge"], class_weight="balanced")
+
+
+def _fit_head(
+    points: torch.Tensor, truth: pd.Series, ridge: float, class_weight: str | None = None
+) -> torch.Tensor:
+    """Rows of weights with the bias last: one row for two classes, else one for each class."""
+    # Unit vectors give small gradients, so a looser tolerance stops far short of the optimum.
+    model = LogisticRegression(C=1 / ridge, class_weight=class_weight, max_iter=500, tol=1e-5)
+    model.fit(points[truth.index].numpy(), truth)
+    return torch.from_numpy(np.column_stack([model.coef_, model.intercept_])).float()
 
 
 def _prototypes(run: Run, points: torch.Tensor) -> torch.Tensor:
