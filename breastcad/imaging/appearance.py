@@ -1,4 +1,4 @@
-"""Signs in the pixels alone that an image is blank, or an ultrasound mode other than plain B."""
+"""Signs in the pixels alone that an image is blank, a repeat, or not plain B-mode ultrasound."""
 
 import cv2
 import numpy as np
@@ -22,8 +22,10 @@ def has_colour_overlay(rgb: Pixels) -> bool:
     A tint, calipers, labels, the maker's logo and a body marker are coloured too, and ordinary.
     """
     scale = _WORKING_SIDE / max(rgb.shape[:2])
-    field = cv2.resize(rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_NEAREST)
-    hsv = cv2.cvtColor(field, cv2.COLOR_RGB2HSV)
+    field = cv2.resize(rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_NEAREST).astype(
+        np.uint8
+    )
+    hsv = cv2.cvtColor(field, cv2.COLOR_RGB2HSV).astype(np.uint8)
     coloured = _coloured(field, hsv).astype(np.uint8)
     broad = cv2.morphologyEx(coloured, cv2.MORPH_OPEN, np.ones((9, 9), np.uint8))
     if broad.mean() > _LARGEST_MARKER:
@@ -109,5 +111,6 @@ def is_same_picture(square: Pixels, other: Pixels) -> bool:
     # All breasts have much the same outline, so only the detail inside it is compared.
     inside = cv2.erode(np.minimum(*thumbnails), np.ones((7, 7), np.uint8)) > 0
     one, two = ((t - cv2.blur(t.astype(np.float32), (7, 7)))[inside] for t in thumbnails)
-    alike = one @ two > 0.9 * np.linalg.norm(one) * np.linalg.norm(two)
-    return bool(alike or np.array_equal(square, other))
+    alike = one @ two > 0.96 * np.linalg.norm(one) * np.linalg.norm(two)
+    changed = cv2.blur(cv2.absdiff(*thumbnails), (5, 5))[inside] > 24  # in any one place
+    return bool((alike and not changed.any()) or np.array_equal(square, other))

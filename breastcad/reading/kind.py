@@ -86,11 +86,11 @@ def _is_unfit(verdict: GuardVerdict) -> bool:
 def _doubts(verdict: GuardVerdict, vouched: bool) -> list[str]:
     """What the guard holds against the picture, whichever kind it is."""
     if _is_unfit(verdict) and not vouched:
-        guess = (
-            "a scan of another part of the body"
-            if verdict.other_organ and not verdict.foreign
-            else "a photograph, a document or another kind of scan"
-        )
+        guess = "a photograph, a document or another kind of scan"
+        if not verdict.foreign:
+            guess = "a scan of another part of the body"
+        elif verdict.photographed and not verdict.maybe_other_organ:
+            guess = "a photograph of a screen or of a print, rather than a scan's own file"
         raise RefusedError(f"it does not look like breast ultrasound or CESM. It may be {guess}.")
     if verdict.photographed:
         return ["looks unlike a scan's own file, and more like a photograph of a screen"]

@@ -161,7 +161,12 @@ def test_a_photograph_of_the_monitor_is_warned_of(stem, real_pixels, tmp_path):
     screen = Image.fromarray(20 + np.pad(real_pixels(stem), 120) // 5 * 4)
     photo = np.asarray(screen.rotate(2, Image.Resampling.BILINEAR, expand=True, fillcolor=60))
     noisy = (photo + np.random.default_rng(0).normal(0, 2, photo.shape)).astype(np.uint8)
-    assert "photograph of a screen" in identified(png(noisy, tmp_path)).cautions[0]
+    try:
+        said = identified(png(noisy, tmp_path)).cautions[0]
+    except RefusedError as error:  # a framed mammogram has lost the outline of a breast
+        assert "CM" in stem
+        said = str(error)
+    assert "photograph of a screen" in said
 
 
 def test_pixels_that_contradict_the_slot_or_the_name_are_warned_of(real_pixels, tmp_path):

@@ -5,7 +5,7 @@ import breastcad
 from breastcad.imaging.collect import Source
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.phantoms import save_phantom
-from breastcad.imaging.scan import Kind, Labels
+from breastcad.imaging.scan import Kind, Labels, View
 from breastcad.reading.pipeline import identify_all
 from breastcad.reading.sorting import check_one_breast, sort_images
 from tests.forms import mammogram
@@ -97,9 +97,12 @@ def test_scans_that_were_joined_get_no_note(phantoms):
     ],
 )
 def test_names_that_differ_in_more_than_view_and_kind(cc, mlo, patient, warned, phantoms):
-    files = (("CM_CC", cc), ("CM_MLO", mlo))
+    files = ((View.CC, cc), (View.MLO, mlo))
     images, _ = identify_all(
-        [Source(phantoms[key], f"{name}.png", Labels(patient=patient)) for key, name in files]
+        [
+            Source(phantoms[f"CM_{view}"], f"{name}.png", Labels(view=view, patient=patient))
+            for view, name in files
+        ]
     )
     for group in (*sort_images(images), check_one_breast(images)):
         assert len(group) == 2 and ("differ in more than view" in notes(group)) == warned
