@@ -64,7 +64,7 @@ def _choose(run: Run) -> tuple[list[Sample], dict[str, int]]:
         raise DataError(f"The guard needs {run['folds']} ultrasound sets, and found {len(sets)}.")
     fold_of |= {s.group: sets.index(s.source) for s in breasts if s.source in sets}
     if run.quick:
-        breasts = _first_few(breasts, lambda sample: (sample.group, sample.kind), 1)
+        breasts = _first_few(breasts, lambda s: (s.group, s.kind, s.facts.get("view")), 1)
         others = _first_few(others, lambda sample: sample.group, 1)
         others = _first_few(others, lambda sample: sample.source, run["folds"])
     for turn, group in enumerate(dict.fromkeys(sample.group for sample in others)):
