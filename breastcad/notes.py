@@ -1,7 +1,7 @@
 """Every warning that a reading can carry: its kind, what it is about, and its one wording."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 
 
@@ -9,12 +9,44 @@ class Why(StrEnum):
     """The values are stored with readings and given in JSON, so none is ever renamed."""
 
     SYNTHETIC = auto()
-    FILE_NOTE = auto()
-    UNTRAINED_INPUT = auto()
+    # How a file was opened
+    CINE_FRAME = auto()
+    FIRST_OF_SEVERAL = auto()
+    WINDOW_UNFIT = auto()
+    BRIGHTNESS_GUESSED = auto()
+    ORIENTATION_UNKNOWN = auto()
+    ORIENTATION_CONTRADICTED = auto()
+    # What it shows
+    SPECIAL_VIEW = auto()
+    OTHER_VIEW = auto()
+    IMPLANT = auto()
+    PLAIN_MAMMOGRAM = auto()
+    ON_ITS_SIDE = auto()
+    DOPPLER = auto()
+    ELASTOGRAPHY = auto()
+    COLOUR_OVERLAY = auto()
+    SPLIT_SCREEN = auto()
+    FAN_SHAPED = auto()
+    TAGGED_OTHER_PART = auto()
+    MAYBE_OTHER_PART = auto()
+    PHOTOGRAPHED = auto()
+    UNUSUAL = auto()
+    # What it was taken to be
+    KIND_CONTRADICTED = auto()
+    KIND_AGAINST_NAME = auto()
+    KIND_UNCLEAR = auto()
+    LABEL_OVERRULED = auto()
+    VIEW_CONTRADICTED = auto()
+    SIDE_CONTRADICTED = auto()
+    # Which images were read together
+    NOT_JOINED = auto()
+    SAME_PICTURE = auto()
+    NAMED_APART = auto()
     DIFFERENT_STUDIES = auto()
     IMAGES_DISAGREE = auto()
     ONE_VIEW = auto()
     LOW_ENERGY_NOT_READ = auto()
+    # The model and its call
     NO_LOW_ENERGY_MODEL = auto()
     LOW_ENERGY_MODEL_UNFIT = auto()
     NON_ENHANCING_NOT_EXCLUDED = auto()
@@ -27,8 +59,12 @@ class Why(StrEnum):
 @dataclass(frozen=True)
 class Note:
     why: Why
-    file: str = ""  # the file that it is about, if it is about one
     facts: tuple[str, ...] = ()  # what the wording's {0}, {1}... stand for
+    files: tuple[str, ...] = ()  # those that it is about
+
+    def about(self, file: str) -> "Note":
+        """With the name of the file that carried it, unless it names its own files."""
+        return self if self.files else replace(self, files=(file,))
 
     @property
     def defers(self) -> bool:
@@ -42,31 +78,66 @@ class Note:
 def sentences(notes: Iterable[Note]) -> list[str]:
     """In order, and each once. What the model wasn't trained on is gathered into one warning."""
     unique = list(dict.fromkeys(notes))
-    untrained = [
-        f"{note.file} {_UNTRAINED[note.why].format(*note.facts)}."
-        for note in unique
-        if note.why in _UNTRAINED
-    ]
+    untrained = [_worded(note) for note in unique if note.why in _UNTRAINED]
     gathered = " ".join([*untrained, "The model wasn't trained on such images."])
-    worded = (
-        gathered if note.why in _UNTRAINED else _WORDS[note.why].format(*note.facts, file=note.file)
-        for note in unique
-    )
-    return list(dict.fromkeys(worded))
+    return list(dict.fromkeys(gathered if n.why in _UNTRAINED else _worded(n) for n in unique))
 
 
-# Images that are read, though no model learnt from their like. Each follows the file's name.
+def _worded(note: Note) -> str:
+    return _WORDS[note.why].format(*note.facts, files=" and ".join(note.files) or "The image")
+
+
+# Images that are read and deferred, as no model learnt from their like.
 _UNTRAINED = {
-    Why.UNTRAINED_INPUT: "{0}",
+    Why.SPECIAL_VIEW: "{files} is {0} view.",
+    Why.OTHER_VIEW: "{files} is a view other than CC or MLO.",
+    Why.IMPLANT: "{files} shows a breast with an implant.",
+    Why.PLAIN_MAMMOGRAM: "{files} is tagged as an ordinary mammogram or a synthetic 2D image, and "
+    "was read as low-energy.",
+    Why.ON_ITS_SIDE: "{files} seems to lie on its side.",
+    Why.DOPPLER: "{files} is a Doppler image.",
+    Why.ELASTOGRAPHY: "{files} is an elastography image.",
+    Why.COLOUR_OVERLAY: "{files} has a colour overlay, such as Doppler or elastography.",
+    Why.SPLIT_SCREEN: "{files} is a split screen.",
+    Why.FAN_SHAPED: "{files} is fan-shaped, as from a probe for the heart or the abdomen.",
+    Why.TAGGED_OTHER_PART: "{files} is tagged as a body part other than the breast.",
+    Why.MAYBE_OTHER_PART: "{files} may show another part of the body than the breast.",
+    Why.PHOTOGRAPHED: "{files} looks unlike a scan's own file, and more like a photograph of a "
+    "screen.",
+    Why.UNUSUAL: "{files} looks unlike the scans that the model has seen.",
 }
 _DEFERRING = {
-    Why.IMAGES_DISAGREE: "{0} and {1} were read as one lesion, but the model sees them very "
+    Why.BRIGHTNESS_GUESSED: "{files} fills only a sliver of its range of greys, so its brightness "
+    "was guessed.",
+    Why.ORIENTATION_UNKNOWN: "{files} is stored on its side, and its tags do not say which way is "
+    "up.",
+    Why.ORIENTATION_CONTRADICTED: "{files} is tagged as turned, but does not look it, and was read "
+    "as stored.",
+    Why.KIND_CONTRADICTED: "{files} was read as {0}, but looks more like {1}.",
+    Why.KIND_AGAINST_NAME: "{files} looks like {0} and was read so, against its name.",
+    Why.KIND_UNCLEAR: "{files} was taken to be {0}, but its pixels were not clear.",
+    Why.IMAGES_DISAGREE: "{files} were read as one lesion, but the model sees them very "
     "differently. Check that they show the same lesion, or read them apart.",
     Why.TOO_CLOSE: "The probability is in the range where the model is most often wrong.",
 }
-_WORDS = _DEFERRING | {
+_WORDS = {
+    **_UNTRAINED,
+    **_DEFERRING,
     Why.SYNTHETIC: "synthetic: shows the interface only",
-    Why.FILE_NOTE: "{0}",
+    Why.CINE_FRAME: "{files} is a cine: frame {0} of {1} was read ({2}).",
+    Why.FIRST_OF_SEVERAL: "{files} holds several pictures; the first was read.",
+    Why.WINDOW_UNFIT: "{files} has a window or lookup table that does not fit its pixels, and was "
+    "read {0}.",
+    Why.LABEL_OVERRULED: "{files} is tagged or named as {0}, and was read as {1} as you asked.",
+    Why.VIEW_CONTRADICTED: "{files} was read as {0}, but looks like {1}. Check its view.",
+    Why.SIDE_CONTRADICTED: "{files} was read as a {0} breast, but faces the way that a {1} one is "
+    "shown. Check its side.",
+    Why.NOT_JOINED: "{files} could not be joined with all the other images as one lesion: they are "
+    "tagged, named or listed as {0}.",
+    Why.SAME_PICTURE: "{files} are the same picture, so the second adds nothing. Check that you "
+    "gave the files that you meant to.",
+    Why.NAMED_APART: "The names {files} differ in more than view and kind. Check that they are of "
+    "one patient.",
     Why.DIFFERENT_STUDIES: "These images come from different studies of one patient.",
     Why.ONE_VIEW: "Only the {0} view was read; two views are more reliable.",
     Why.LOW_ENERGY_NOT_READ: "The reading is from the recombined images; the low-energy ones are "

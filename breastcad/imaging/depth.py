@@ -8,7 +8,6 @@ import numpy as np
 from breastcad.imaging.scan import Pixels
 
 Transform = Callable[[np.ndarray], np.ndarray]  # from stored values to brightness, 0 to 1
-STRETCHED = "fills only a sliver of its range of greys, so its brightness was guessed"
 _USUAL_DEPTHS = (8, 10, 12, 14, 16)
 _STRIP_PIXELS = 1_000_000
 

@@ -13,6 +13,7 @@ from breastcad.imaging import elements, frames, geometry, limits, orientation, t
 from breastcad.imaging.presentation import present
 from breastcad.imaging.raster import split_colour
 from breastcad.imaging.scan import Scan
+from breastcad.notes import Note, Why
 
 # pydicom quotes header values, patients' names among them, when it warns of a malformed one.
 logging.getLogger("pydicom").disabled = True
@@ -52,7 +53,7 @@ def load_dicom(path: Path, name: str, frame: int | None) -> Scan:
         if not 1 <= chosen <= count:
             raise RefusedError(f"it has frames 1 to {count}, so there is no frame {frame}")
         why = "as chosen" if frame else "the middle one, by default"
-        notes.append(f"is a cine: frame {chosen} of {count} was read ({why})")
+        notes.append(Note(Why.CINE_FRAME, (str(chosen), str(count), why)))
     elements.lift_functional_groups(header, chosen - 1)
     shown = present(frames.decode(path, header, chosen - 1), header)
     grey, colour = split_colour(shown.pixels)
@@ -70,7 +71,7 @@ def load_dicom(path: Path, name: str, frame: int | None) -> Scan:
         frame=chosen if count > 1 else None,
         is_dicom=True,
         plain_mammogram=tags.may_be_plain_mammogram(header),
-        notes=tuple(f"{name} {note}." for note in (*notes, *shown.notes)),
+        notes=(*notes, *shown.notes),
         cautions=(*tags.cautions(header), *shown.cautions, *doubts),
         scales=geometry.scales(header),
         turn=turn,

@@ -11,9 +11,10 @@ from pydicom import Dataset
 
 from breastcad.imaging.elements import text, values
 from breastcad.imaging.scan import Pixels, Side, Turn, View
+from breastcad.notes import Note, Why
 
 
-def upright_turn(header: Dataset, side: Side | None, stored: Pixels) -> tuple[Turn, list[str]]:
+def upright_turn(header: Dataset, side: Side | None, stored: Pixels) -> tuple[Turn, list[Note]]:
     """The turn that stands the picture upright, and a caution if that is in doubt."""
     if not (axes := _axes(header)):
         return Turn(), []
@@ -24,12 +25,12 @@ def upright_turn(header: Dataset, side: Side | None, stored: Pixels) -> tuple[Tu
     else:
         upside_down = side == breadth  # downwards is towards the other breast
         if side is None and transposed:
-            doubts.append("is stored on its side, and its tags do not say which way is up")
+            doubts.append(Note(Why.ORIENTATION_UNKNOWN))
     if not transposed and not upside_down:
         return Turn(), []  # a mirror image reads alike, so it is left as it is
     if not _chest_wall_may_be_first(Turn(transposed, depth == "P").apply(stored[::4, ::4])):
         # Some programs turn the pixels and leave the tag.
-        return Turn(), ["is tagged as turned, but does not look it, and was read as stored"]
+        return Turn(), [Note(Why.ORIENTATION_CONTRADICTED)]
     # With no side to go by, the picture is rotated and not reflected.
     mirror = (depth == "A") != (side is Side.LEFT) if side else transposed != upside_down
     return Turn(transposed, mirror, upside_down), doubts

@@ -16,16 +16,16 @@ from breastcad.imaging.elements import number, numbers, text, values
 from breastcad.imaging.exposure import FEWEST_LEVELS
 from breastcad.imaging.frames import Frame
 from breastcad.imaging.scan import Pixels
+from breastcad.notes import Note, Why
 
 _MOST_WINDOWS = 8
-_UNFIT = "has a window or lookup table that does not fit its pixels"
 
 
 @dataclass(frozen=True, eq=False)
 class Shown:
     pixels: Pixels  # grey or RGB
-    notes: tuple[str, ...] = ()  # each to follow the file's name, as are the cautions
-    cautions: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
+    cautions: tuple[Note, ...] = ()
 
 
 def present(frame: Frame, header: Dataset) -> Shown:
@@ -85,8 +85,8 @@ def _grey(stored: np.ndarray, bits: int, header: Dataset) -> Shown:
     chosen = next(fitting, None)
     notes = []
     if stated and chosen is not stated[0]:
-        notes.append(f"{_UNFIT}, and was read {'with its next one' if chosen else 'without it'}")
-    cautions = (depth.STRETCHED,) if guessed and not chosen else ()
+        notes.append(Note(Why.WINDOW_UNFIT, ("with its next one" if chosen else "without it",)))
+    cautions = (Note(Why.BRIGHTNESS_GUESSED),) if guessed and not chosen else ()
     return Shown(depth.eight_bit(partial(show, chosen), stored), tuple(notes), cautions)
 
 

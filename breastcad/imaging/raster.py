@@ -11,6 +11,7 @@ from PIL import ExifTags, Image, ImageOps
 from breastcad.errors import RefusedError
 from breastcad.imaging import depth, jpeg, limits
 from breastcad.imaging.scan import Kind, Labels, Pixels, Scan, Turn
+from breastcad.notes import Note, Why
 
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP")
 PHANTOM_KEY = "BreastCAD phantom"
@@ -53,8 +54,8 @@ def load_raster(path: Path, name: str) -> Scan:
         colour,
         Labels(kind=phantom),
         synthetic=bool(phantom),
-        notes=(f"{name} holds several pictures; the first was read.",) if several else (),
-        cautions=(depth.STRETCHED,) if guessed else (),
+        notes=(Note(Why.FIRST_OF_SEVERAL),) if several else (),
+        cautions=(Note(Why.BRIGHTNESS_GUESSED),) if guessed else (),
         turn=turn,
     )
 

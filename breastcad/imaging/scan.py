@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from breastcad.notes import Note
+
 Pixels = NDArray[np.uint8]
 Floats = NDArray[np.float32]
 Spacing = tuple[float, float]  # mm per pixel: across, down
@@ -117,8 +119,8 @@ class Scan:
     is_dicom: bool = False
     synthetic: bool = False
     plain_mammogram: bool = False  # the tags suggest an ordinary or synthetic 2D mammogram
-    notes: tuple[str, ...] = ()
-    cautions: tuple[str, ...] = ()  # such as "is a Doppler image"; any of them sets `defer`
+    notes: tuple[Note, ...] = ()
+    cautions: tuple[Note, ...] = ()  # the notes that defer, such as that it is a Doppler image
     scales: tuple[tuple[Box, Spacing | None], ...] = ()  # regions that differ in their spacing
     turn: Turn = Turn()
 
@@ -145,15 +147,3 @@ class Scan:
         x = width - x if self.turn.reversed_across else x
         y = height - y if self.turn.reversed_down else y
         return np.column_stack([y, x] if self.turn.transposed else [x, y])
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """What the guard makes of a picture from its pixels alone."""
-
-    kind: Kind
-    confidence: float
-    mlo: float  # the chance that a mammogram is an MLO view rather than a CC
-    distance: float  # from the training images of that kind
-    unusual: bool
-    foreign: bool

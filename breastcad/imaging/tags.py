@@ -9,6 +9,7 @@ from breastcad.errors import RefusedError
 from breastcad.imaging import geometry, orientation
 from breastcad.imaging.elements import text, values
 from breastcad.imaging.scan import Kind, Labels, Modality, Side, View
+from breastcad.notes import Note, Why
 
 OWN_MANUFACTURER = "BreastCAD"
 _MODALITIES = {"US": Modality.ULTRASOUND, "MG": Modality.CESM}
@@ -27,7 +28,7 @@ _OTHER_MODALITIES = {
 _VIEWS = {"399162004": View.CC, "R-10242": View.CC, "399368009": View.MLO, "R-10226": View.MLO}
 # PS3.16 CID 4015, by SNOMED CT code and by the older SRT one.
 _MODIFIERS = {
-    code: f"is {view} view"
+    code: Note(Why.SPECIAL_VIEW, (view,))
     for view, codes in {
         "a spot compression": "399055006 R-102D7",
         "a magnification": "399163009 R-102D6",
@@ -110,8 +111,8 @@ def may_be_plain_mammogram(header: Dataset) -> bool:
     return text(header, "Modality") == "MG" and (silent or "GENERATED_2D" in words)
 
 
-def cautions(header: Dataset) -> list[str]:
-    """Ways in which the image is unlike the training data, each to follow its file's name."""
+def cautions(header: Dataset) -> list[Note]:
+    """Ways in which the image is unlike the training data."""
     found = [
         _MODIFIERS[code]
         for holder in (header, *(header.get("ViewCodeSequence") or ()))
@@ -119,23 +120,23 @@ def cautions(header: Dataset) -> list[str]:
         if code in _MODIFIERS
     ]
     if _MAGNIFIED <= geometry.magnification(header) <= geometry.GREATEST_MAGNIFICATION:
-        found.append("is a magnification view")
+        found.append(Note(Why.SPECIAL_VIEW, ("a magnification",)))
     if text(header, "BreastImplantPresent") in ("YES", "Y"):
-        found.append("shows a breast with an implant")
+        found.append(Note(Why.IMPLANT))
     if text(header, "Modality") == "MG" and _view(header)[1]:
-        found.append("is a view other than CC or MLO")
+        found.append(Note(Why.OTHER_VIEW))
     regions = header.get("SequenceOfUltrasoundRegions") or ()
     if any(region.get("RegionDataType") in _DOPPLER for region in regions):
-        found.append("is a Doppler image")
+        found.append(Note(Why.DOPPLER))
     if len(geometry.tissue_boxes(header)) > 1:
-        found.append("is a split screen")
+        found.append(Note(Why.SPLIT_SCREEN))
     described = f"{text(header, 'SeriesDescription')} {' '.join(_image_type(header))}"
     if re.search(r"ELASTO|SHEAR|STRAIN|\bSWE\b", described):
-        found.append("is an elastography image")
+        found.append(Note(Why.ELASTOGRAPHY))
     if text(header, "BodyPartExamined").replace(" ", "") not in _BREAST_PARTS and (
         "BREAST" not in text(header, "BodyPartExamined")
     ):
-        found.append("is tagged as a body part other than the breast")
+        found.append(Note(Why.TAGGED_OTHER_PART))
     return list(dict.fromkeys(found))
 
 

@@ -2,13 +2,19 @@
 
 from dataclasses import dataclass
 
-from breastcad.imaging.scan import Kind, Verdict
+from breastcad.imaging.scan import Kind
 
 
 @dataclass(frozen=True)
-class GuardVerdict(Verdict):
+class GuardVerdict:
     """A guard that was trained without other organs and photographs leaves those as False."""
 
+    kind: Kind
+    confidence: float
+    mlo: float  # the chance that a mammogram is an MLO view rather than a CC
+    distance: float  # from the training images of that kind
+    unusual: bool
+    foreign: bool
     modality_confidence: float = 1  # that it is ultrasound rather than CESM, or the reverse
     likelier_cesm: Kind = Kind.RECOMBINED  # for an image that is read as CESM against the guard
     other_organ: bool = False

@@ -21,8 +21,7 @@ from breastcad.reading.result import Picture, Reading
 def begin(case: str, images: Sequence[Identified], model: Model) -> Reading:
     """A Reading that has the images and their warnings, and no finding yet."""
     notes = [Note(Why.SYNTHETIC)] * any(image.scan.synthetic for image in images)
-    notes += [Note(Why.UNTRAINED_INPUT, i.scan.name, (c,)) for i in images for c in i.cautions]
-    notes += [Note(Why.FILE_NOTE, facts=(note,)) for image in images for note in image.scan.notes]
+    notes += [note.about(i.scan.name) for i in images for note in (*i.cautions, *i.scan.notes)]
     if len({image.scan.tags.study for image in images} - {None}) > 1:
         notes.append(Note(Why.DIFFERENT_STUDIES))
     card, site = model.bundle.card, active_site_calibration()

@@ -9,15 +9,12 @@ from breastcad.imaging.load import load_scan
 from breastcad.imaging.names import labels_from_name
 from breastcad.imaging.scan import Kind, Labels, Modality, Scan, Side, View
 from breastcad.models.verdict import GuardVerdict
-from breastcad.preprocessing.field import is_breast_shaped
+from breastcad.notes import Note, Why
+from breastcad.preprocessing.field import is_breast_shaped, lies_on_its_side
 from breastcad.preprocessing.prepare import Prepared, prepare
 from breastcad.reading.kind import decide_kind
 
-COLOUR_OVERLAY = "has a colour overlay, such as Doppler or elastography"
-SPLIT_SCREEN = "is a split screen"
-FAN_SHAPED = "is fan-shaped, as from a probe for the heart or the abdomen"
 SURE_OF_VIEW = 0.95
-_SIDE_WORDS = {Side.LEFT: "left", Side.RIGHT: "right"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +27,7 @@ class Identified:
     side: Side | None
     stated: Labels  # what did not have to be guessed from pixels
     mlo: float
-    cautions: tuple[str, ...]
+    cautions: tuple[Note, ...]
 
 
 def identify(source: Source) -> Identified:
@@ -43,7 +40,7 @@ def identify(source: Source) -> Identified:
     kind, cautions = decide_kind(scan, source.given, verdict)
     named = labels_from_name(scan.name, kind is Kind.ULTRASOUND)
     stated = source.given.over(scan.tags).over(named)
-    notes = _overruled(source.given, scan.tags.over(named), scan.name)
+    notes = _overruled(source.given, scan.tags.over(named))
 
     view, side = None, stated.side
     if kind is Kind.ULTRASOUND:
@@ -55,6 +52,7 @@ def identify(source: Source) -> Identified:
         shown_side = Side.RIGHT if prepared.framing.mirrored else Side.LEFT
         side = side or shown_side
         notes += _contradicted(scan, view, side, verdict, shown_side)
+        cautions += [Note(Why.ON_ITS_SIDE)] * lies_on_its_side(scan.pixels)
     unique = tuple(dict.fromkeys([*scan.cautions, *cautions]))
     scan = replace(scan, colour=None, notes=(*scan.notes, *notes))
     return Identified(source, scan, prepared, kind, view, side, stated, verdict.mlo, unique)
@@ -69,28 +67,26 @@ def _ask_guard(scan: Scan, prepared: Prepared) -> GuardVerdict:
 
     # A spot view has no breast's outline, so a file tagged as a mammogram is spared that test.
     tagged = scan.tags.modality is Modality.CESM
-    verdict = judge(prepared.square, lambda: tagged or is_breast_shaped(scan.pixels))
-    assert isinstance(verdict, GuardVerdict)
-    return verdict
+    return judge(prepared.square, lambda: tagged or is_breast_shaped(scan.pixels))
 
 
-def ultrasound_modes(scan: Scan, prepared: Prepared) -> list[str]:
+def ultrasound_modes(scan: Scan, prepared: Prepared) -> list[Note]:
     """Cautions for an image that is not plain B-mode from a linear probe."""
     field = prepared.framing.box.slices
     cautions = []
     if scan.colour is not None and appearance.has_colour_overlay(scan.colour[field]):
-        cautions.append(COLOUR_OVERLAY)
+        cautions.append(Note(Why.COLOUR_OVERLAY))
     if appearance.is_split_screen(scan.pixels[field]):
-        cautions.append(SPLIT_SCREEN)
+        cautions.append(Note(Why.SPLIT_SCREEN))
     if appearance.is_sector(prepared.square):
-        cautions.append(FAN_SHAPED)
+        cautions.append(Note(Why.FAN_SHAPED))
     return cautions
 
 
-def _overruled(given: Labels, own: Labels, name: str) -> list[str]:
+def _overruled(given: Labels, own: Labels) -> list[Note]:
     """The user's word wins over the file's own, but they may have picked the wrong file."""
     return [
-        f"{name} is tagged or named as {its}, and was read as {theirs} as you asked."
+        Note(Why.LABEL_OVERRULED, (its.value, theirs.value))
         for theirs, its in ((given.view, own.view), (given.side, own.side))
         if theirs and its and theirs is not its
     ]
@@ -98,18 +94,13 @@ def _overruled(given: Labels, own: Labels, name: str) -> list[str]:
 
 def _contradicted(
     scan: Scan, view: View, side: Side, verdict: GuardVerdict, shown_side: Side
-) -> list[str]:
+) -> list[Note]:
     """Where a mammogram's pixels speak against the view or the side that it is read as."""
     notes = []
     other_view, chance = (View.MLO, verdict.mlo) if view is View.CC else (View.CC, 1 - verdict.mlo)
     # The unit tags the view from the angle of its arm, which is surer than the guard.
     if chance > SURE_OF_VIEW and view is not scan.tags.view:
-        notes.append(
-            f"{scan.name} was read as {view}, but looks like {other_view}. Check its view."
-        )
+        notes.append(Note(Why.VIEW_CONTRADICTED, (view.value, other_view.value)))
     if side is not shown_side and is_breast_shaped(scan.pixels):
-        notes.append(
-            f"{scan.name} was read as a {_SIDE_WORDS[side]} breast, but faces the way that a "
-            f"{_SIDE_WORDS[shown_side]} one is shown. Check its side."
-        )
+        notes.append(Note(Why.SIDE_CONTRADICTED, (side.name.lower(), shown_side.name.lower())))
     return notes

@@ -6,14 +6,15 @@ from breastcad.errors import RefusedError
 from breastcad.imaging.names import labels_from_name
 from breastcad.imaging.scan import Kind, Labels, Modality, Scan
 from breastcad.models.verdict import GuardVerdict
+from breastcad.notes import Note, Why
 
 _SURE = 0.9
 _SHOWN = {Modality.ULTRASOUND: "ultrasound", Modality.CESM: "a mammogram"}
 _WHERE = {Modality.ULTRASOUND: "Ultrasound", Modality.CESM: "CESM"}
 
 
-def decide_kind(scan: Scan, given: Labels, verdict: GuardVerdict) -> tuple[Kind, list[str]]:
-    """The kind to read the image as, and cautions that each follow its file's name."""
+def decide_kind(scan: Scan, given: Labels, verdict: GuardVerdict) -> tuple[Kind, list[Note]]:
+    """The kind to read the image as, and any cautions."""
     try:
         return _decide(scan, given, verdict)
     except RefusedError as error:
@@ -35,7 +36,7 @@ def _advice(scan: Scan, given: Labels, verdict: GuardVerdict) -> str:
     return f" If the tags are right, read it as {_WHERE[modality]}."
 
 
-def _decide(scan: Scan, given: Labels, verdict: GuardVerdict) -> tuple[Kind, list[str]]:
+def _decide(scan: Scan, given: Labels, verdict: GuardVerdict) -> tuple[Kind, list[Note]]:
     asked = given.over(Labels()).modality
     # The guard is sometimes wrong, and must not bar an image that two witnesses vouch for.
     vouched = asked is not None and asked is scan.tags.modality
@@ -47,16 +48,16 @@ def _decide(scan: Scan, given: Labels, verdict: GuardVerdict) -> tuple[Kind, lis
 
     if modality is not verdict.kind.modality:
         cautions.append(
-            f"was read as {_SHOWN[modality]}, but looks more like {_SHOWN[verdict.kind.modality]}"
+            Note(Why.KIND_CONTRADICTED, (_SHOWN[modality], _SHOWN[verdict.kind.modality]))
         )
     elif _named_modality(named) not in (None, modality) and told.modality is None:
-        cautions.append(f"looks like {_SHOWN[modality]} and was read so, against its name")
+        cautions.append(Note(Why.KIND_AGAINST_NAME, (_SHOWN[modality],)))
     elif (
         modality is Modality.ULTRASOUND
         and verdict.modality_confidence < _SURE
         and not scan.tags.modality
     ):
-        cautions.append("was read as ultrasound, but its pixels were not clear")
+        cautions.append(Note(Why.KIND_UNCLEAR, (_SHOWN[modality],)))
     if modality is Modality.ULTRASOUND:
         return Kind.ULTRASOUND, cautions
 
@@ -65,17 +66,15 @@ def _decide(scan: Scan, given: Labels, verdict: GuardVerdict) -> tuple[Kind, lis
     sure = verdict.confidence > _SURE and not overruled
     kind = stated or (Kind.LOW_ENERGY if scan.plain_mammogram and not sure else seen)
     if not (stated or sure or scan.plain_mammogram):
-        cautions.append(f"was taken to be {kind} from its pixels, which were not clear")
+        cautions.append(Note(Why.KIND_UNCLEAR, (kind.value,)))
     if sure and kind is not seen:
         if told.kind is None:
             raise RefusedError(
                 f"its name says {kind}, but it looks {seen}. Rename it, or state its kind."
             )
-        cautions.append(f"is stated to be {kind}, but looks {seen}")
+        cautions.append(Note(Why.KIND_CONTRADICTED, (kind.value, seen.value)))
     if scan.plain_mammogram and kind is Kind.LOW_ENERGY:
-        cautions.append(
-            "is tagged as an ordinary mammogram or a synthetic 2D image, and was read as low-energy"
-        )
+        cautions.append(Note(Why.PLAIN_MAMMOGRAM))
     return kind, cautions
 
 
@@ -83,7 +82,7 @@ def _is_unfit(verdict: GuardVerdict) -> bool:
     return verdict.foreign or verdict.other_organ
 
 
-def _doubts(verdict: GuardVerdict, vouched: bool) -> list[str]:
+def _doubts(verdict: GuardVerdict, vouched: bool) -> list[Note]:
     """What the guard holds against the picture, whichever kind it is."""
     if _is_unfit(verdict) and not vouched:
         guess = "a photograph, a document or another kind of scan"
@@ -93,11 +92,11 @@ def _doubts(verdict: GuardVerdict, vouched: bool) -> list[str]:
             guess = "a photograph of a screen or of a print, rather than a scan's own file"
         raise RefusedError(f"it does not look like breast ultrasound or CESM. It may be {guess}.")
     if verdict.photographed:
-        return ["looks unlike a scan's own file, and more like a photograph of a screen"]
+        return [Note(Why.PHOTOGRAPHED)]
     if verdict.other_organ or verdict.maybe_other_organ:
-        return ["may show another part of the body than the breast"]
+        return [Note(Why.MAYBE_OTHER_PART)]
     if verdict.foreign or verdict.unusual:
-        return ["looks unlike the images that the model was trained on"]
+        return [Note(Why.UNUSUAL)]
     return []
 
 

@@ -11,12 +11,13 @@ from numpy.typing import ArrayLike
 
 from breastcad.calibration.decisions import Decisions
 from breastcad.errors import ModelError
-from breastcad.imaging.scan import Pixels, Verdict
+from breastcad.imaging.scan import Pixels
 from breastcad.models import adapters, bundle, neighbours, scoring
 from breastcad.models.backbones import Backbone, BackboneSpec, load_backbone
 from breastcad.models.ensemble import Ensemble
 from breastcad.models.guard import Guard
 from breastcad.models.heads import Architecture, Heads
+from breastcad.models.verdict import GuardVerdict
 from breastcad.models.weights import read_tensors
 from breastcad.preprocessing.prepare import Prepared, square_for
 
@@ -46,7 +47,7 @@ def load_model(name: str) -> Model:
         return _model(name)
 
 
-def judge(square: Pixels, breast_shaped: Callable[[], bool]) -> Verdict:
+def judge(square: Pixels, breast_shaped: Callable[[], bool]) -> GuardVerdict:
     with _loading:
         guard, backbone = _guard()
     return guard.judge(backbone(square), breast_shaped)

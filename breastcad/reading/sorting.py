@@ -9,6 +9,7 @@ from breastcad.errors import RefusedError
 from breastcad.imaging.appearance import is_same_picture
 from breastcad.imaging.names import labels_from_name, residue
 from breastcad.imaging.scan import Kind, View
+from breastcad.notes import Note, Why
 from breastcad.reading.identify import Identified
 
 Group = list[Identified]
@@ -51,27 +52,19 @@ def _lesions(scans: Group) -> list[Group]:
         reasons.append("from different patients")
     if _disagree(scans, lambda scan: scan.side):
         reasons.append("of different sides")
-    note = (
-        "could not be joined with all the other images as one lesion: they are tagged, named or "
-        f"listed as {' and '.join(reasons)}."
-    )
-    return [[_noted(scan, f"{scan.scan.name} {note}") for scan in group] for group in groups]
+    note = Note(Why.NOT_JOINED, (" and ".join(reasons),))
+    return [[_noted(scan, note) for scan in group] for group in groups]
 
 
 def _with_doubts(group: Group) -> Group:
     """Images that are read together, with a note wherever the wrong file may have been picked."""
     notes = [
-        f"{one.scan.name} and {other.scan.name} are the same picture, so the second adds nothing. "
-        "Check that you gave the files that you meant to."
+        Note(Why.SAME_PICTURE, files=(one.scan.name, other.scan.name))
         for one, other in itertools.combinations(group, 2)
         if is_same_picture(one.prepared.square, other.prepared.square)
     ][:1]
     if group[0].kind is not Kind.ULTRASOUND and _named_apart(group):
-        names = " and ".join(image.scan.name for image in group)
-        notes.append(
-            f"The names {names} differ in more than view and kind. Check that they are of one "
-            "patient."
-        )
+        notes.append(Note(Why.NAMED_APART, files=tuple(image.scan.name for image in group)))
     return [_noted(group[0], *notes), *group[1:]] if notes else group
 
 
@@ -88,7 +81,7 @@ def _without_numbers(name: str) -> tuple[str, ...]:
     return tuple(word for word in residue(name)[1].split() if not word.isdigit())
 
 
-def _noted(image: Identified, *notes: str) -> Identified:
+def _noted(image: Identified, *notes: Note) -> Identified:
     return replace(image, scan=replace(image.scan, notes=(*image.scan.notes, *notes)))
 
 

@@ -106,7 +106,7 @@ def _disagreement(views: Sequence[Judged]) -> list[Note]:
         given = {view.picture.scan.name: getattr(view.finding.chances, name) for view in views}
         if max(given.values()) - min(given.values()) >= _WIDELY:
             ranked = sorted(given, key=given.__getitem__)
-            return [Note(Why.IMAGES_DISAGREE, facts=(ranked[-1], ranked[0]))]
+            return [Note(Why.IMAGES_DISAGREE, files=(ranked[-1], ranked[0]))]
     return []
 
 

@@ -5,6 +5,7 @@ from PIL import Image
 from breastcad.imaging.load import load_scan, peek_tags
 from breastcad.imaging.phantoms import cesm_phantom, ultrasound_phantom
 from breastcad.imaging.scan import Kind, Side, View
+from breastcad.notes import Note, Why
 from tests.forms import dicom, item, mammogram, region, save
 from tests.misleading import with_commas
 
@@ -50,7 +51,7 @@ def test_exif_turns_map_back_too(orientation, tmp_path):
 @pytest.mark.parametrize("directions", [["FR", "P"], ["P", "HL"]])
 def test_an_orientation_that_the_pixels_contradict_defers(directions, tmp_path):
     scan = load_scan(mammogram(LEFT, tmp_path / "a", "MLO", PatientOrientation=directions))
-    assert np.array_equal(scan.pixels, LEFT) and "tagged as turned" in scan.cautions[0]
+    assert np.array_equal(scan.pixels, LEFT) and "tagged as turned" in str(scan.cautions[0])
 
 
 @pytest.mark.parametrize(
@@ -60,7 +61,7 @@ def test_orientation_may_be_the_only_sign_of_the_view(down, view, side, tmp_path
     path = save(dicom(LEFT, "MG", PatientOrientation=["A", down]), tmp_path / "a")
     scan = load_scan(path)
     assert (scan.tags.view, scan.tags.side) == (view, side) and peek_tags(path) == scan.tags
-    assert scan.cautions == (() if view else ("is a view other than CC or MLO",))
+    assert scan.cautions == (() if view else (Note(Why.OTHER_VIEW),))
 
 
 MAGNIFIED = {"EstimatedRadiographicMagnificationFactor": 1.25}

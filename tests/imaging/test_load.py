@@ -126,7 +126,7 @@ def test_oversized_files_are_refused_from_the_header(tmp_path):
 def test_a_cine_decodes_one_frame_and_says_which(tmp_path):
     frames = np.stack([np.roll(PICTURE, shift, 1) for shift in range(200)])
     path = save(dicom(frames, "US"), tmp_path / "cine")
-    assert "frame 100 of 200" in load_scan(path).notes[0]
+    assert "frame 100 of 200" in str(load_scan(path).notes[0])
     isolated(tracemalloc.start)
     scan = load_scan(path, frame=7)
     peak = isolated(tracemalloc.get_traced_memory)[1]
@@ -149,10 +149,10 @@ def test_mammography_tags(tmp_path):
         scan.spacing == (0.3, 0.4) and not scan.cautions and "SECRET" not in repr(vars(scan.tags))
     )
     lateral = load_scan(mammogram(PICTURE, tmp_path / "b", "ML"))
-    assert lateral.tags.view is None and "other than CC or MLO" in lateral.cautions[0]
+    assert lateral.tags.view is None and "other than CC or MLO" in str(lateral.cautions[0])
     spot = [item(CodeValue="399162004", ViewModifierCodeSequence=[item(CodeValue="399055006")])]
-    assert (
-        "spot" in load_scan(mammogram(PICTURE, tmp_path / "c", ViewCodeSequence=spot)).cautions[0]
+    assert "spot" in str(
+        load_scan(mammogram(PICTURE, tmp_path / "c", ViewCodeSequence=spot)).cautions[0]
     )
 
 
@@ -166,7 +166,7 @@ def test_mammography_tags(tmp_path):
     ],
 )
 def test_a_mammogram_outside_the_training_data_has_a_caution(tags, caution, tmp_path):
-    (found,) = load_scan(mammogram(PICTURE, tmp_path / "a", **tags)).cautions
+    (found,) = map(str, load_scan(mammogram(PICTURE, tmp_path / "a", **tags)).cautions)
     assert caution in found
 
 
@@ -197,7 +197,7 @@ def test_a_synthetic_2d_image_is_not_taken_for_a_slice(tmp_path):
 def test_ultrasound_tags(tags, box, caution, tmp_path):
     scan = load_scan(save(dicom(PICTURE, "US", **tags), tmp_path / "a"))
     assert scan.region == box
-    assert caution in scan.cautions[0] if caution else not scan.cautions
+    assert caution in str(scan.cautions[0]) if caution else not scan.cautions
 
 
 def test_a_malformed_header_value_reaches_no_log(tmp_path):

@@ -31,7 +31,7 @@ def test_a_misleading_header_gives_the_same_pixels(form, tmp_path):
 
 
 def test_a_window_that_is_set_aside_is_noted(tmp_path):
-    (note,) = load_scan(save(dicom(SCAN, **WINDOW), tmp_path / "a")).notes
+    (note,) = map(str, load_scan(save(dicom(SCAN, **WINDOW), tmp_path / "a")).notes)
     assert note.startswith("a has a window") and note.endswith("read without it.")
 
 
@@ -53,12 +53,12 @@ def test_values_in_a_sliver_of_their_range_are_stretched_with_a_caution(tmp_path
     stretched = (SCAN - SCAN.min()) * (255 / np.ptp(SCAN))
     for path in (save(dicom(narrow(SCAN), bits=12), tmp_path / "a"), png(narrow(SCAN), tmp_path)):
         scan = load_scan(path)
-        assert abs(scan.pixels - stretched).max() < 1.5 and "sliver" in scan.cautions[0]
+        assert abs(scan.pixels - stretched).max() < 1.5 and "sliver" in str(scan.cautions[0])
 
 
 def test_a_sliver_is_found_above_a_black_background(tmp_path):
     scan = load_scan(save(dicom(narrow(BREAST) * (BREAST > 0), bits=12), tmp_path / "a"))
-    assert scan.pixels.max() == 255 and "sliver" in scan.cautions[0]
+    assert scan.pixels.max() == 255 and "sliver" in str(scan.cautions[0])
 
 
 def test_white_text_does_not_darken_a_12_bit_png(tmp_path):

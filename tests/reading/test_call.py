@@ -81,7 +81,7 @@ def readings(draw):
     reading = reading_of(
         *found,
         rules=rules,
-        notes=draw(st.sampled_from([(), (), (Note(Why.IMAGES_DISAGREE, facts=("a", "b")),)])),
+        notes=draw(st.sampled_from([(), (), (Note(Why.IMAGES_DISAGREE, files=("a", "b")),)])),
         site=draw(st.dictionaries(st.sampled_from(["abnormal", "malignant"]), lines)),
         chosen_point=draw(st.sampled_from(POINTS)),
         first_opinion=(first := draw(opinions)),

@@ -162,7 +162,7 @@ def test_a_photograph_of_the_monitor_is_warned_of(stem, real_pixels, tmp_path):
     photo = np.asarray(screen.rotate(2, Image.Resampling.BILINEAR, expand=True, fillcolor=60))
     noisy = (photo + np.random.default_rng(0).normal(0, 2, photo.shape)).astype(np.uint8)
     try:
-        said = identified(png(noisy, tmp_path)).cautions[0]
+        said = str(identified(png(noisy, tmp_path)).cautions[0])
     except RefusedError as error:  # a framed mammogram has lost the outline of a breast
         assert "CM" in stem
         said = str(error)
@@ -172,7 +172,7 @@ def test_a_photograph_of_the_monitor_is_warned_of(stem, real_pixels, tmp_path):
 def test_pixels_that_contradict_the_slot_or_the_name_are_warned_of(real_pixels, tmp_path):
     def notes(stem, name, view=None):
         path = png(real_pixels(stem), tmp_path, name)
-        return " ".join(identify(Source(path, name, Labels(view=view))).scan.notes)
+        return " ".join(map(str, identify(Source(path, name, Labels(view=view))).scan.notes))
 
     assert not notes("P3_L_CM_CC", "L_CC.png", View.CC)
     assert "read as MLO, but looks like CC" in notes("P3_L_CM_CC", "a.png", View.MLO)

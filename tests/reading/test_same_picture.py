@@ -28,7 +28,7 @@ def assert_alike(reading, clean, place=lambda x, y: (x, y), within=6):
         assert reading.probabilities[name] == pytest.approx(value, abs=0.03)
     mark, expected = reading.marks[0], clean.marks[0]
     assert (mark.x, mark.y) == pytest.approx(place(expected.x, expected.y), abs=within)
-    assert not any("wasn't trained" in warning for warning in reading.warnings)
+    assert not any(note.defers for note in reading.notes)
 
 
 @pytest.mark.parametrize(

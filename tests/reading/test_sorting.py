@@ -62,7 +62,7 @@ def test_sides_that_only_the_pixels_show_are_not_fused(phantoms, tmp_path):
 
 
 def notes(images):
-    return " ".join(note for image in images for note in image.scan.notes)
+    return " ".join(str(note.about(i.scan.name)) for i in images for note in i.scan.notes)
 
 
 @pytest.mark.parametrize(

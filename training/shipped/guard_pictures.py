@@ -15,6 +15,7 @@ from breastcad.imaging.appearance import is_blank
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.scan import Kind, Modality, Pixels, Side
 from breastcad.models.guard import guard_square
+from breastcad.notes import Why
 from breastcad.preprocessing import field
 from breastcad.preprocessing.prepare import prepare
 from breastcad.reading import identify
@@ -119,12 +120,12 @@ def _as_it_is(sample: Sample) -> tuple[Pixels, dict[str, Any]]:
     if sample.label == NOT_A_BREAST:
         return prepared.square, {}
     if sample.kind is Kind.ULTRASOUND:
-        modes = identify.ultrasound_modes(scan, prepared)
+        modes = [note.why for note in identify.ultrasound_modes(scan, prepared)]
         flags = ("doppler", "split screen", "calipers")
         return prepared.square, {
-            "judged_doppler": float(identify.COLOUR_OVERLAY in modes),
-            "judged_split": float(identify.SPLIT_SCREEN in modes),
-            "judged_sector": float(identify.FAN_SHAPED in modes),
+            "judged_doppler": float(Why.COLOUR_OVERLAY in modes),
+            "judged_split": float(Why.SPLIT_SCREEN in modes),
+            "judged_sector": float(Why.FAN_SHAPED in modes),
             **{flag: float(sample.facts[flag]) for flag in flags if flag in sample.facts},
         }
     side = Side.RIGHT if field.chest_wall_is_right(field.breast(scan.pixels)[1]) else Side.LEFT
