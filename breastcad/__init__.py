@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from breastcad.reading.pipeline import read_cesm, read_ultrasound
     from breastcad.reading.result import Reading
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["BreastCADError", "Reading", "read_cesm", "read_ultrasound"]
 
 _HOMES = {"Reading": "result", "read_cesm": "pipeline", "read_ultrasound": "pipeline"}
