@@ -51,10 +51,11 @@ def _versions(run: Run, sample: Sample) -> list[str]:
         return [PLAIN] + [ALTERED] * copies["altered"]
     if sample.label == "normal":
         return [PLAIN] + [ALTERED] * copies["altered_normal"]
-    measured = augment.generator(sample.name).random() < copies["measured_share"]
+    shares = copies["measured_share"], copies["lesion_free_share"]
+    measured, beside = (augment.generator(sample.name).random(2) < shares).tolist()
     return [
         PLAIN,
-        *[LESION_FREE] * copies["lesion_free"],
+        *[LESION_FREE] * beside,
         *[ALTERED] * (copies["altered"] * (sample.source not in copies["unaltered_sets"])),
         *[MEASURED] * (measured or sample.source in copies["measured_sets"]),
     ]
