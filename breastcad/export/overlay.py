@@ -1,12 +1,16 @@
-"""Draw marks and heatmaps. The map is viridis, which reads the same with colour blindness."""
+"""Draw marks and maps, in colours that read the same with colour blindness."""
 
 import cv2
 import numpy as np
 
 from breastcad.imaging.scan import Box, Floats, Pixels
+from breastcad.preprocessing.framing import Framing
+from breastcad.reading.call import Listed
+from breastcad.reading.record import Mark, Point
 from breastcad.reading.result import Picture, Reading
 
 OUTLINE = (255, 176, 0)
+AGAINST, FOR = (0, 140, 255), (255, 80, 0)  # blue and vermilion; ui/static/page.css has the legend
 _HEAT_SIDE = 256
 
 
@@ -25,6 +29,13 @@ def heat_layer(picture: Picture) -> Pixels | None:
     return np.dstack([viridis(heat), alpha.astype(np.uint8)])
 
 
+def evidence_layer(evidence: Floats, framing: Framing) -> Pixels:
+    """RGBA, like `heat_layer`. The hue gives the sign, and the opacity the strength."""
+    signed = evidence[:, ::-1] if framing.mirrored else evidence
+    colour = np.where(signed[..., None] > 0, FOR, AGAINST)
+    return np.dstack([colour, np.clip(abs(signed), 0, 1) * 255]).astype(np.uint8)
+
+
 def heat_box(picture: Picture) -> Box | None:
     """Round the hottest patch, down to half of its peak."""
     if picture.heat is None or not picture.heat.any():
@@ -37,7 +48,25 @@ def heat_box(picture: Picture) -> Box | None:
     return Box(*ends.min(0).tolist(), *ends.max(0).tolist())
 
 
-def draw_overlay(reading: Reading, picture: Picture, heat: float = 0.0) -> Pixels:
+def marks_on(reading: Reading, file: str) -> list[tuple[Listed, Mark]]:
+    """Every listed finding's mark on that image, rejected ones and bare spots included."""
+    owner = next((i.marks_of for i in reading.images if i.file == file and i.marks_of), file)
+    return [
+        (listed, mark)
+        for listed in reading.call.findings
+        for mark in listed.finding.marks
+        if mark.file == owner
+    ]
+
+
+def number_place(mark: Mark) -> Point:
+    """The mark's upper right, beside which its number is written."""
+    return max(mark.outline or [(mark.x, mark.y)], key=lambda point: point[0] - point[1])
+
+
+def draw_overlay(
+    reading: Reading, picture: Picture, heat: float = 0.0, numbered: bool = True
+) -> Pixels:
     """The original in RGB with its outlines, and its heatmap at that opacity."""
     canvas = np.repeat(picture.scan.pixels[..., None], 3, 2)
     if heat and (layer := heat_layer(picture)) is not None:
@@ -47,7 +76,26 @@ def draw_overlay(reading: Reading, picture: Picture, heat: float = 0.0) -> Pixel
         under, over = np.ascontiguousarray(canvas[box.slices]), stretched[..., :3].copy()
         canvas[box.slices] = cv2.blendLinear(under, over, 1 - alpha, alpha)
     thickness = max(1, round(max(canvas.shape) / 400))
-    marks = reading.numbered_marks(picture.scan.name)
-    outlines = [np.array(mark.outline).round().astype(np.int32) for _, mark in marks]
-    cv2.polylines(canvas, outlines, True, OUTLINE, thickness, cv2.LINE_AA)
+    for listed, mark in marks_on(reading, picture.scan.name):
+        if listed.finding.rejected:
+            continue
+        if mark.outline:
+            outline = np.array(mark.outline).round().astype(np.int32)
+            cv2.polylines(canvas, [outline], True, OUTLINE, thickness, cv2.LINE_AA)
+        else:
+            spot = (mark.x, mark.y)
+            cv2.drawMarker(canvas, spot, OUTLINE, cv2.MARKER_CROSS, 14 * thickness, thickness)
+        if numbered:
+            _draw_number(canvas, str(listed.number), number_place(mark))
     return canvas
+
+
+def _draw_number(canvas: Pixels, number: str, beside: Point) -> None:
+    radius = max(9, round(max(canvas.shape) / 55))
+    x = min(round(beside[0]) + radius, canvas.shape[1] - radius)
+    y = max(round(beside[1]) - radius, radius)
+    cv2.circle(canvas, (x, y), radius, OUTLINE, cv2.FILLED, cv2.LINE_AA)
+    font, scale, weight = cv2.FONT_HERSHEY_SIMPLEX, radius / 22, max(1, radius // 9)
+    (width, height), _ = cv2.getTextSize(number, font, scale, weight)
+    corner = (x - width // 2, y + height // 2)
+    cv2.putText(canvas, number, corner, font, scale, (0, 0, 0), weight, cv2.LINE_AA)

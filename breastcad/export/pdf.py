@@ -1,79 +1,125 @@
-"""A one-page PDF for each Reading. Text is drawn as plain strings, so none of it is markup."""
+"""The report as a PDF. Each Reading starts a page, and runs on to more rather than shrink."""
 
-import textwrap
 from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 
-import matplotlib
 from PIL import Image
 from reportlab.lib.pagesizes import A4
-from reportlab.lib.utils import ImageReader, simpleSplit
-from reportlab.pdfbase import pdfmetrics
-from reportlab.pdfbase.ttfonts import TTFont
+from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
-from breastcad.export.overlay import draw_overlay
-from breastcad.export.text import caption, report_text
-from breastcad.reading.result import NOTICE, Reading
+from breastcad.export import text
+from breastcad.export.overlay import OUTLINE, draw_overlay, marks_on, number_place
+from breastcad.export.typeset import BOLD, Type
+from breastcad.reading.result import NOTICE, Picture, Reading
 
-_MARGIN, _MOST_PICTURES = 42, 8
+_MARGIN, _TOP = 42, A4[1] - 62
 _WIDTH = A4[0] - 2 * _MARGIN
-# The PDF standard's own fonts cover Latin only; matplotlib ships one that covers far more.
-for _name in ("DejaVuSans", "DejaVuSans-Bold"):
-    _file = Path(matplotlib.get_data_path(), "fonts", "ttf", f"{_name}.ttf")
-    pdfmetrics.registerFont(TTFont(_name, _file))
+_BODY, _HEADING, _SMALL, _NUMBER = Type(9.5), Type(11, BOLD), Type(8), Type(9, BOLD)
+_BADGE = 6.5  # the radius of the disc behind a finding's number
+_GAP, _HEAT = 4, 0.55
 
 
-def write_pdf(readings: Sequence[Reading], path: Path) -> None:
+def write_pdf(readings: Sequence[Reading], path: Path, reader: str = "") -> None:
+    """Without `reader`, a line is left for the name to be written on."""
     path.parent.mkdir(parents=True, exist_ok=True)
     canvas = Canvas(str(path), A4)
     canvas.setTitle("BreastCAD reading")
+    date = datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z")
     for reading in readings:
-        canvas.setFont("DejaVuSans-Bold", 15)
-        canvas.drawString(_MARGIN, A4[1] - 52, "BreastCAD second reading")
-        canvas.setFont("DejaVuSans", 9)
-        canvas.drawRightString(A4[0] - _MARGIN, A4[1] - 52, NOTICE)
-        _write(canvas, reading, _draw_pictures(canvas, reading, A4[1] - 68))
+        pages = _Pages(canvas, text.title(reading))
+        pages.write(f"Date: {date}  ·  Reader: {reader.strip() or '_' * 32}", _BODY)
+        _draw_pictures(pages, reading)
+        for heading, paragraphs in text.report_sections(reading).items():
+            pages.skip(7, then=_HEADING.leading + _BODY.leading)
+            pages.write(heading, _HEADING)
+            for paragraph in paragraphs:
+                pages.write(paragraph, _BODY)
+        pages.skip(7)
+        pages.write(text.signature(reading), _SMALL)
         canvas.showPage()
     canvas.save()
 
 
-def _draw_pictures(canvas: Canvas, reading: Reading, top: float) -> float:
-    """Each picture with its outlines; one or two get a heatmap too. Returns where they end."""
-    tiles = [(picture, 0.0) for picture in reading.pictures[:_MOST_PICTURES]]
+class _Pages:
+    """One case's pages, filled from the top. Each is headed with the case's name."""
+
+    def __init__(self, canvas: Canvas, title: str) -> None:
+        self.canvas, self.title = canvas, title
+        self._begin()
+
+    def skip(self, height: float, then: float = 0) -> None:
+        """Move down, to a new page unless there is room for `then` as well."""
+        if self.y - height - then < _MARGIN:
+            self.canvas.showPage()
+            self._begin()
+        self.y -= height
+
+    def write(self, paragraph: str, face: Type) -> None:
+        for line in face.wrap(paragraph, _WIDTH):
+            self.skip(face.leading)
+            face.draw(self.canvas, _MARGIN, self.y, line)
+
+    def _begin(self) -> None:
+        Type(15, BOLD).draw(self.canvas, _MARGIN, _TOP + 10, "BreastCAD second reading")
+        _BODY.draw(self.canvas, _MARGIN + _WIDTH - _BODY.width(NOTICE), _TOP + 10, NOTICE)
+        self.y = _TOP
+        for line in _HEADING.wrap(self.title, _WIDTH)[:8]:
+            self.y -= _HEADING.leading
+            _HEADING.draw(self.canvas, _MARGIN, self.y, line)
+
+
+def _draw_pictures(pages: _Pages, reading: Reading) -> None:
+    """Each picture with its outlines; one or two get a heatmap too."""
+    tiles = [(picture, 0.0) for picture in reading.pictures]
     if len(tiles) <= 2:
-        tiles += [(picture, 0.55) for picture, _ in tiles if picture.heat is not None]
-    if not tiles:
-        return top
-    columns = 2 if len(tiles) <= 4 else 4
-    rows = -(-len(tiles) // columns)
-    width, height = _WIDTH / columns, 280 if rows == 1 else 215
-    for place, (picture, heat) in enumerate(tiles):
-        x, y = _MARGIN + place % columns * width, top - (place // columns + 1) * height
-        image = Image.fromarray(draw_overlay(reading, picture, heat))
-        image.thumbnail((1000, 1000))
-        canvas.rect(x, y + 14, width - 4, height - 16, stroke=0, fill=1)
-        canvas.drawImage(
-            ImageReader(image), x, y + 14, width - 4, height - 16, preserveAspectRatio=True
-        )
-        canvas.setFont("DejaVuSans", 7)
-        words = "Grad-CAM (yellow is strongest) · " * bool(heat) + caption(picture)
-        canvas.drawString(x, y + 5, words[: int(width / 4)])
-    return top - rows * height
+        tiles += [(picture, _HEAT) for picture, _ in tiles if picture.heat is not None]
+    shapes = [picture.scan.pixels.shape for picture, _ in tiles]
+    tallness = max((rows / columns for rows, columns in shapes), default=1)
+    across = 4 if tallness > 1.2 and len(tiles) > 2 else 2
+    width = (_WIDTH + _GAP) / across - _GAP
+    height = min(width * tallness, 290 if len(tiles) <= across else 215)
+    for start in range(0, len(tiles), across):
+        row = tiles[start : start + across]
+        captions = [
+            _SMALL.wrap("Grad-CAM (yellow is strongest)" if heat else text.caption(picture), width)
+            for picture, heat in row
+        ]
+        below = _SMALL.leading * min(max(map(len, captions)), 8)
+        pages.skip(height + 8, then=below)
+        for column, ((picture, heat), lines) in enumerate(zip(row, captions, strict=True)):
+            x = _MARGIN + column * (width + _GAP)
+            _draw_tile(pages.canvas, reading, picture, heat, (x, pages.y, width, height))
+            for number, line in enumerate(lines[:8], 1):
+                _SMALL.draw(pages.canvas, x, pages.y - number * _SMALL.leading, line)
+        pages.skip(below)
 
 
-def _write(canvas: Canvas, reading: Reading, top: float) -> None:
-    """In the largest type that keeps every word on the page."""
-    for size in (10, 9, 8, 7, 6, 5, 4):
-        lines = []
-        for number, paragraph in enumerate(report_text(reading).splitlines()):
-            font = "DejaVuSans-Bold" if number < 2 else "DejaVuSans"
-            breakable = " ".join(
-                part for word in paragraph.split() for part in textwrap.wrap(word, 60)
-            )
-            lines += [(font, line) for line in simpleSplit(breakable, font, size, _WIDTH)]
-        if len(lines) * size * 1.5 < top - _MARGIN:
-            break
-    for number, (font, line) in enumerate(lines):
-        canvas.setFont(font, size)
-        canvas.drawString(_MARGIN, top - 18 - number * size * 1.5, line)
+def _draw_tile(
+    canvas: Canvas,
+    reading: Reading,
+    picture: Picture,
+    heat: float,
+    frame: tuple[float, float, float, float],
+) -> None:
+    x, y, width, height = frame
+    image = Image.fromarray(draw_overlay(reading, picture, heat, numbered=False))
+    scale = min(width / image.width, height / image.height)
+    left, top = x + (width - scale * image.width) / 2, y + (height + scale * image.height) / 2
+    image.thumbnail((1000, 1000))
+    canvas.rect(*frame, stroke=0, fill=1)
+    canvas.drawImage(ImageReader(image), *frame, preserveAspectRatio=True)
+    # The numbers are type, not pixels, so that they keep their size however small the picture is.
+    canvas.saveState()
+    for listed, mark in marks_on(reading, picture.scan.name):
+        if not listed.finding.rejected:
+            column, row = number_place(mark)
+            centre_x = min(left + scale * column + _BADGE, x + width - _BADGE)
+            centre_y = min(top - scale * row + _BADGE, y + height - _BADGE)
+            canvas.setFillColorRGB(*(level / 255 for level in OUTLINE))
+            canvas.circle(centre_x, centre_y, _BADGE, stroke=0, fill=1)
+            canvas.setFillColorRGB(0, 0, 0)
+            number = str(listed.number)
+            _NUMBER.draw(canvas, centre_x - _NUMBER.width(number) / 2, centre_y - 3.2, number)
+    canvas.restoreState()

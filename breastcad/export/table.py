@@ -2,27 +2,36 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable
 
-from breastcad.batch.tables import as_text
+from breastcad.export.findings import readers_edits
+from breastcad.export.text import assessment
+from breastcad.reading.record import READ
 from breastcad.reading.result import NOTICE, Reading
 
+# Users' scripts count on these places, so a new column goes at the end.
 COLUMNS = (
     "case", "modality", "side", "status", "summary", "abnormal", "malignant",
     "abnormal_uncertainty", "malignant_uncertainty", "defer", "mark_file", "mark_x", "mark_y",
     "size_mm", "first_opinion", "final_opinion", "combined", "message", "warnings", "files",
     "model", "notice", "schema",
+    "category", "suspicious", "operating_point", "findings", "assessment", "reader_edits",
 )  # fmt: skip
 
 
 def table_row(reading: Reading) -> dict[str, object]:
     result, mark, opinion = reading.to_dict(), next(iter(reading.marks), None), reading.opinion
+    kept = [listed for listed in reading.call.findings if not listed.finding.rejected]
     cells = result | (reading.probabilities or {})
     cells |= {f"{name}_uncertainty": value for name, value in (reading.uncertainty or {}).items()}
     cells |= {
         "warnings": " | ".join(reading.warnings),
         "files": " | ".join(entry["file"] for entry in result["files"]),
         "notice": NOTICE,
+        "findings": len(kept) if reading.status == READ and reading.rules else None,
+        "assessment": assessment(reading),
+        "reader_edits": " | ".join(readers_edits(reading)),
     }
     if mark:
         cells |= {"mark_file": mark.file, "mark_x": mark.x, "mark_y": mark.y}
@@ -37,3 +46,10 @@ def csv_line(cells: Iterable[object]) -> str:
     line = io.StringIO()
     csv.writer(line, lineterminator="\n").writerow(map(as_text, cells))
     return line.getvalue()
+
+
+def as_text(value: object) -> str:
+    """A CSV cell on one line that a spreadsheet won't run as a formula."""
+    text = "" if value is None else re.sub(r"[\r\n\t]+", " ", str(value))
+    # Where the list separator is a semicolon, Excel starts a new cell after one, quoted or not.
+    return re.sub(r"(^|;)(?=\s*[=+\-@])", r"\1'", text) if isinstance(value, str) else text

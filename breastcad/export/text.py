@@ -1,24 +1,41 @@
 """A Reading in words, for the page, the terminal, the PDF and pasting into a report."""
 
-from breastcad.imaging.scan import Kind, Modality, Side
-from breastcad.reading.headline import CONSPICUOUS
-from breastcad.reading.record import Mark
+from collections.abc import Iterable
+
+from breastcad.calibration import bands
+from breastcad.export import findings
+from breastcad.imaging.scan import Kind, Modality
+from breastcad.reading.call import Listed
+from breastcad.reading.lexicon import ASSESSMENTS, RECOMMENDATIONS
+from breastcad.reading.record import READ
 from breastcad.reading.result import NOTICE, Picture, Reading
 
-_SIDES = {Side.LEFT: "left breast", Side.RIGHT: "right breast"}
 _MODALITIES = {Modality.ULTRASOUND: "Ultrasound", Modality.CESM: "CESM"}
 
 
 def percent(probability: float) -> str:
-    """Never 0% or 100%: no model earns those."""
-    return (
-        "<1%" if probability < 0.005 else ">99%" if probability >= 0.995 else f"{probability:.0%}"
-    )
+    """Never 0% or 100%, which no model earns; and never rounded into another BI-RADS band."""
+    if not 0.005 <= probability < 0.995:
+        return "<1%" if probability < 0.005 else ">99%"
+    for decimals in range(3):
+        shown = f"{100 * probability:.{decimals}f}"
+        if bands.band_of(float(shown) / 100) == bands.band_of(probability):
+            break
+    return f"{shown}%"
+
+
+def sentence(words: str) -> str:
+    return words and words[0].upper() + words[1:] + "." * (not words.endswith("."))
 
 
 def heading(reading: Reading) -> str:
     modality = _MODALITIES[reading.modality] if reading.modality else ""
-    return ", ".join(filter(None, (modality, reading.side and _SIDES[reading.side])))
+    side = findings.case_fields(reading).get("side")
+    return ", ".join(filter(None, (modality, side and f"{side} breast")))
+
+
+def title(reading: Reading) -> str:
+    return f"{reading.case} ({heading(reading)})" if reading.modality else reading.case
 
 
 def caption(picture: Picture) -> str:
@@ -27,60 +44,158 @@ def caption(picture: Picture) -> str:
     return " · ".join(filter(None, (picture.view, kind, picture.scan.name, frame)))
 
 
-def class_probabilities(reading: Reading) -> dict[str, float]:
-    """The probabilities under the names that a radiologist would give them."""
+def other_probabilities(reading: Reading) -> dict[str, float]:
+    """All but the malignant probability, under the names that a radiologist would give them."""
     if not (given := reading.probabilities):
         return {}
-    abnormal, malignant = given["abnormal"], given["malignant"]
     if reading.modality is Modality.ULTRASOUND:
-        return {"Normal": 1 - abnormal, "Benign": abnormal - malignant, "Malignant": malignant}
-    recombined = reading.pictures[0].kind is Kind.RECOMBINED
-    return {"Enhancing finding" if recombined else "Abnormal": abnormal, "Malignant": malignant}
+        return {"normal": 1 - given["abnormal"], "benign": given["abnormal"] - given["malignant"]}
+    return {"enhancing finding" if reading.recombined else "abnormal": given["abnormal"]}
 
 
-def findings(reading: Reading) -> list[str]:
-    lines = [_mark(reading, number, mark) for number, mark in enumerate(reading.marks, 1)]
-    terms = dict(reading.descriptors)
-    category = terms.pop("category", None)
-    if terms:
-        lines.append("; ".join(f"{name}: {term}" for name, term in terms.items()).capitalize())
-    return [*lines, f"Suggested BI-RADS category: {category}"] if category else lines
+def uncertainty(reading: Reading) -> str:
+    spread = reading.uncertainty
+    return f"uncertainty ±{100 * spread['malignant']:.1f} points" if spread else ""
+
+
+def suggestion(reading: Reading) -> str:
+    """The suggested category and its band; empty where the model suggests none."""
+    call = reading.call
+    if call.category is None or call.band is None:
+        return ""
+    return f"BI-RADS {call.category} ({bands.RANGES[call.band]})"
+
+
+def standing(reading: Reading, listed: Listed) -> str:
+    """A finding's own probability, or else its rank; empty where that would only repeat."""
+    call = reading.call
+    if not listed.stands or reading.rules is None:
+        return ""
+    if listed.probability is None:
+        return f"rank {listed.rank} of {len(call.standing)}" if len(call.standing) > 1 else ""
+    is_the_case = listed.probability == (call.probabilities or {}).get("malignant")
+    alone = len(call.findings) == 1
+    return "" if alone and is_the_case else f"{percent(listed.probability)} malignant"
 
 
 def opinions(reading: Reading) -> list[str]:
     if not (opinion := reading.opinion):
         return []
-    verdict = {True: " The model agrees.", False: " The model disagrees.", None: ""}[opinion.agrees]
-    final = f" Final: BI-RADS {opinion.final}." if opinion.final else ""
-    lines = [f"Reader's first opinion: BI-RADS {opinion.first}.{verdict}{final}"]
-    if opinion.combined is not None:
-        lines.append(f"Reader and model together: {percent(opinion.combined)} malignant.")
-    return [*lines, opinion.note] if opinion.note else lines
+    lines = [f"Reader's first opinion: BI-RADS {opinion.first}. {_agreement(reading)}".strip()]
+    if opinion.final:
+        lines.append(f"Final opinion: BI-RADS {opinion.final}.")
+    return [*lines, *_with_the_reader(reading)]
+
+
+def assessment(reading: Reading) -> str | None:
+    """The reader's latest category, or else the model's suggestion."""
+    return reading.final_opinion or reading.first_opinion or reading.call.category
+
+
+def report_sections(reading: Reading) -> dict[str, list[str]]:
+    """The report's paragraphs, under their headings."""
+    if reading.status != READ:
+        return {"": [reading.summary]}
+    category = assessment(reading)
+    advice = RECOMMENDATIONS[category[0]] if category else "Awaits the reader's assessment."
+    sections = {
+        "Findings": _findings(reading),
+        "Assessment": _assessment(reading),
+        "Recommendation": [advice],
+        "": [f"Note: {warning}" for warning in reading.warnings],
+    }
+    return {name: lines for name, lines in sections.items() if lines}
+
+
+def signature(reading: Reading) -> str:
+    return f"BreastCAD, model {reading.model}." if reading.model else "BreastCAD."
 
 
 def report_text(reading: Reading) -> str:
-    lines = [f"{reading.case} ({heading(reading)})" if reading.modality else reading.case]
-    lines.append(reading.summary)
-    if reading.uncertainty:
-        shares = ", ".join(f"{k} {percent(p)}" for k, p in class_probabilities(reading).items())
-        threshold = percent(reading.thresholds[reading.operating_point])
-        lines.append(
-            f"{shares} (uncertainty ±{100 * reading.uncertainty['malignant']:.1f} points; "
-            f"{reading.operating_point} threshold {threshold})."
-        )
-    lines += [*findings(reading), *opinions(reading)]
-    lines += [f"Note: {warning}" for warning in reading.warnings]
-    lines.append(f"BreastCAD{f', model {reading.model}' if reading.model else ''}. {NOTICE}.")
-    return "\n".join(lines)
+    """Only its first line names the case. It has no date, so one reading always gives one text."""
+    blocks = [
+        "\n".join(filter(None, (name.upper(), *lines)))
+        for name, lines in report_sections(reading).items()
+    ]
+    body = "\n\n".join([*blocks, f"{signature(reading)} {NOTICE}."])
+    return f"{' '.join(title(reading).splitlines())}\n{body}"
 
 
-def _mark(reading: Reading, number: int, mark: Mark) -> str:
-    picture = next(picture for picture in reading.pictures if picture.scan.name == mark.file)
-    where = f" on {picture.view or mark.file}" if picture.view or len(reading.pictures) > 1 else ""
-    if reading.probabilities is None:
-        return f"Mark {number}{where}: {CONSPICUOUS}"
-    x0, y0, x1, y1 = mark.box
-    size = (
-        "{:.0f} × {:.0f} mm".format(*mark.size_mm) if mark.size_mm else f"{x1 - x0} × {y1 - y0} px"
-    )
-    return f"Mark {number}{where}: {size}"
+def _findings(reading: Reading) -> list[str]:
+    listed = list(reading.call.findings)
+    lines = [
+        f"{name.capitalize()}: {term or 'not stated'} (set by the reader)."
+        for name, term in reading.reader_fields.items()
+    ]
+    if reading.rules is None:
+        # These marks are no findings, so they share a line with the headline that says so.
+        own = [each for each in listed if not findings.readers_part(each)]
+        places = ", ".join(f"{x.number} {findings.measured_size(reading, x)}" for x in own)
+        lines.append(_sentences([f"Model: {reading.summary}", places and f"marked: {places}"]))
+        listed = [each for each in listed if each not in own]
+    elif not listed:
+        lines.append(f"Model: {reading.summary}")
+    lines += [f"{each.number}. {_finding(reading, each)}" for each in listed]
+    return list(filter(None, [*lines, findings.unseen_caveat(reading)]))
+
+
+def _finding(reading: Reading, listed: Listed) -> str:
+    if listed.finding.rejected:
+        return "Rejected by the reader."
+    own, part = standing(reading, listed), findings.readers_part(listed)
+    described = findings.measured_size(reading, listed), findings.terms(reading, listed)
+    return _sentences([*described, own and f"model: {own}", part and f"the reader {part}"])
+
+
+def _assessment(reading: Reading) -> list[str]:
+    opinion, suggested = reading.opinion, suggestion(reading)
+    if opinion is None:
+        lines = [
+            f"{suggested}, as the model suggests. The reader has recorded no category."
+            if suggested
+            else "None: the reader has recorded no category, and the model suggests none."
+        ]
+    else:
+        category = opinion.final or opinion.first
+        beside = f"The model suggests {suggested or 'no category'}."
+        lines = [f"BI-RADS {category}, {ASSESSMENTS[category]} (the reader's category). {beside}"]
+        if opinion.final:
+            lines.append(opinions(reading)[0])
+        elif agreement := _agreement(reading):
+            lines[0] += f" {agreement}"
+    # Where nothing is listed, the headline has been given as the findings.
+    headline = reading.summary if reading.rules and reading.call.findings else ""
+    if said := _sentences([headline, *_numbers(reading)]):
+        lines.append(f"Model: {said}")
+    return [*lines, *_with_the_reader(reading)]
+
+
+def _numbers(reading: Reading) -> list[str]:
+    if not reading.probabilities:
+        return []
+    others = ", ".join(f"{name} {percent(p)}" for name, p in other_probabilities(reading).items())
+    flag = "flagged" if reading.suspicious else "not flagged"
+    return [
+        f"{percent(reading.probabilities['malignant'])} malignant ({uncertainty(reading)}); "
+        f"{others}",
+        f"{flag} at the {reading.operating_point} operating point",
+    ]
+
+
+def _agreement(reading: Reading) -> str:
+    if not (opinion := reading.opinion) or opinion.agrees is None:
+        return ""
+    return "The model agrees." if opinion.agrees else f"The model's estimate is {opinion.model_is}."
+
+
+def _with_the_reader(reading: Reading) -> list[str]:
+    if not (opinion := reading.opinion):
+        return []
+    combined = ""
+    if opinion.combined is not None:
+        combined = f"first opinion and model together: {percent(opinion.combined)} malignant"
+    return list(filter(None, [_sentences([combined, opinion.note])]))
+
+
+def _sentences(parts: Iterable[str]) -> str:
+    return " ".join(sentence(part) for part in parts if part)

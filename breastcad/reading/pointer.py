@@ -26,6 +26,9 @@ def point_at(reading: Reading, file: str, box: Corners) -> tuple[Reading, int]:
     x, y, clicked = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2, box[:2] == box[2:]
     if clicked and (number := _finding_under(reading, picture.scan.name, x, y)):
         return reading, number
+    for listed in reading.call.findings:  # the same box twice is one finding
+        if any((m.file, m.found_at) == (picture.scan.name, box) for m in listed.finding.marks):
+            return reading, listed.number
     region, model = _region(picture, box), load_model(reading.model_name)
     if picture.kind is Kind.ULTRASOUND:
         finding = judge_regions(model, picture, [region])[0].finding

@@ -8,6 +8,7 @@ from breastcad.errors import ModelError
 from breastcad.export.card import card_markdown
 from breastcad.models import bundle
 from breastcad.ui.examples import example_credits
+from breastcad.ui.failures import explain
 from breastcad.ui.scratch import keep_minutes
 
 
@@ -27,7 +28,7 @@ def _card(name: str) -> str:
     try:
         opened = bundle.open_bundle(name)
     except ModelError as error:
-        return str(error)
+        return explain(error)
     if not (plots := opened.folder / bundle.FIGURES).is_file():
         return card_markdown(opened.card)
     encoded = base64.b64encode(plots.read_bytes()).decode()

@@ -9,7 +9,9 @@ from breastcad.imaging.scan import Modality, View
 from breastcad.reading.pipeline import read_cesm
 from breastcad.reading.result import Reading
 from breastcad.ui.examples import Example, examples_for
-from breastcad.ui.room import HEAVY, QUIET, Room, guarded
+from breastcad.ui.failures import guarded
+from breastcad.ui.queues import HEAVY, QUIET
+from breastcad.ui.reading_view import ReadingView, TopBar
 
 _ADVICE = (
     "One breast; either view may be missing. Each takes its recombined image, its low-energy "
@@ -18,7 +20,7 @@ _ADVICE = (
 )
 
 
-def build(second_reader: gr.Checkbox) -> None:
+def build(bar: TopBar) -> None:
     with gr.Row(elem_classes="room"):
         with gr.Column(scale=0, min_width=220, elem_classes="side"):
             views = [
@@ -35,9 +37,9 @@ def build(second_reader: gr.Checkbox) -> None:
             examples = {
                 gr.Button(t, size="sm"): make for t, make in examples_for(Modality.CESM).items()
             }
-        room = Room("cesm", second_reader)
+        screen = ReadingView("cesm", bar)
 
-    then_read = room.connect(_read, views, button)
+    then_read = screen.connect(_read, views, button)
     for example, make in examples.items():
         then_read(example.click(lambda make=make: _by_view(make), None, views, **QUIET).then)
     gr.Button(visible=False).click(_route, views, gr.JSON(visible=False), api_name="cesm", **HEAVY)

@@ -1,12 +1,14 @@
 """The whole page."""
 
 import os
+from typing import Any
 
 import gradio as gr
 
 from breastcad.reading.result import NOTICE
 from breastcad.ui import about_tab, cesm_tab, ultrasound_tab, worklist_tab
-from breastcad.ui.room import STATIC
+from breastcad.ui.queues import QUIET
+from breastcad.ui.reading_view import STATIC, TopBar
 from breastcad.ui.scratch import keep_minutes
 
 SESSIONS = 200  # the oldest browser session's open case is dropped beyond this
@@ -30,15 +32,31 @@ def build() -> gr.Blocks:
     with gr.Blocks(title="BreastCAD", analytics_enabled=False, fill_width=True) as blocks:
         with gr.Row(elem_id="top"):
             gr.HTML(f'<h1>BreastCAD</h1><b>{NOTICE}.</b> <span class="small">{privacy}</span>')
+            reader = gr.Textbox(
+                label="Reader",
+                placeholder="Reader's name, for the PDF",
+                max_lines=1,
+                max_length=120,
+                container=False,
+                scale=0,
+                min_width=200,
+                elem_id="reader",
+            )
             second_reader = gr.Checkbox(
                 label="Second-reader mode", container=False, scale=0, min_width=180
             )
+        bar = TopBar(second_reader, reader)
+        blocks.load(_login_as_reader, None, reader, **QUIET)
         with gr.Tab("Ultrasound"):
-            ultrasound_tab.build(second_reader)
+            ultrasound_tab.build(bar)
         with gr.Tab("CESM dual-view"):
-            cesm_tab.build(second_reader)
+            cesm_tab.build(bar)
         with gr.Tab("Study or worklist"):
-            worklist_tab.build(second_reader)
+            worklist_tab.build(bar)
         with gr.Tab("About the models"):
             about_tab.build()
     return blocks
+
+
+def _login_as_reader(request: gr.Request) -> Any:
+    return gr.update(value=request.username, interactive=False) if request.username else gr.skip()

@@ -1,115 +1,125 @@
-"""The result as HTML: a sentence, the probability on its scale, the findings, then the detail."""
+"""The result as HTML: the call, the findings, the reader's opinion, the report, then the detail.
 
-from collections.abc import Iterable, Sequence
+Gradio patches the page element by element, so each part keeps its place even when it is empty.
+A control that the reader is using then stays under their hand while the rest changes.
+"""
+
 from html import escape
 
-import cv2
 import numpy as np
 
-from breastcad.export import text
-from breastcad.export.overlay import viridis
-from breastcad.imaging.load import load_scan
-from breastcad.imaging.scan import Floats, View
-from breastcad.reading.result import NOTICE, Reading
-from breastcad.ui.viewer import data_uri
+from breastcad.calibration import bands
+from breastcad.calibration.decisions import CATEGORIES
+from breastcad.export import findings, text
+from breastcad.reading.lexicon import CASE_FIELDS
+from breastcad.reading.record import READ
+from breastcad.reading.result import Reading
+from breastcad.ui.controls import button, field, folded, menu, paragraphs
+from breastcad.ui.detail import similar_html, technical_html
+from breastcad.ui.finding_list import finding_list
+from breastcad.ui.open_cases import OpenCase, OpenCases
+
+_ANSWER_FIRST = "Record your BI-RADS category to see the model's reading."
 
 
-def message_html(message: str) -> str:
-    return f'<div class="result"><p class="summary">{escape(message)}</p></div>' if message else ""
-
-
-def result_html(reading: Reading) -> str:
-    tone = "suspicious" if reading.suspicious else ""
-    opinion = text.opinions(reading)
+def panel_html(tab: OpenCases, case: OpenCase | None, second_reader: bool, chooser: bool) -> str:
+    if case is None:
+        return f'<div class="result">{paragraphs([tab.message], "summary")}</div>'
+    reading, names = case.reading, {each.id: each.reading.case for each in tab.cases}
     parts = [
-        _paragraphs([text.heading(reading)], "small"),
-        _paragraphs([reading.summary], f"summary {tone}"),
-        _scale(reading),
-        f"<ul>{''.join(f'<li>{escape(line)}</li>' for line in text.findings(reading))}</ul>",
-        f'<p class="opinion">{"<br>".join(map(escape, opinion))}</p>' if opinion else "",
-        _paragraphs(reading.warnings, "warning"),
-        _similar(reading) if reading.probabilities else "",
-        _detail(reading),
-        _paragraphs([f"{NOTICE}."], "small"),
+        menu("Reading", "open", names, case.id) if chooser and len(names) > 1 else "",
+        paragraphs([text.heading(reading)], "small"),
     ]
-    return f'<div class="result">{"".join(parts)}</div>'
+    if reading.status != READ:
+        parts.append(paragraphs([reading.summary], "summary"))
+    elif case.hidden(second_reader):
+        parts += [paragraphs([_ANSWER_FIRST], "summary"), _opinion_form(case)]
+    else:
+        opinions = paragraphs(text.opinions(reading))
+        parts += [
+            paragraphs([reading.summary], "summary") + _probability(reading),
+            _flag(reading),
+            paragraphs(reading.warnings, "warning"),
+            finding_list(case),
+            opinions and f'<div class="opinion">{opinions}</div>',
+            _opinion_form(case),
+            similar_html(case),
+            technical_html(reading),
+            _report(reading),
+        ]
+    blocks = "".join(f"<div>{part}</div>" for part in parts)
+    return f'<div class="result" data-case="{case.id}">{blocks}</div>'
 
 
-def _paragraphs(lines: Iterable[str], style: str) -> str:
-    return "".join(f'<p class="{style}">{escape(line)}</p>' for line in lines if line)
-
-
-def _scale(reading: Reading) -> str:
+def _probability(reading: Reading) -> str:
     if not reading.probabilities or not reading.uncertainty:
         return ""
     value, spread = reading.probabilities["malignant"], reading.uncertainty["malignant"]
-    low, high = max(value - spread, 0), min(value + spread, 1)
-    threshold = reading.thresholds[reading.operating_point]
-    classes = "".join(
-        f"<span>{name} <b>{escape(text.percent(share))}</b></span>"
-        for name, share in text.class_probabilities(reading).items()
+    others = ", ".join(
+        f"{name} {text.percent(share)}" for name, share in text.other_probabilities(reading).items()
+    )
+    suggested = text.suggestion(reading)
+    return (
+        f'<div class="probability"><p><span class="big">{escape(text.percent(value))}</span> '
+        f'malignant</p><p class="small">{escape(others)}<br>{text.uncertainty(reading)}</p></div>'
+        + _scale(value, spread)
+        + (suggested and f'<p class="category">Suggested: <b>{suggested}</b></p>')
+    )
+
+
+def _scale(value: float, spread: float) -> str:
+    """Each of BI-RADS's bands is drawn equally wide, so that the narrow ones can be seen."""
+    ends = (0, *bands.LIMITS, 1)
+    places = np.linspace(0, 1, len(ends))
+    low, at, high = np.interp([value - spread, value, value + spread], ends, places)
+    ticks = "".join(
+        f'<span class="tick small" style="left:{place:.0%}">{limit:.0%}</span>'
+        for limit, place in zip(bands.LIMITS, places[1:], strict=False)
     )
     return (
-        f'<div><span class="big">{escape(text.percent(value))}</span> malignant '
-        f'<span class="small">uncertainty ±{100 * spread:.1f} points</span></div>'
         f'<div class="scale"><i class="spread" style="left:{low:.1%};width:{high - low:.1%}"></i>'
-        f'<span class="threshold small" style="left:{threshold:.1%}">threshold '
-        f"{escape(text.percent(threshold))}</span>"
-        f'<i class="value" style="left:{value:.1%}"></i></div>'
-        f'<p class="classes">{classes}</p>'
+        f'{ticks}<i class="value" style="left:{at:.1%}"></i></div>'
     )
 
 
-def _similar(reading: Reading) -> str:
-    from breastcad.reading.similar import similar_cases
+def _flag(reading: Reading) -> str:
+    if reading.suspicious is None:
+        return ""
+    points = {point: point for point in reading.thresholds}
+    chosen = menu("Operating point", "operating point", points, reading.operating_point)
+    # A worklist's point may be one that this model lacks. It is left only by choosing another.
+    if reading.chosen_point != reading.operating_point:
+        points[reading.chosen_point] = f"{reading.chosen_point} ({reading.operating_point} here)"
+        chosen = menu("Operating point", "operating point", points, reading.chosen_point)
+    flag = '<b class="raised">⚑ Flagged</b>' if reading.suspicious else "<b>Not flagged</b>"
+    return f'<p class="flag">{flag} at the operating point {chosen}</p>'
 
-    figures = []
-    for case in similar_cases(reading):
-        pixels = load_scan(case.path).pixels
-        scale = 160 / max(pixels.shape)
-        small = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-        title = escape(f"{case.source}: {case.path.stem}")
-        figures.append(
-            f'<figure><img src="{data_uri(small.astype(np.uint8))}" alt="{title}" title="{title}">'
-            f'<figcaption class="small">{case.label}</figcaption></figure>'
-        )
-    return _folded(
-        "Similar labelled cases", f'<div class="similar">{"".join(figures)}</div>' * bool(figures)
+
+def _opinion_form(case: OpenCase) -> str:
+    stage = "final" if case.reading.first_opinion else "first"
+    choices = "".join(
+        f'<label><input type="radio" name="category" value="{category}">{category}</label>'
+        for category in CATEGORIES
     )
-
-
-def _detail(reading: Reading) -> str:
-    lines = [f"Model: {reading.model}."] * bool(reading.model)
-    if reading.uncertainty:
-        spreads = ", ".join(f"{name} {value:.3f}" for name, value in reading.uncertainty.items())
-        points = ", ".join(f"{name} {value:.3f}" for name, value in reading.thresholds.items())
-        lines += [f"MC-dropout standard deviation: {spreads}.", f"Thresholds: {points}."]
-    lines += [
-        f"Mark {n} at ({m.x}, {m.y}), score {m.score:.2f}." for n, m in enumerate(reading.marks, 1)
-    ]
-    attention = "" if reading.attention is None else _attention(reading.attention)
-    return _folded("Technical detail", _paragraphs(lines, "small") + attention)
-
-
-def _attention(weights: Floats) -> str:
-    backbones = range(1, len(weights) // 2 + 1)
-    names = ["CLS", *(f"{view} {number}" for number in backbones for view in View)]
-    colours = viridis(weights / weights.max())
-
-    def cells(row: int) -> Sequence[str]:
-        return [
-            f'<td style="background:rgb{tuple(rgb.tolist())};'
-            f'color:{"#000" if rgb[1] > 160 else "#fff"}">{weight:.2f}</td>'
-            for weight, rgb in zip(weights[row], colours[row], strict=True)
-        ]
-
-    rows = "".join(f"<tr><th>{name}</th>{''.join(cells(i))}</tr>" for i, name in enumerate(names))
     return (
-        '<p class="small">Token attention in the fusion, for each view and backbone: rows attend '
-        'to columns.</p><table class="attention"><tr><th></th>'
-        f"{''.join(f'<th>{name}</th>' for name in names)}</tr>{rows}</table>"
+        f'<form class="own" data-stage="{stage}"><div class="categories" role="radiogroup" '
+        f'aria-label="Your {stage} BI-RADS category">{choices}</div>'
+        f'<span class="small">Your {stage} BI-RADS category</span>'
+        f"{button(f'Record {stage} opinion', 'opinion')}</form>"
     )
 
 
-def _folded(title: str, content: str) -> str:
-    return f"<details><summary>{title}</summary>{content}</details>" if content else ""
+def _report(reading: Reading) -> str:
+    known = CASE_FIELDS[reading.modality] if reading.modality else {}
+    fields = "".join(
+        field(name, "field", known[name], term)
+        for name, term in findings.case_fields(reading).items()
+    )
+    dicom = reading.pictures and all(picture.scan.is_dicom for picture in reading.pictures)
+    prepare = button(f"Prepare PDF{', JSON and DICOM' if dicom else ' and JSON'}", "prepare")
+    return folded(
+        "Report and downloads",
+        f'<div class="fields">{fields}</div>'
+        f'<pre class="report" tabindex="0">{escape(text.report_text(reading))}</pre>'
+        f'<div class="buttons">{button("Copy text", "copy")}{prepare}</div>',
+    )

@@ -11,10 +11,12 @@ from breastcad.reading.pipeline import read_study
 from breastcad.reading.result import Reading
 from breastcad.ui import scratch
 from breastcad.ui.examples import examples_for
-from breastcad.ui.room import HEAVY, QUIET, Room, guarded
+from breastcad.ui.failures import guarded
+from breastcad.ui.queues import HEAVY, QUIET
+from breastcad.ui.reading_view import ReadingView, TopBar
 
 
-def build(second_reader: gr.Checkbox) -> None:
+def build(bar: TopBar) -> None:
     with gr.Row(elem_classes="room"):
         with gr.Column(scale=0, min_width=220, elem_classes="side"):
             files = gr.File(
@@ -31,9 +33,9 @@ def build(second_reader: gr.Checkbox) -> None:
                 gr.Button(t, size="sm"): make
                 for t, make in examples_for(Modality.ULTRASOUND).items()
             }
-        room = Room("ultrasound", second_reader)
+        screen = ReadingView("ultrasound", bar)
 
-    then_read = room.connect(_read, [files, same, frame], button)
+    then_read = screen.connect(_read, [files, same, frame], button)
     for example, make in examples.items():
         then_read(
             example.click(lambda make=make: list(map(str, make())), None, files, **QUIET).then

@@ -11,12 +11,12 @@ from breastcad.batch.cases import cases_of_files, read_case
 from breastcad.errors import BreastCADError
 from breastcad.imaging import limits
 from breastcad.imaging.collect import collect
-from breastcad.reading.pipeline import read_study
 from breastcad.reading.record import READ
-from breastcad.reading.result import Reading
 from breastcad.ui import scratch
-from breastcad.ui.desk import Desk
-from breastcad.ui.room import HEAVY, QUIET, Room, Updates, guarded
+from breastcad.ui.failures import guarded
+from breastcad.ui.open_cases import OpenCases
+from breastcad.ui.queues import HEAVY, IN_TURN, QUIET, Updates
+from breastcad.ui.reading_view import ReadingView, TopBar
 from breastcad.ui.worklist import HEADERS, SORTING_HEADERS, Entry, Worklist
 
 _SORTING_HELP = (
@@ -25,7 +25,7 @@ _SORTING_HELP = (
 )
 
 
-def build(second_reader: gr.Checkbox) -> None:
+def build(bar: TopBar) -> None:
     state = gr.State(Worklist(), time_to_live=60 * scratch.keep_minutes())
     with gr.Row(elem_classes="room"):
         with gr.Column(scale=0, min_width=380, elem_classes="side"):
@@ -49,7 +49,7 @@ def build(second_reader: gr.Checkbox) -> None:
                 type="array",
                 interactive=False,
                 wrap=True,
-                column_widths=["46%", "26%", "28%"],
+                column_widths=["34%", "25%", "24%", "17%"],
                 max_height=330,
                 buttons=[],
                 elem_id="worklist-table",
@@ -69,55 +69,55 @@ def build(second_reader: gr.Checkbox) -> None:
                     elem_classes="worklist",
                 )
                 again = gr.Button("Read again with my corrections", size="sm")
-        room = Room("worklist", second_reader)
+        screen = ReadingView("worklist", bar, chooser=False)
 
     def listing(worklist: Worklist, hide: bool) -> Updates:
-        return {
-            state: worklist,
-            table: worklist.table(hide),
-            exported: gr.update(value=None, visible=False),
-        }
+        updates: Updates = {state: worklist}
+        if (rows := worklist.table(hide)) != worklist.listed:  # sending it resets its scrolling
+            updates[table] = worklist.listed = rows
+        if worklist.exported and worklist.exported != worklist.csv(hide):
+            worklist.exported = ""
+        if not worklist.exported:
+            updates[exported] = gr.update(value=None, visible=False)
+        return updates
 
-    def clear(worklist: Worklist, desk: Desk, hide: bool) -> Updates:
+    def clear(worklist: Worklist, tab: OpenCases, hide: bool) -> Updates:
+        for entry in worklist.entries:
+            entry.drop_pictures()
         worklist.entries = []
         worklist.turn += 1
-        desk.clear()
-        return room.show(desk, hide) | listing(worklist, hide) | {progress: "", sorting: []}
+        tab.clear()
+        return screen.show(tab, hide) | listing(worklist, hide) | {progress: "", sorting: []}
 
-    def finish(worklist: Worklist, desk: Desk, hide: bool) -> Updates:
-        if worklist.entries and not desk.readings:
-            _open(desk, worklist.ordered(hide)[0][1])
-        return room.show(desk, hide) | listing(worklist, hide) | {sorting: worklist.sorting()}
-
-    def select(worklist: Worklist, desk: Desk, hide: bool, event: gr.SelectData) -> Updates:
-        if worklist.entries and event.row_value:
-            _open(desk, worklist.entry_of(event.row_value[0]))
-        return room.show(desk, hide)
+    def finish(worklist: Worklist, tab: OpenCases, hide: bool) -> Updates:
+        return screen.show(tab, hide) | listing(worklist, hide) | {sorting: worklist.sorting()}
 
     inputs, outputs = (
-        [state, *room.inputs],
-        [*room.outputs, state, table, exported, progress, sorting],
+        [state, *screen.inputs],
+        [*screen.outputs, state, table, exported, progress, sorting],
     )
-    files.change(clear, inputs, outputs, **QUIET)
+    files.change(clear, inputs, outputs, **IN_TURN)
     folder.upload(lambda paths: paths, folder, files, **QUIET)
     for start in (
         button.click(_take, [state, files], **QUIET),
         again.click(_correct, [state, sorting], **QUIET),
     ):
-        start.success(clear, inputs, outputs, **QUIET).then(
-            _read_all, state, progress, **QUIET, **HEAVY
-        ).then(finish, inputs, outputs, **QUIET)
-    table.select(select, inputs, room.outputs, trigger_mode="always_last", **QUIET, **HEAVY)
-    for event in (second_reader.change, room.recorded.then):
-        event(listing, [state, second_reader], [state, table, exported], **QUIET)
-    export.click(_export, [state, second_reader], exported, **QUIET)
+        start.success(clear, inputs, outputs, **IN_TURN).then(
+            _read_all, inputs, progress, **QUIET, **HEAVY
+        ).then(finish, inputs, outputs, **IN_TURN)
+    table.select(_select, [state, screen.tab], trigger_mode="multiple", **QUIET, **HEAVY).then(
+        screen.show, screen.inputs, screen.outputs, **IN_TURN
+    )
+    for event in (bar.second_reader.change, screen.acted.then):
+        event(listing, [state, bar.second_reader], [state, table, exported], **IN_TURN)
+    export.click(_export, [state, bar.second_reader], exported, **IN_TURN)
 
 
 def _take(worklist: Worklist, files: list[str] | None) -> None:
     sources = collect(files or [], scratch.new_folder(), uploaded=True)
     if not 0 < len(sources) <= limits.FILES:
         raise gr.Error(f"Give from 1 to {limits.FILES} images.", print_exception=False)
-    worklist.sources = sources
+    worklist.sources, worklist.unchanged = sources, worklist.entries
 
 
 def _correct(worklist: Worklist, edited: list[list[str]]) -> None:
@@ -125,9 +125,10 @@ def _correct(worklist: Worklist, edited: list[list[str]]) -> None:
         worklist.correct(edited)
     except BreastCADError as error:
         raise gr.Error(escape(str(error)), print_exception=False) from error
+    worklist.unchanged = worklist.entries
 
 
-def _read_all(worklist: Worklist) -> Iterator[str]:
+def _read_all(worklist: Worklist, tab: OpenCases, hide: bool) -> Iterator[str]:
     turn, cases, entries = worklist.turn, cases_of_files(worklist.sources), []
     for done, case in enumerate(cases):
         yield f"Reading case {done + 1} of {len(cases)}…"
@@ -135,23 +136,34 @@ def _read_all(worklist: Worklist) -> Iterator[str]:
         if worklist.turn != turn:
             yield ""
             return
-        entries += [Entry.of(reading, case.sources) for reading in readings]
-    worklist.entries = entries
-    refused = sum(entry.reading.status != READ for entry in entries)
+        entries += [worklist.entry_for(reading, case.sources) for reading in readings]
+    worklist.entries, worklist.unchanged = entries, []
+    tab.hold([entry.case for entry in entries])
+    if entries:
+        _open(worklist, tab, worklist.ordered(hide)[0][1])
+    refused = sum(entry.case.reading.status != READ for entry in entries)
     yield f"{len(entries) - refused} read, {refused} refused. Click a row to open it."
 
 
-def _open(desk: Desk, entry: Entry) -> None:
-    readings = [entry.reading]
-    if entry.reading.status == READ and not all(source.path.exists() for source in entry.sources):
-        gone = "The uploaded images have expired. Export the worklist, and upload them again."
-        readings = [Reading.refusal(entry.reading.case, gone)]
-    elif entry.reading.status == READ:
-        readings = guarded(lambda: read_study(entry.sources))
-    desk.open(readings, [entry.answer] * len(readings))
+def _select(worklist: Worklist, tab: OpenCases, event: gr.SelectData) -> None:
+    if event.row_value and (entry := worklist.entry_of(event.row_value[0])):
+        _open(worklist, tab, entry)
+
+
+def _open(worklist: Worklist, tab: OpenCases, entry: Entry) -> None:
+    turn = worklist.turn
+    entry.load_pictures()
+    if worklist.turn != turn:
+        return
+    if entry.case not in tab.cases:  # the tab's state has expired, and the worklist's has not
+        tab.hold([each.case for each in worklist.entries])
+    tab.current = entry.case
+    for other in worklist.entries:
+        if other is not entry:
+            other.drop_pictures()
 
 
 def _export(worklist: Worklist, hide: bool) -> Any:
-    path = scratch.new_folder() / "worklist.csv"
-    path.write_text(worklist.csv(hide), "utf-8-sig", errors="replace")
+    path, worklist.exported = scratch.new_folder() / "worklist.csv", worklist.csv(hide)
+    path.write_text(worklist.exported, "utf-8-sig", errors="replace")
     return gr.update(value=str(path), visible=True)

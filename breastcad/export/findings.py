@@ -1,0 +1,79 @@
+"""A finding in the lexicon's words, and which parts of a reading are the reader's."""
+
+from breastcad.reading.call import Listed
+from breastcad.reading.lexicon import CASE_FIELDS, FINDING_FIELDS
+from breastcad.reading.record import Mark
+from breastcad.reading.result import Reading
+
+
+def measured_size(reading: Reading, listed: Listed) -> str:
+    """Each outline's size, and the image that it is on wherever that could be in doubt."""
+    views = {image.file: image.view for image in reading.images}
+    parts = []
+    for mark in listed.finding.marks:
+        # A model that only marks points at a region; its outline is no lesion's edge.
+        measured = mark.outline and (reading.rules or mark.redrawn) and "size" not in listed.terms
+        struck = listed.finding.reader_terms.get("size") == ""
+        image = views[mark.file] or (mark.file if len(views) > 1 else None)
+        words = (_size(mark) if measured and not struck else "", f"on {image}" if image else "")
+        parts.append(" ".join(filter(None, words)))
+    return ", ".join(filter(None, parts))
+
+
+def terms(reading: Reading, listed: Listed) -> str:
+    """The fields that are filled, in the lexicon's order."""
+    order = list(FINDING_FIELDS[reading.modality]) if reading.modality else []
+    names = [name for name in dict.fromkeys([*order, *listed.terms]) if name in listed.terms]
+    return "; ".join(f"{name}: {listed.terms[name]}" for name in names)
+
+
+def case_fields(reading: Reading) -> dict[str, str]:
+    """Every field about the whole case, with what it is set to; empty where it is unfilled."""
+    names = CASE_FIELDS[reading.modality] if reading.modality else {}
+    own = {"side": reading.side.name.lower()} if reading.side else {}
+    return {name: (own | reading.reader_fields).get(name, "") for name in names}
+
+
+def readers_part(listed: Listed) -> str:
+    """What the reader did to the finding; empty if it is all the model's."""
+    finding = listed.finding
+    if finding.rejected:
+        return "rejected"
+    done = {
+        "pointed at it": finding.pointed,
+        "joined its views" if len(finding.marks) > 1 else "split its views": finding.regrouped,
+        "redrew its outline": any(mark.redrawn for mark in finding.marks),
+    }
+    parts = [part for part, is_done in done.items() if is_done]
+    for verb, filled in (("set", True), ("removed", False)):
+        if names := [name for name, term in finding.reader_terms.items() if bool(term) == filled]:
+            parts.append(f"{verb} {', '.join(names)}")
+    return "; ".join(parts)
+
+
+def readers_edits(reading: Reading) -> list[str]:
+    """Each of the reader's changes, in brief."""
+    fields = [f"{name}: {term or 'removed'}" for name, term in reading.reader_fields.items()]
+    changed = [(listed.number, readers_part(listed)) for listed in reading.call.findings]
+    return [*fields, *(f"finding {number}: {part}" for number, part in changed if part)]
+
+
+def unseen_caveat(reading: Reading) -> str:
+    """One sentence for all the places where the reader pointed and the model sees nothing."""
+    numbers = [
+        str(listed.number)
+        for listed in reading.call.findings
+        if not listed.seen and not listed.finding.rejected
+    ]
+    if not numbers:
+        return ""
+    return f"The model sees no lesion at finding {' or '.join(numbers)}, which is no reassurance."
+
+
+def _size(mark: Mark) -> str:
+    if mark.size_mm is None:
+        x0, y0, x1, y1 = mark.box
+        return f"{x1 - x0} × {y1 - y0} px"
+    if max(mark.size_mm) < 1:
+        return "under 1 mm"
+    return " × ".join("<1" if mm < 1 else f"{mm:.0f}" for mm in mark.size_mm) + " mm"

@@ -1,0 +1,85 @@
+"""The panel's folded parts: similar cases, and the numbers behind the result."""
+
+from html import escape
+
+import cv2
+import numpy as np
+
+from breastcad.errors import BreastCADError
+from breastcad.export.overlay import viridis
+from breastcad.imaging.load import load_scan
+from breastcad.imaging.scan import View
+from breastcad.reading.result import Reading
+from breastcad.ui.controls import folded, paragraphs
+from breastcad.ui.open_cases import OpenCase
+from breastcad.ui.viewer import data_uri
+
+
+def similar_html(case: OpenCase) -> str:
+    """They are matched with the model's strongest finding, and go when the reader rejects it."""
+    first = next(iter(case.reading.call.findings), None)
+    if not (first and first.stands and not first.finding.pointed and case.reading.pictures):
+        return ""
+    if case.similar is None:
+        case.similar = _similar_figures(case.reading)
+    figures = case.similar and f'<div class="similar">{case.similar}</div>'
+    return folded("Similar labelled cases", figures)
+
+
+def technical_html(reading: Reading) -> str:
+    lines = [f"Model: {reading.model}."]
+    if reading.uncertainty:
+        spreads = ", ".join(f"{name} {value:.3f}" for name, value in reading.uncertainty.items())
+        points = ", ".join(f"{name} {value:.3f}" for name, value in reading.thresholds.items())
+        lines += [f"MC-dropout standard deviation: {spreads}.", f"Flagged from: {points}."]
+    lines += [f"Finding {n} at ({mark.x}, {mark.y})." for n, mark in reading.numbered_marks()]
+    attention = _attention(reading) if reading.attention else ""
+    return folded("Technical detail", paragraphs(lines, "small") + attention)
+
+
+def _similar_figures(reading: Reading) -> str:
+    from breastcad.reading.similar import similar_cases
+
+    figures = []
+    for case in similar_cases(reading):
+        try:
+            pixels = load_scan(case.path).pixels
+        except BreastCADError:
+            continue  # a damaged file in the data folder says nothing about this case
+        scale = 160 / max(pixels.shape)
+        small = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        title = escape(f"{case.source}: {case.path.stem}")
+        figures.append(
+            f'<figure><img src="{data_uri(small.astype(np.uint8))}" alt="{title}" title="{title}">'
+            f'<figcaption class="small">{case.label}</figcaption></figure>'
+        )
+    return "".join(figures)
+
+
+def _attention(reading: Reading) -> str:
+    weights = np.array(reading.attention, np.float32)
+    names = ["CLS", *(f"{view} {member}" for member in _members(reading) for view in View)]
+    colours = viridis(weights / weights.max())
+
+    def cells(row: int) -> str:
+        return "".join(
+            f'<td style="background:rgb{tuple(rgb.tolist())};'
+            f'color:{"#000" if rgb[1] > 160 else "#fff"}">{weight:.2f}</td>'
+            for weight, rgb in zip(weights[row], colours[row], strict=True)
+        )
+
+    rows = "".join(f"<tr><th>{name}</th>{cells(i)}</tr>" for i, name in enumerate(names))
+    return (
+        '<p class="small">Token attention in the fusion: rows attend to columns.</p>'
+        '<table class="attention"><tr><th></th>'
+        f"{''.join(f'<th>{name}</th>' for name in names)}</tr>{rows}</table>"
+    )
+
+
+def _members(reading: Reading) -> list[str]:
+    from breastcad.reading.loaded import load_model
+
+    architecture = load_model(reading.model_name).ensemble.architecture
+    count = len(architecture.whole_image_channels)
+    whole = ["whole image"] if count == 1 else [f"backbone {n + 1}" for n in range(count)]
+    return whole + ["close-up"] * architecture.close_up
