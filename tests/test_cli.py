@@ -50,7 +50,8 @@ def test_the_pdf_is_one_page_of_plain_text(phantoms, tmp_path, tool):
         "Research use only",
         "BI-RADS 3",
         "model ultrasound",
-        "Mark 1",
+        "Finding 1",
+        "Recommendation",
     ):
         assert words in text
 

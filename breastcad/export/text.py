@@ -135,7 +135,7 @@ def _findings(reading: Reading) -> list[str]:
         listed = [each for each in listed if each not in own]
     elif not listed:
         lines.append(f"Model: {reading.summary}")
-    lines += [f"{each.number}. {_finding(reading, each)}" for each in listed]
+    lines += [f"Finding {each.number}: {_finding(reading, each)}" for each in listed]
     return list(filter(None, [*lines, findings.unseen_caveat(reading)]))
 
 

@@ -18,7 +18,8 @@ def prepare(tab: OpenCases, case_id: object, second_reader: bool) -> None:
     """Start again if the case is edited meanwhile, and give up if another is opened."""
     while (case := tab.current) and case.id == case_id and not case.hidden(second_reader):
         reading, reader = case.reading, tab.reader
-        tab.downloads = Downloads(reading, reader, write_files(reading, reader))
+        if not tab.matching_downloads():
+            tab.downloads = Downloads(reading, reader, write_files(reading, reader))
         if case.reading is reading and tab.reader == reader:
             return
 

@@ -33,9 +33,10 @@ def _row(reading: Reading, listed: Listed, selected: bool) -> str:
         }
     words = "".join(f'<span class="{k}">{escape(line)}</span>' for k, line in lines.items() if line)
     style = "selected " * selected + "rejected" * listed.finding.rejected
+    pressed = "true" if selected else "false"
     return (
         f'<li class="{style}" data-finding="{finding_key(listed)}">'
-        f'<button type="button" class="pick" data-verb="select" aria-pressed="{_js(selected)}">'
+        f'<button type="button" class="pick" data-verb="select" aria-pressed="{pressed}">'
         f'<b class="number">{listed.number}</b><span>{words}</span></button>'
         f"{_controls(reading, listed) if selected else ''}</li>"
     )
@@ -66,7 +67,3 @@ def _regrouping(reading: Reading, listed: Listed) -> list[str]:
         for other in reading.call.findings
         if not other.finding.rejected and files.isdisjoint(m.file for m in other.finding.marks)
     ]
-
-
-def _js(flag: bool) -> str:
-    return str(flag).lower()

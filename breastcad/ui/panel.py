@@ -28,7 +28,7 @@ def panel_html(tab: OpenCases, case: OpenCase | None, second_reader: bool, choos
     reading, names = case.reading, {each.id: each.reading.case for each in tab.cases}
     parts = [
         menu("Reading", "open", names, case.id) if chooser and len(names) > 1 else "",
-        paragraphs([text.heading(reading)], "small"),
+        paragraphs([text.heading(reading) if chooser else text.title(reading)], "small"),
     ]
     if reading.status != READ:
         parts.append(paragraphs([reading.summary], "summary"))
@@ -86,11 +86,9 @@ def _flag(reading: Reading) -> str:
     if reading.suspicious is None:
         return ""
     points = {point: point for point in reading.thresholds}
-    chosen = menu("Operating point", "operating point", points, reading.operating_point)
-    # A worklist's point may be one that this model lacks. It is left only by choosing another.
-    if reading.chosen_point != reading.operating_point:
-        points[reading.chosen_point] = f"{reading.chosen_point} ({reading.operating_point} here)"
-        chosen = menu("Operating point", "operating point", points, reading.chosen_point)
+    # A worklist's point may be one that this case's model lacks, as a warning then says.
+    points.setdefault(reading.chosen_point, f"{reading.operating_point} (stand-in)")
+    chosen = menu("Operating point", "operating point", points, reading.chosen_point)
     flag = '<b class="raised">⚑ Flagged</b>' if reading.suspicious else "<b>Not flagged</b>"
     return f'<p class="flag">{flag} at the operating point {chosen}</p>'
 

@@ -44,12 +44,16 @@ class ReadingView:
                 elem_id=f"{name}-viewer",
                 overlays=overlays(None),
             )
-        with gr.Column(scale=0, min_width=360, elem_classes="side"):
+        with gr.Column(scale=0, min_width=360, elem_classes=["side", "outcome"]):
             self.panel = gr.HTML(
                 js_on_load=_static("panel.js"), apply_default_css=False, elem_id=f"{name}-result"
             )
             self.files = gr.File(
-                show_label=False, file_count="multiple", visible=False, elem_classes="downloads"
+                show_label=False,
+                file_count="multiple",
+                interactive=False,
+                visible=False,
+                elem_classes="downloads",
             )
         self.inputs: list[Any] = [self.tab, bar.second_reader]
         self.outputs: list[Any] = [self.viewer, self.panel, self.files, self.tab]
@@ -61,7 +65,7 @@ class ReadingView:
             [self.viewer.select, self.panel.select], self._act, self.inputs, self.outputs, **IN_TURN
         )
         self.panel.submit(
-            _prepare, named, concurrency_id="downloads", trigger_mode="always_last", **QUIET
+            _prepare, named, concurrency_id="downloads", trigger_mode="multiple", **QUIET
         ).then(self._refresh, self.inputs, self.outputs, **IN_TURN)
 
     def connect(

@@ -59,6 +59,7 @@ class Entry:
 @dataclass
 class Worklist:
     sources: list[Source] = field(default_factory=list)
+    uploaded: list[str] = field(default_factory=list)  # what the sources were collected from
     entries: list[Entry] = field(default_factory=list)
     unchanged: list[Entry] = field(default_factory=list)  # kept while the rest are read again
     listed: list[list[str]] | None = None  # the table as it was last sent

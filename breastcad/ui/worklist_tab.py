@@ -103,8 +103,8 @@ def build(bar: TopBar) -> None:
         again.click(_correct, [state, sorting], **QUIET),
     ):
         start.success(clear, inputs, outputs, **IN_TURN).then(
-            _read_all, inputs, progress, **QUIET, **HEAVY
-        ).then(finish, inputs, outputs, **IN_TURN)
+            _read_all, [state, screen.tab], progress, **QUIET, **HEAVY
+        ).then(_open_first, inputs, **QUIET, **HEAVY).then(finish, inputs, outputs, **IN_TURN)
     table.select(_select, [state, screen.tab], trigger_mode="multiple", **QUIET, **HEAVY).then(
         screen.show, screen.inputs, screen.outputs, **IN_TURN
     )
@@ -114,10 +114,13 @@ def build(bar: TopBar) -> None:
 
 
 def _take(worklist: Worklist, files: list[str] | None) -> None:
+    worklist.unchanged = worklist.entries
+    if worklist.entries and files == worklist.uploaded:
+        return  # unpacking a zip again would part its cases from their edits
     sources = collect(files or [], scratch.new_folder(), uploaded=True)
     if not 0 < len(sources) <= limits.FILES:
         raise gr.Error(f"Give from 1 to {limits.FILES} images.", print_exception=False)
-    worklist.sources, worklist.unchanged = sources, worklist.entries
+    worklist.sources, worklist.uploaded = sources, files or []
 
 
 def _correct(worklist: Worklist, edited: list[list[str]]) -> None:
@@ -128,7 +131,7 @@ def _correct(worklist: Worklist, edited: list[list[str]]) -> None:
     worklist.unchanged = worklist.entries
 
 
-def _read_all(worklist: Worklist, tab: OpenCases, hide: bool) -> Iterator[str]:
+def _read_all(worklist: Worklist, tab: OpenCases) -> Iterator[str]:
     turn, cases, entries = worklist.turn, cases_of_files(worklist.sources), []
     for done, case in enumerate(cases):
         yield f"Reading case {done + 1} of {len(cases)}…"
@@ -139,10 +142,14 @@ def _read_all(worklist: Worklist, tab: OpenCases, hide: bool) -> Iterator[str]:
         entries += [worklist.entry_for(reading, case.sources) for reading in readings]
     worklist.entries, worklist.unchanged = entries, []
     tab.hold([entry.case for entry in entries])
-    if entries:
-        _open(worklist, tab, worklist.ordered(hide)[0][1])
     refused = sum(entry.case.reading.status != READ for entry in entries)
     yield f"{len(entries) - refused} read, {refused} refused. Click a row to open it."
+
+
+def _open_first(worklist: Worklist, tab: OpenCases, hide: bool) -> None:
+    """A step of its own, so that it obeys the mode as it is when the reading ends."""
+    if worklist.entries and tab.current is None:
+        _open(worklist, tab, worklist.ordered(hide)[0][1])
 
 
 def _select(worklist: Worklist, tab: OpenCases, event: gr.SelectData) -> None:

@@ -1,11 +1,15 @@
 import csv
 import json
+import subprocess
 import zipfile
 
 from playwright.sync_api import expect
 
 import breastcad
-from breastcad.export.text import percent
+from breastcad.calibration.decisions import SPECIFIC
+from breastcad.export.text import percent, report_text
+from breastcad.reading import edits
+from breastcad.reading.opinion import with_opinion
 
 
 def upload(page, box, *paths):
@@ -13,14 +17,14 @@ def upload(page, box, *paths):
     expect(page.locator(f"#{box} .file-preview tr")).to_have_count(len(paths))
 
 
-def read_ultrasound(page, path):
-    upload(page, "ultrasound-files", path)
+def read_ultrasound(page, *paths):
+    upload(page, "ultrasound-files", *paths)
     page.locator("#ultrasound-read").click()
     return page.locator("#ultrasound-result"), page.locator("#ultrasound-viewer")
 
 
 def record(page, tab, category, stage="first"):
-    page.locator(f"#{tab}-category").get_by_label(category, exact=True).check()
+    page.locator(f"#{tab}-result").get_by_label(category, exact=True).check()
     page.get_by_role("button", name=f"Record {stage} opinion").click()
 
 
@@ -30,24 +34,40 @@ def download(page, name):
     return started.value.path()
 
 
+def on_screen(pane, x, y):
+    """Where a pixel of the image is on the screen."""
+    script = "(svg, [x, y]) => new DOMPoint(x, y).matrixTransform(svg.getScreenCTM()).toJSON()"
+    place = pane.evaluate(script, [x, y])
+    return place["x"], place["y"]
+
+
+def expect_report(result, reading):
+    expect(result.locator(".report")).to_have_text(report_text(reading))
+
+
 def test_ultrasound_shows_the_pipelines_numbers_and_overlay(page, phantoms):
     expected = breastcad.read_ultrasound(phantoms["irregular"])
     result, viewer = read_ultrasound(page, phantoms["irregular"])
     expect(result.locator(".big")).to_have_text(percent(expected.probabilities["malignant"]))
     expect(result.locator(".scale")).to_be_in_viewport()
-    expect(result).to_contain_text("Research use only, not a medical device")
-    outline = viewer.locator("polygon").first
+    expect(page.locator("#top")).to_contain_text("Research use only, not a medical device")
+    expect(result.locator(".summary")).to_have_text(expected.summary)
+    expect_report(result, expected)
+    outline = viewer.locator(".selected polygon")
     assert outline.get_attribute("points").startswith(
         "{},{} ".format(*expected.marks[0].outline[0])
     )
-    expect(viewer.locator(".heat image")).to_be_visible()
+    expect(viewer.locator(".evidence image")).to_be_visible()
+    expect(viewer.get_by_text("for malignancy")).to_be_in_viewport()
+    number_size = viewer.locator(".selected .number").bounding_box()["width"]
 
     calls = []
     page.on(
         "request", lambda request: calls.append(request.url) if request.method == "POST" else None
     )
-    viewer.get_by_label("Overlay").select_option("marks")
-    expect(viewer.locator(".heat image")).to_be_hidden()
+    viewer.get_by_label("Overlay").select_option("both")
+    expect(viewer.locator(".heat image")).to_be_visible()
+    expect(viewer.locator(".evidence image")).to_be_hidden()
     viewer.get_by_label("Window").fill("0.5")
     expect(viewer.locator(".base")).to_have_css("filter", "brightness(1) contrast(2)")
     viewer.locator("svg").hover()
@@ -55,11 +75,60 @@ def test_ultrasound_shows_the_pipelines_numbers_and_overlay(page, phantoms):
     expect(viewer.locator("svg")).not_to_have_attribute("viewBox", "0 0 580 460")
     assert not calls
 
-    viewer.locator("svg").click()
-    expect(result).to_contain_text("the spot that you pointed at")
+    zoomed = viewer.locator("svg").get_attribute("viewBox")
+    page.mouse.click(*on_screen(viewer.locator("svg"), 90, 380))
+    expect(result.locator("li")).to_have_count(len(expected.call.findings) + 1)
+    expect(result.locator("li.selected")).to_contain_text("The reader pointed at it")
+    page.mouse.click(*on_screen(viewer.locator("svg"), expected.marks[0].x, expected.marks[0].y))
+    expect(result.locator("li.selected .number")).to_have_text("1")
+    expect(viewer.locator("svg")).to_have_attribute("viewBox", zoomed)
+    expect(viewer.locator(".base")).to_have_css("filter", "brightness(1) contrast(2)")
+    expect(viewer.locator(".heat image")).to_be_visible()
+    assert abs(viewer.locator(".selected .number").bounding_box()["width"] - number_size) < 1
+
     page.locator("#ultrasound-files").get_by_label("Clear").click()
     expect(result.locator(".big")).to_have_count(0)
     expect(viewer.locator("svg")).to_have_count(0)
+
+
+def test_edits_outlive_another_reading_and_reach_the_downloads(page, phantoms, tool):
+    expected, other = (breastcad.read_ultrasound(phantoms[n]) for n in ("irregular", "oval"))
+    result, viewer = read_ultrasound(page, phantoms["irregular"], phantoms["oval"])
+    result.get_by_role("button", name="Reject").click()
+    expect_report(result, edits.reject(expected, 1))
+    result.get_by_role("button", name="Restore").click()
+
+    result.get_by_role("button", name="Redraw outline").click()
+    corners = [(200.5, 100.5), (300.5, 100.5), (300.5, 180.5), (200.5, 180.5)]
+    start, *rest = (on_screen(viewer.locator("svg"), *corner) for corner in corners)
+    page.mouse.move(*start)
+    page.mouse.down()
+    for corner in rest:
+        page.mouse.move(*corner)
+    page.mouse.up()
+    expect_report(result, expected := edits.redraw(expected, 1, "irregular.png", corners))
+
+    result.get_by_text("Edit terms").click()
+    result.get_by_label("distance from the nipple").fill("4 cm")
+    result.get_by_label("4a", exact=True).check()  # never recorded, so it must not follow
+    result.get_by_label("Reading").select_option(label="oval.png")
+    expect_report(result, other)
+    expect(result.get_by_label("4a", exact=True)).not_to_be_checked()
+    result.get_by_label("Operating point").select_option(SPECIFIC)
+    result.get_by_label("Reading").select_option(label="irregular.png")
+    expected = edits.set_term(expected, 1, "distance from the nipple", "4 cm").at(SPECIFIC)
+    expect_report(result, expected)
+    expect(result.get_by_label("distance from the nipple")).to_have_value("4 cm")
+
+    page.get_by_label("Reader", exact=True).fill("Др. Иванова")
+    result.get_by_text("Report and downloads").click()
+    result.get_by_role("button", name="Prepare PDF").click()
+    pdf = download(page, "irregular-reading.pdf")
+    printed = subprocess.check_output([tool("pdftotext"), pdf, "-"], text=True)
+    assert "Др. Иванова" in printed and "4 cm" in " ".join(printed.split())
+    result.get_by_label("side").select_option("left")
+    expect_report(result, edits.set_field(expected, "side", "left"))
+    expect(page.locator("a[download]:visible")).to_have_count(0)
 
 
 def test_cesm_hangs_both_views_with_their_marks(page, phantoms):
@@ -71,13 +140,21 @@ def test_cesm_hangs_both_views_with_their_marks(page, phantoms):
     result, viewer = page.locator("#cesm-result"), page.locator("#cesm-viewer")
     expect(result.locator(".big")).to_have_text(percent(expected.probabilities["malignant"]))
     expect(result).to_contain_text(
-        f"Enhancing finding {percent(expected.probabilities['abnormal'])}"
+        f"enhancing finding {percent(expected.probabilities['abnormal'])}"
     )
     expect(viewer.locator("polygon")).to_have_count(len(expected.marks))
     expect(viewer.locator(".heat image")).to_have_count(2)
     expect(result.locator(".attention td")).to_have_count(25)
     cc, mlo = (pane.bounding_box() for pane in viewer.locator("svg").all())
     assert cc["y"] == mlo["y"] and cc["x"] < mlo["x"] and cc["y"] + cc["height"] < 768
+
+    if len(expected.call.findings[0].finding.marks) == 2:
+        result.get_by_role("button", name="Split views").click()
+        expect_report(result, expected := edits.split(expected, 1))
+    own = expected.call.findings[0].finding.marks[0].file
+    other = next(x.number for x in expected.call.findings if x.finding.marks[0].file != own)
+    result.get_by_role("button", name=f"Join with {other}").click()
+    expect_report(result, edits.join(expected, 1, other))
 
     page.get_by_role("button", name="Phantom: low-energy").click()
     expect(result).to_contain_text("most conspicuous region, not a detection")
@@ -99,19 +176,21 @@ def test_second_reader_mode_and_the_downloads(page, phantoms):
     result, viewer = read_ultrasound(page, phantoms["oval"])
     expect(result).to_contain_text("Record your BI-RADS category")
     expect(viewer.locator(".base")).to_be_visible()
-    assert viewer.locator("polygon, .heat").count() == 0 and "%" not in result.inner_text()
+    assert (
+        viewer.locator("polygon, .heat, .evidence").count() == 0 and "%" not in result.inner_text()
+    )
 
     record(page, "ultrasound", "4c")
-    expect(result).to_contain_text("first opinion: BI-RADS 4c. The model disagrees.")
-    expect(result).to_contain_text("Reader and model together")
+    expected = with_opinion(breastcad.read_ultrasound(phantoms["oval"]), "4c")
+    expect(result.locator(".opinion")).to_contain_text(expected.opinion.model_is or "agrees")
+    expect(result.locator(".opinion")).to_contain_text(percent(expected.opinion.combined))
     expect(viewer.locator("polygon").first).to_be_visible()
     record(page, "ultrasound", "4b", "final")
-    expect(result).to_contain_text("BI-RADS 4c. The model disagrees. Final: BI-RADS 4b")
+    expect_report(result, with_opinion(expected, "4c", "4b"))
 
-    page.get_by_role("button", name="Report and operating point").click()
+    result.get_by_text("Report and downloads").click()
     page.get_by_role("button", name="Prepare PDF").click()
-    assert download(page, "reading.pdf").read_bytes().startswith(b"%PDF")
-    opinion = json.loads(download(page, "reading.json").read_text())["opinion"]
+    opinion = json.loads(download(page, "oval-reading.json").read_text())["opinion"]
     assert (opinion["first"], opinion["final"]) == ("4c", "4b")
 
 
@@ -140,15 +219,29 @@ def test_the_worklist_hides_scores_until_answered_then_ranks_and_exports(page, p
     expect(cell(0, 0)).to_contain_text("b.png")
     expect(cell(2, 2)).to_contain_text("refused")
 
+    result = page.locator("#worklist-result")
+    result.get_by_label("Operating point").select_option(SPECIFIC)
+    result.get_by_text("Edit terms").click()
+    result.get_by_label("clock position").select_option("3 o'clock")
+    expect(cell(0, 3)).to_contain_text("3, edited")
+    for row, name in ((1, "a.png"), (0, "b.png")):
+        cell(row, 0).click()
+        expect(viewer).to_contain_text(name)
+    expect(result.get_by_label("clock position")).to_have_value("3 o'clock")
+    expect(viewer.locator(".evidence image")).to_be_visible()
+
     page.get_by_role("button", name="Export CSV").click()
     rows = list(csv.DictReader(download(page, "worklist.csv").read_text("utf-8-sig").splitlines()))
     assert [row["first_opinion"] for row in rows] == ["3", "3", ""]
+    assert [row["operating_point"] for row in rows] == [SPECIFIC, SPECIFIC, ""]
+    assert rows[0]["reader_edits"] == "finding 1: set clock position"
     assert float(rows[0]["malignant"]) > float(rows[1]["malignant"])
 
 
 def test_the_cards_are_in_the_app(page):
     page.get_by_role("tab", name="About the models").click()
     expect(page.locator("#about")).to_contain_text("Known failures")
+    expect(page.locator("#about")).not_to_contain_text("Train it with")
     expect(page.get_by_alt_text("Plots for ultrasound")).to_be_visible()
 
 

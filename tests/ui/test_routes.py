@@ -69,7 +69,7 @@ def test_a_correction_changes_how_a_study_is_sorted(phantoms):
     def read():
         cases = cases_of_files(worklist.sources)
         worklist.entries = [Entry.of(r, case.sources) for case in cases for r in read_case(case)]
-        return [entry.reading.side for entry in worklist.entries]
+        return [entry.case.reading.side for entry in worklist.entries]
 
     assert read() == ["L"]
     edited = worklist.sorting()

@@ -2,6 +2,7 @@
 // markup whenever the reading changes, so every listener sits on `element`.
 const unfolded = new Set();
 let typing = null; // the text box with unsent text in it, and the finding that the text is for
+let lastShown; // the case
 let answering = ""; // which case and opinion the ticked category is for
 
 // The case and the finding that a control belongs to, which every action names.
@@ -26,6 +27,9 @@ function restore() {
     const stale = control.value !== control.dataset.value;
     if (stale && control !== typing?.box) control.value = control.dataset.value;
   }
+  const shown = element.querySelector("[data-case]")?.dataset.case;
+  if (shown !== lastShown) element.closest(".outcome > *").scrollTop = 0;
+  lastShown = shown;
   const form = element.querySelector("form");
   const now = form ? `${placeOf(form).case} ${form.dataset.stage}` : "";
   if (now !== answering) form?.reset();
@@ -58,6 +62,7 @@ element.addEventListener("click", (event) => {
   if (verb === "copy") {
     copy(button);
   } else if (verb === "prepare") {
+    button.classList.add("busy");
     trigger("submit", place);
   } else if (verb === "redraw") {
     document.dispatchEvent(new CustomEvent("breastcad-redraw", { detail: place }));
