@@ -140,7 +140,7 @@ def _cells(case: OpenCase, second_reader: bool) -> tuple[str, str, str]:
         return "", "✕ refused", ""
     model = (
         reading.call.category,
-        reading.suspicious and "⚑ flagged",
+        reading.suspicious and "flagged",
         reading.defer and "deferred",
     )
     reader = (reading.final_opinion or reading.first_opinion, readers_edits(reading) and "edited")

@@ -49,7 +49,7 @@ def build(bar: TopBar) -> None:
                 type="array",
                 interactive=False,
                 wrap=True,
-                column_widths=["34%", "25%", "24%", "17%"],
+                column_widths=["35%", "24%", "22%", "19%"],
                 max_height=330,
                 buttons=[],
                 elem_id="worklist-table",

@@ -112,7 +112,7 @@ def test_the_signed_map_is_worked_out_once_for_a_finding(monkeypatch):
 def test_the_worklist_shows_edits_and_the_operating_point():
     tab = holding(ultrasound(lesion(0.6), case="a"), ultrasound(lesion(0.8), case="b"))
     worklist = Worklist(entries=[Entry(case, ()) for case in tab.cases])
-    assert worklist.table(False)[1] == ["1. a", "60%", "4c, ⚑ flagged", ""]
+    assert worklist.table(False)[1] == ["1. a", "60%", "4c, flagged", ""]
     actions.apply(tab, event(tab.cases[1], "operating point", value=SPECIFIC), False)
     actions.apply(tab, event(tab.cases[1], "reject", 1), False)
     assert worklist.table(False) == [["1. a", "60%", "4c", ""], ["2. b", "none", "–", "edited"]]
