@@ -17,6 +17,11 @@ def card_markdown(card: dict[str, Any], plots: str | None = None, command: bool 
     ]
     if earlier := card.get("continued_from"):
         lines.append(f"**Continued from** {earlier}. The figures are for the first set below.\n")
+    if card.get("tested_folds", 0) not in (0, card.get("folds")):
+        lines.append(
+            f"**Folds.** The figures and the calibration come from the first {card['tested_folds']}"
+            f" of {card['folds']} folds. A set that was left out is scored whole.\n"
+        )
     if command:
         lines.append(f"**Command.** `{training_command(card['name'])}`\n")
     if prevalence := card.get("prevalence"):

@@ -27,12 +27,15 @@ class Ensemble:
     def examine_lesions(
         self, located: scoring.Located, regions: Sequence[Region], framing: Framing
     ) -> list[scoring.Examined]:
-        areas, aspect = [region.area for region in regions], framing.box.width / framing.box.height
-        return scoring.examine_lesions(located, areas, aspect, self.close_up)
+        places = [scoring.Place(located, region.area, framing.aspect) for region in regions]
+        return scoring.examine_lesions(places, self.close_up)
 
-    def examine_view(
-        self, located: scoring.Located, region: Region, alone: bool = False
-    ) -> scoring.Examined:
-        """A whole view whose strongest region that is; or, `alone`, only the region."""
-        area = region.area if alone else None
-        return scoring.examine_view(located, region.area, self.close_up, area)
+    def examine_views(
+        self, strongest: Sequence[tuple[scoring.Located, Region]], alone: bool = False
+    ) -> list[scoring.Examined]:
+        """Whole views, each with its strongest region; or, `alone`, only those regions."""
+        places = [scoring.Place(located, region.area) for located, region in strongest]
+        return scoring.examine_views(places, self.close_up, alone)
+
+    def examine_mark(self, located: scoring.Located, region: Region) -> scoring.Examined:
+        return self.examine_views([(located, region)], alone=True)[0]

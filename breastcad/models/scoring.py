@@ -42,6 +42,19 @@ class Located:
 
 
 @dataclass(frozen=True, eq=False)
+class Place:
+    """A part of an image that may hold a lesion."""
+
+    located: Located
+    area: Floats
+    aspect: float = 1.0  # the crop's width over its height
+
+    @cached_property
+    def weights(self) -> torch.Tensor:
+        return self.located.weights(self.area)
+
+
+@dataclass(frozen=True, eq=False)
 class Sight:
     """What one member of the ensemble sees of a place: its tokens, and the lesion among them."""
 
@@ -77,33 +90,29 @@ def locate(heads: Sequence[Heads], tokens: Sequence[torch.Tensor], square: Pixel
     return Located(square, grids, picture, features, torch.cat(logits).mean(0))
 
 
-def examine_lesions(
-    located: Located, areas: Sequence[Floats], aspect: float, close_up: Backbone | None
-) -> list[Examined]:
-    """`aspect` is the crop's width over its height."""
-    masks = [located.weights(area) for area in areas]
+def examine_lesions(places: Sequence[Place], close_up: Backbone | None) -> list[Examined]:
+    """Places in ultrasound images. Their close-ups are read as one batch."""
     return [
         Examined(
-            located,
-            area,
-            [*(Sight(grid, weights) for grid in located.tokens), *near],
-            shape_features(weights.numpy(), located.picture.numpy(), aspect),
+            place.located,
+            place.area,
+            [*(Sight(grid, place.weights) for grid in place.located.tokens), *near],
+            shape_features(place.weights.numpy(), place.located.picture.numpy(), place.aspect),
         )
-        for area, weights, near in zip(
-            areas, masks, _close_ups(located, masks, close_up), strict=True
-        )
+        for place, near in zip(places, _close_ups(places, close_up), strict=True)
     ]
 
 
-def examine_view(
-    located: Located, strongest: Floats, close_up: Backbone | None, area: Floats | None = None
-) -> Examined:
-    """All that enhances in a mammogram, or only `area`; the close-up is of `strongest`."""
-    weights = located.weights(area)
-    (near,) = _close_ups(located, [located.weights(strongest)], close_up)
-    return Examined(
-        located, area, [*(Sight(grid, weights) for grid in located.tokens), *near], torch.zeros(0)
-    )
+def examine_views(
+    strongest: Sequence[Place], close_up: Backbone | None, alone: bool = False
+) -> list[Examined]:
+    """All that enhances in each mammogram, with a close-up of its place; or, `alone`, just that."""
+    views = []
+    for place, near in zip(strongest, _close_ups(strongest, close_up), strict=True):
+        located, area = place.located, place.area if alone else None
+        whole = [Sight(grid, located.weights(area)) for grid in located.tokens]
+        views.append(Examined(located, area, [*whole, *near], torch.zeros(0)))
+    return views
 
 
 def view_pair(views: Mapping[View, Examined]) -> torch.Tensor:
@@ -153,17 +162,15 @@ def means(scores: Scores) -> dict[str, float]:
     return {name: float(passes.mean()) for name, passes in scores.items()}
 
 
-def _close_ups(
-    located: Located, masks: Sequence[torch.Tensor], encoder: Backbone | None
-) -> list[list[Sight]]:
-    """For each mask, its close-up; or nothing, for a bundle that has no such member."""
+def _close_ups(places: Sequence[Place], encoder: Backbone | None) -> list[list[Sight]]:
+    """For each place, its close-up; or nothing, for a bundle that has no such member."""
     if encoder is None:
-        return [[] for _ in masks]
-    windows = [Window.around(mask.numpy()) for mask in masks]
-    grids = encoder.batch([window.cut(located.square, encoder.spec.size) for window in windows])
+        return [[] for _ in places]
+    framed = [(place, Window.around(place.weights.numpy())) for place in places]
+    grids = encoder.batch([window.cut(p.located.square, encoder.spec.size) for p, window in framed])
     return [
-        [Sight(grid, torch.from_numpy(window.cut(mask.numpy(), UPSCALE * len(grid))), window)]
-        for grid, mask, window in zip(grids, masks, windows, strict=True)
+        [Sight(grid, torch.from_numpy(window.cut(p.weights.numpy(), UPSCALE * len(grid))), window)]
+        for grid, (p, window) in zip(grids, framed, strict=True)
     ]
 
 

@@ -15,6 +15,10 @@ class Framing:
     box: Box
     mirrored: bool = False
 
+    @property
+    def aspect(self) -> float:
+        return self.box.width / self.box.height
+
     def to_square(self, original: Pixels, size: int) -> Pixels:
         square = resize(original[self.box.slices], size)
         return np.ascontiguousarray(square[:, ::-1]) if self.mirrored else square

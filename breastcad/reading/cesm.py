@@ -46,7 +46,7 @@ def mark_importance(breast: float, score: float, strongest: float) -> float:
 def judge_region(model: Model, picture: Picture, region: Region) -> Finding:
     """A region that the reader points at, judged as if it were all that enhanced."""
     assert picture.located is not None and picture.view is not None
-    examined = model.ensemble.examine_view(picture.located, region, alone=True)
+    examined = model.ensemble.examine_mark(picture.located, region)
     scores, _ = scoring.score_breast(model.ensemble.heads, {picture.view: examined})
     importance = mark_importance(assemble.weigh(model, scores)[1], min(region.score, 0.5), 0.5)
     return Finding((assemble.mark_of(region, picture, region.score),), importance)
@@ -60,7 +60,8 @@ def _judged(reading: Reading, model: Model, read: dict[View, Picture]) -> Readin
         marks = [assemble.mark_of(r, read[v], r.score) for v, r in ranked if r is found[v][0]]
         return replace(reading, candidates=tuple(Finding((mark,), mark.score) for mark in marks))
 
-    views = {v: model.ensemble.examine_view(each, found[v][0]) for v, each in located.items()}
+    examined = model.ensemble.examine_views([(located[view], found[view][0]) for view in located])
+    views = dict(zip(located, examined, strict=True))
     scores, attention = scoring.score_breast(model.ensemble.heads, views)
     chances, breast = assemble.weigh(model, scores)
     importances = [mark_importance(breast, r.score, ranked[0][1].score) for _, r in ranked]

@@ -58,7 +58,7 @@ def evidence_of(reading: Reading, number: int) -> dict[str, Floats]:
         if picture.kind is Kind.ULTRASOUND:
             (examined,) = ensemble.examine_lesions(picture.located, [region], picture.framing)
         else:
-            examined = ensemble.examine_view(picture.located, region, alone=True)
+            examined = ensemble.examine_mark(picture.located, region)
         maps[mark.file] = evidence_map(ensemble.heads, examined)
     return maps | {i.file: maps[i.marks_of] for i in reading.images if i.marks_of in maps}
 

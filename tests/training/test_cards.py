@@ -55,7 +55,7 @@ def test_every_figure_of_a_card_is_recomputed(name):
 
 @pytest.mark.parametrize("name", JUDGES)
 def test_a_folds_calls_owe_nothing_to_its_own_labels(name):
-    table, found = predictions(name), candidates(name)
+    table, found = predictions(name).dropna(subset="malignant"), candidates(name)
     policy = start.policy_of(Run(name, read_recipe(name), Path(), Path()))
     own = table.fold == 0
     scrambled = table.assign(label=table.label.mask(own, "malignant"))

@@ -17,7 +17,7 @@ from breastcad.reading.pairing import place
 from training.datasets.cesm import Breast
 from training.features import Item
 from training.shipped import folds
-from training.shipped.fit_judges import examine_views
+from training.shipped.fit_judges import examine_breasts
 
 Row = dict[str, Any]
 
@@ -26,7 +26,7 @@ def breast_rows(
     ensemble: Ensemble, breast: Breast, items: Mapping[View, Item]
 ) -> tuple[Row, list[Row], torch.Tensor]:
     """The breast's row, its candidates', and its key for finding similar cases."""
-    views, first = examine_views(ensemble, items), next(iter(breast.views.values()))
+    (views,), first = examine_breasts(ensemble, [items]), next(iter(breast.views.values()))
     row: Row = {"source": first.source, "name": first.name, "group": breast.group}
     row |= {
         "label": breast.label,
@@ -53,7 +53,7 @@ def breast_rows(
                     shares.append(own["lesion_share"])
                     own |= folds.heatmap_checks(ensemble.heads[0], examined.located, item)
                 if region is regions[0] and own["hit"] and judges:
-                    alone = ensemble.examine_view(examined.located, region, alone=True)
+                    alone = ensemble.examine_mark(examined.located, region)
                     own |= deletion_check(ensemble.heads, alone)
             found.append(own)
     row["lesion_share"] = np.mean(shares) if shares else np.nan

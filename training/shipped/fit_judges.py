@@ -1,6 +1,7 @@
 """Fit the heads that judge a finding or a breast, once the encoders are settled."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -25,15 +26,18 @@ from training.shipped.fit_classifiers import (
 from training.shipped.lessons import Lesson, fair_shares
 from training.shipped.steps import Training
 
+Row = TypeVar("Row")
 _INNER_FOLDS = 4
 
 
 def lesson_vectors(ensemble: Ensemble, lessons: Sequence[Lesson], title: str) -> torch.Tensor:
     vectors = []
-    for lesson in tqdm(lessons, f"{title}: features", mininterval=2):
-        located = _locate(ensemble, lesson.item)
-        (examined,) = ensemble.examine_lesions(located, [lesson.region], lesson.item.framing)
-        vectors.append(examined.vector)
+    for batch in _in_batches(lessons, 16, title):
+        places = [
+            scoring.Place(_locate(ensemble, each.item), each.region.area, each.item.framing.aspect)
+            for each in batch
+        ]
+        vectors += [each.vector for each in scoring.examine_lesions(places, ensemble.close_up)]
     return torch.stack(vectors)
 
 
@@ -81,12 +85,14 @@ def fit_finding_judge(
 
 def fit_breast_judge(training: Training, ensemble: Ensemble, breasts: Sequence[Breast]) -> None:
     heads, run = ensemble.heads[0], training.run
-    copies = [
-        (breast, views)
-        for breast in tqdm(breasts, f"{training.title}: features", mininterval=2)
-        for views in copies_of(breast, training.items)
-    ]
-    pairs = torch.stack([scoring.view_pair(examine_views(ensemble, v)) for _, v in copies])
+    copies = [(breast, views) for breast in breasts for views in copies_of(breast, training.items)]
+    pairs = torch.stack(
+        [
+            scoring.view_pair(views)
+            for batch in _in_batches([views for _, views in copies], 8, training.title)
+            for views in examine_breasts(ensemble, batch)
+        ]
+    )
     truth = torch.tensor([[b.label != "normal", suspicion(b.label, b.category)] for b, _ in copies])
     torch.manual_seed(run["seed"])
     if not training.continues:
@@ -113,12 +119,18 @@ def copies_of(breast: Breast, items: Sequence[Item]) -> list[dict[View, Item]]:
     return [dict(zip(breast.views, copy, strict=True)) for copy in zip(*own, strict=False)]
 
 
-def examine_views(ensemble: Ensemble, views: Mapping[View, Item]) -> dict[View, scoring.Examined]:
-    located = {view: _locate(ensemble, item) for view, item in views.items()}
-    return {
-        view: ensemble.examine_view(each, find_regions(each.logits.numpy())[0])
-        for view, each in located.items()
-    }
+def examine_breasts(
+    ensemble: Ensemble, breasts: Sequence[Mapping[View, Item]]
+) -> list[dict[View, scoring.Examined]]:
+    located = [_locate(ensemble, item) for views in breasts for item in views.values()]
+    strongest = [(each, find_regions(each.logits.numpy())[0]) for each in located]
+    examined = iter(ensemble.examine_views(strongest))
+    return [{view: next(examined) for view in views} for views in breasts]
+
+
+def _in_batches(rows: Sequence[Row], size: int, title: str) -> Iterator[Sequence[Row]]:
+    for first in tqdm(range(0, len(rows), size), f"{title}: features", mininterval=2):
+        yield rows[first : first + size]
 
 
 def _locate(ensemble: Ensemble, item: Item) -> scoring.Located:

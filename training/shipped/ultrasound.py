@@ -19,6 +19,7 @@ from training.shipped.fit_model import architecture_of, fit_model
 from training.shipped.steps import Training
 from training.shipped.ultrasound_rows import candidate_rows, image_row
 
+Tested = tuple[pd.DataFrame, dict[str, torch.Tensor]]  # candidates, and each image's key
 UNSEEN = "unseen"  # a trial, beside PLAIN and CALIPERS: by a model that saw none of the image's set
 
 
@@ -29,28 +30,30 @@ def train(run: Run) -> None:
         raise DataError(f"The ultrasound model needs {label} images, and {run.data} has none.")
     study = Study.of(run, samples)
     served = fit_model(Training(run, "All", study.items), study.architecture)
-    tested = [study.test_fold(fold) for fold in range(run["folds"])]
+    tested_folds = min(run["folds"], run["tested_folds"])
+    results = [study.test_fold(fold) for fold in range(tested_folds)]
     sets = {sample.source for sample in study.samples}
-    unseen = [study.test_set(source) for source in run["leave_out"] if source in sets]
+    results += [study.test_set(source) for source in run["leave_out"] if source in sets]
 
-    plain = [item for item in study.items if item.version == PLAIN]
+    keys = {name: key for _, own in results for name, key in own.items()}
+    plain = [item for item in study.items if item.version == PLAIN and item.sample.name in keys]
     table = pd.DataFrame([image_row(i) | {"fold": study.fold_of[i.sample.group]} for i in plain])
-    trials = pd.concat([*(rows for rows, _ in tested), *unseen], ignore_index=True)
-    table, candidates = _with_calls(table, trials, policy)
+    table, candidates = _with_calls(table, pd.concat([rows for rows, _ in results]), policy)
     table = publish.as_stored(publish.beside_baseline(run, table))
     candidates = publish.as_stored(candidates)
     metrics = ultrasound_figures.summarise(table, candidates, policy.normal_share)
+    called = table.dropna(subset="malignant")
     details = {
         "architecture": asdict(study.architecture),
-        "decisions": asdict(decide.fit_decisions(table, candidates, policy)),
+        "decisions": asdict(decide.fit_decisions(called, candidates, policy)),
+        "tested_folds": tested_folds,
         "normal_share": policy.normal_share,
         "descriptors_shown": earlier.get("descriptors_shown")
         or ultrasound_figures.descriptors_worth_showing(metrics),
-        "prevalence": decide.prevalence(table, policy),
+        "prevalence": decide.prevalence(called, policy),
         "must_beat_chance": [ultrasound_figures.HEADLINE],
         "metrics": metrics,
     }
-    keys = {name: key for _, own in tested for name, key in own.items()}
     tensors = served.tensors | index_tensors(torch.stack([keys[name] for name in table.name]))
     figure = ultrasound_figures.plot(table)
     publish.write_model(run, study.samples, tensors, table, candidates, figure, details)
@@ -59,24 +62,31 @@ def train(run: Run) -> None:
 def _with_calls(
     table: pd.DataFrame, trials: pd.DataFrame, policy: decide.Policy
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each image's call and candidates, and its probability in each of the other trials."""
+    """Each image's call and candidates, and its probability in each of the other trials.
+
+    An image in a fold that was not tested has no call, and is there for its `unseen` probability.
+    """
+    trials = trials.reset_index(drop=True)
     of = {str(name): rows.drop(columns="trial") for name, rows in trials.groupby("trial")}
+    images, table = table, table[table.name.isin(of[PLAIN].name)]
     parts = decide.cross_fit(table, of[PLAIN], policy)
     called, candidates = decide.apply(parts, of[PLAIN])
     if CALIPERS in of:
         drawn = [(rows[rows.name.isin(of[CALIPERS].name)], fit) for rows, fit in parts]
         drawn = [(rows, fit) for rows, fit in drawn if len(rows)]
         called["with_calipers"] = decide.apply(drawn, of[CALIPERS])[0].malignant
-    if UNSEEN in of:
-        whole_sets = [
-            (rows, decide.fit_decisions(table[table.source != source], of[PLAIN], policy))
-            for source, rows in table[table.name.isin(of[UNSEEN].name)].groupby("source")
-        ]
-        called["unseen"] = decide.apply(whole_sets, of[UNSEEN])[0].malignant
     blind = of[PLAIN].copy()
     blind[list(blind.filter(regex="^(linear|close_up)_"))] = 0.0
     alone = decide.apply(decide.cross_fit(table, blind, policy), blind)[0]
-    return called.assign(without_close_up=alone.malignant), candidates
+    called["without_close_up"] = alone.malignant
+    if UNSEEN in of:
+        whole_sets = [
+            (rows, decide.fit_decisions(table[table.source != source], of[PLAIN], policy))
+            for source, rows in images[images.name.isin(of[UNSEEN].name)].groupby("source")
+        ]
+        called = pd.concat([called, images.drop(called.index)]).sort_index()
+        called["unseen"] = decide.apply(whole_sets, of[UNSEEN])[0].malignant
+    return called, candidates
 
 
 @dataclass(frozen=True)
@@ -102,18 +112,16 @@ class Study:
         }
         return cls(run, samples, fold_of, items, drawn, architecture_of(run, items, terms))
 
-    def test_fold(self, fold: int) -> tuple[pd.DataFrame, dict[str, torch.Tensor]]:
+    def test_fold(self, fold: int) -> Tested:
         held = {sample for sample in self.samples if self.fold_of[sample.group] == fold}
         return self._test(f"Fold {fold + 1}", held, PLAIN)
 
-    def test_set(self, source: str) -> pd.DataFrame:
+    def test_set(self, source: str) -> Tested:
         held = {sample for sample in self.samples if sample.source == source}
-        return self._test(f"Without {source}", held, UNSEEN)[0]
+        return self._test(f"Without {source}", held, UNSEEN)
 
-    def _test(
-        self, title: str, held: set[Sample], trial: str
-    ) -> tuple[pd.DataFrame, dict[str, torch.Tensor]]:
-        """The held images' candidates, and their keys, from a model trained on the rest."""
+    def _test(self, title: str, held: set[Sample], trial: str) -> Tested:
+        """From a model that is trained on all but the held images."""
         training = Training(self.run, title, [i for i in self.items if i.sample not in held])
         tested = [(trial, i) for i in self.items if i.sample in held and i.version == PLAIN]
         tested += [(CALIPERS, i) for i in self.with_calipers if i.sample in held and trial == PLAIN]

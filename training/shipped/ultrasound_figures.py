@@ -31,7 +31,7 @@ _RANKS = {"2": 2, "3": 3, "4a": 4, "4": 4.2, "4b": 4.3, "4c": 4.6, "5": 5}
 
 
 def summarise(table: pd.DataFrame, candidates: pd.DataFrame, normal_share: float | None) -> Metrics:
-    table = _scored(table)
+    every_lesion, table = _scored(table[table.label != "normal"]), _called(table)
     lesions, found = table[table.label != "normal"], figures.with_cases(candidates, table)
     top = found.drop_duplicates("name")
     sets = {str(name): rows for name, rows in lesions.groupby("source")}
@@ -47,14 +47,15 @@ def summarise(table: pd.DataFrame, candidates: pd.DataFrame, normal_share: float
             | {"All sets": figures.cancer_auc(lesions)}
             | {
                 f"{name}, with the set left out of training": figures.cancer_auc(rows, "unseen")
-                for name, rows in sets.items()
+                for name, rows in every_lesion.groupby("source")
                 if "unseen" in rows and rows.unseen.notna().all()
             }
             | each_set(_ensemble_gain),
             NORMALS: each_set(_normals, table),
             "Marks and outlines": each_set(_marks, top[top.label != "normal"])
             | each_set(_false_marks, found[found.label != "normal"]),
-            "Against release 0.1.0, on the same images": each_set(_against_release, table),
+            "Against release 0.1.0, on the same images": each_set(_against_release, table)
+            | each_set(_left_out_against_release, every_lesion),
             "Calibration": figures.calibration(table, mix, case_weights(table, normal_share))
             | {k: v for k, v in each_set(figures.calibration, table).items() if "malignant" in k}
             | _finding_calibration(found[found.shown]),
@@ -84,7 +85,7 @@ def descriptors_worth_showing(metrics: Metrics) -> list[str]:
 
 
 def plot(table: pd.DataFrame) -> Figure:
-    table = _scored(table)
+    table = _called(table)
     figure, (roc, reliability, coverage) = plots.panels(3)
 
     def curves(rows: pd.DataFrame) -> plots.Curves:
@@ -100,6 +101,11 @@ def _scored(table: pd.DataFrame) -> pd.DataFrame:
     name = "Curated BUSI" if not table.scored.all() else "BUSI"
     table = table[table.scored].replace({"source": {"BUSI": name}})
     return table.assign(type=table.type.fillna("").astype(str).replace("", None))
+
+
+def _called(table: pd.DataFrame) -> pd.DataFrame:
+    """The scored images of the folds that were tested."""
+    return _scored(table).dropna(subset="malignant").astype({"deferred": bool})
 
 
 def _ensemble_gain(rows: pd.DataFrame, suffix: str) -> Section:
@@ -146,9 +152,6 @@ def _against_release(rows: pd.DataFrame, suffix: str) -> Section:
     normal = normal if len(normal) >= figures.FEWEST else normal[:0]
     section = {
         f"Change in AUC{suffix}": figures.gain(lesions, "malignant", "released_malignant"),
-        f"The same, with the set left out{suffix}": figures.gain(
-            lesions, "unseen", "released_unseen"
-        ),
         f"Change in normal images marked{suffix}": share(
             normal, (rows.marks > 0) - rows.released_marks
         ),
@@ -161,6 +164,11 @@ def _against_release(rows: pd.DataFrame, suffix: str) -> Section:
         theirs = (rows.released_with_calipers - rows.released_malignant).abs()
         section[f"Change in how far calipers move the score{suffix}"] = share(rows, ours - theirs)
     return section
+
+
+def _left_out_against_release(lesions: pd.DataFrame, suffix: str) -> Section:
+    gain = figures.gain(lesions, "unseen", "released_unseen")
+    return {f"Change in AUC with the set left out of training{suffix}": gain}
 
 
 def _finding_calibration(shown: pd.DataFrame) -> Section:
