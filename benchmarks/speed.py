@@ -65,7 +65,7 @@ def plain_cesm() -> Callable[[], None]:
 
 
 def share_outside_backbones(read: Callable[[], object]) -> tuple[float, float]:
-    inside, call = [], Backbone.__call__
+    inside, call = [], Backbone.batch
 
     def timed(*args: object) -> object:
         start = time.perf_counter()
@@ -73,7 +73,7 @@ def share_outside_backbones(read: Callable[[], object]) -> tuple[float, float]:
         inside.append(time.perf_counter() - start)
         return tokens
 
-    with mock.patch.object(Backbone, "__call__", timed):
+    with mock.patch.object(Backbone, "batch", timed):
         whole = sum(seconds(read) for _ in range(ROUNDS))
     return whole / ROUNDS, 1 - sum(inside) / whole
 

@@ -32,18 +32,16 @@ def write_files(reading: Reading, reader: str) -> tuple[Path, ...]:
     write_pdf([reading], paths[0], reader)
     paths[1].write_text(json.dumps(reading.to_dict()) + "\n")
     if reading.pictures and all(picture.scan.is_dicom for picture in reading.pictures):
+        results = folder / f"{stem}-dicom"
         try:
-            paths.append(_zipped_dicom(reading, folder / f"{stem}-dicom"))
-        except Exception as error:  # the PDF and JSON are still worth having
-            gr.Warning(escape(f"There are no DICOM results. {_why(reading, error)}"))
+            from breastcad.export.dicom import write_dicom  # needs the 'pacs' extra
+
+            write_dicom(reading, results)
+        except Exception as error:  # whatever was written is still worth having
+            gr.Warning(escape(f"DICOM results are missing. {_why(reading, error)}"))
+        if any(results.glob("*.dcm")):
+            paths.append(Path(shutil.make_archive(str(results), "zip", results)))
     return tuple(paths)
-
-
-def _zipped_dicom(reading: Reading, folder: Path) -> Path:
-    from breastcad.export.dicom import write_dicom  # needs the 'pacs' extra
-
-    write_dicom(reading, folder)
-    return Path(shutil.make_archive(str(folder), "zip", folder))
 
 
 def _why(reading: Reading, error: Exception) -> str:

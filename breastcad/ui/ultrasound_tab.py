@@ -1,6 +1,7 @@
 """The ultrasound tab, and the /ultrasound route."""
 
 from dataclasses import replace
+from html import escape
 from typing import Any
 
 import gradio as gr
@@ -48,9 +49,13 @@ def build(bar: TopBar) -> None:
 def _read(files: list[str] | None, same_lesion: bool, frame: int | None) -> list[Reading]:
     sources = [
         replace(source, given=Labels(Modality.ULTRASOUND), frame=frame or None)
-        for source in collect(files or [], scratch.new_folder())
+        for source in collect(files or [], scratch.new_folder(), note=_tell)
     ]
     return read_study(sources, same_lesion)
+
+
+def _tell(note: str) -> None:
+    gr.Info(escape(note))
 
 
 def _route(files: list[str], same_lesion: bool = False, frame: int = 0) -> list[dict[str, Any]]:

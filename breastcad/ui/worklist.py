@@ -60,6 +60,7 @@ class Entry:
 class Worklist:
     sources: list[Source] = field(default_factory=list)
     uploaded: list[str] = field(default_factory=list)  # what the sources were collected from
+    notes: list[str] = field(default_factory=list)  # what was left out of them
     entries: list[Entry] = field(default_factory=list)
     unchanged: list[Entry] = field(default_factory=list)  # kept while the rest are read again
     listed: list[list[str]] | None = None  # the table as it was last sent

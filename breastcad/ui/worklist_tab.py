@@ -13,6 +13,7 @@ from breastcad.imaging import limits
 from breastcad.imaging.collect import collect
 from breastcad.reading.record import READ
 from breastcad.ui import scratch
+from breastcad.ui.controls import paragraphs
 from breastcad.ui.failures import guarded
 from breastcad.ui.open_cases import OpenCases
 from breastcad.ui.queues import HEAVY, IN_TURN, QUIET, Updates
@@ -43,7 +44,7 @@ def build(bar: TopBar) -> None:
                 button = gr.Button(
                     "Read all", variant="primary", size="sm", elem_id="worklist-read"
                 )
-            progress = gr.Markdown(elem_classes="small", elem_id="worklist-progress")
+            progress = gr.HTML(padding=False, elem_id="worklist-progress")
             table = gr.Dataframe(
                 headers=list(HEADERS),
                 type="array",
@@ -117,10 +118,12 @@ def _take(worklist: Worklist, files: list[str] | None) -> None:
     worklist.unchanged = worklist.entries
     if worklist.entries and files == worklist.uploaded:
         return  # unpacking a zip again would part its cases from their edits
-    sources = collect(files or [], scratch.new_folder(), uploaded=True)
+    notes: list[str] = []
+    sources = collect(files or [], scratch.new_folder(), uploaded=True, note=notes.append)
     if not 0 < len(sources) <= limits.FILES:
-        raise gr.Error(f"Give from 1 to {limits.FILES} images.", print_exception=False)
-    worklist.sources, worklist.uploaded = sources, files or []
+        told = " ".join([f"Give from 1 to {limits.FILES} images.", *notes])
+        raise gr.Error(escape(told), print_exception=False)
+    worklist.sources, worklist.uploaded, worklist.notes = sources, files or [], notes
 
 
 def _correct(worklist: Worklist, edited: list[list[str]]) -> None:
@@ -134,7 +137,7 @@ def _correct(worklist: Worklist, edited: list[list[str]]) -> None:
 def _read_all(worklist: Worklist, tab: OpenCases) -> Iterator[str]:
     turn, cases, entries = worklist.turn, cases_of_files(worklist.sources), []
     for done, case in enumerate(cases):
-        yield f"Reading case {done + 1} of {len(cases)}…"
+        yield paragraphs([f"Reading case {done + 1} of {len(cases)}…"], "small")
         readings = guarded(functools.partial(read_case, case))
         if worklist.turn != turn:
             yield ""
@@ -143,7 +146,8 @@ def _read_all(worklist: Worklist, tab: OpenCases) -> Iterator[str]:
     worklist.entries, worklist.unchanged = entries, []
     tab.hold([entry.case for entry in entries])
     refused = sum(entry.case.reading.status != READ for entry in entries)
-    yield f"{len(entries) - refused} read, {refused} refused. Click a row to open it."
+    count = f"{len(entries) - refused} read, {refused} refused. Click a row to open it."
+    yield paragraphs([count, *worklist.notes], "small")
 
 
 def _open_first(worklist: Worklist, tab: OpenCases, hide: bool) -> None:

@@ -87,6 +87,19 @@ def test_a_breast_gives_a_valid_report_overlays_and_states(tmp_path, check):
     assert "own results" in breastcad.read_cesm(paths[1]).message
 
 
+def test_a_mammogram_stored_on_its_side_is_marked_in_its_stored_pixels(tmp_path):
+    upright = phantom("P1_L_CM_CC")
+    turned = np.ascontiguousarray(np.rot90(upright))
+    reading = breastcad.read_cesm(mammogram(turned, tmp_path / "a", PatientOrientation=["R", "P"]))
+    results = by_modality(paths := write_dicom(reading, tmp_path))
+    x, y = np.array(reading.marks[0].outline).T
+    stored = np.column_stack([y, upright.shape[1] - x])
+    drawn = results["PR"].GraphicAnnotationSequence[0].GraphicObjectSequence[0].GraphicData
+    assert drawn[:-2] == pytest.approx(stored.ravel(), abs=1e-3)
+    group = hd.sr.srread(paths[0]).content.get_planar_roi_measurement_groups()[0]
+    assert group.roi.value[:-1] == pytest.approx(stored, abs=1e-3)
+
+
 def test_low_energy_marks_stay_out_of_the_report_and_get_no_state(tmp_path, check):
     reading = low_energy_reading(tmp_path / "a")
     paths = write_dicom(reading, tmp_path)

@@ -2,7 +2,6 @@
 
 import io
 import logging
-import re
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -14,6 +13,7 @@ from breastcad import __version__, disk
 from breastcad.errors import BreastCADError, MissingExtraError
 from breastcad.export.text import report_text
 from breastcad.reading.headline import CONSPICUOUS
+from breastcad.reading.renaming import with_file_names
 from breastcad.reading.result import Reading
 
 try:
@@ -91,17 +91,11 @@ def dicom_results(reading: Reading, failed: Callable[[str], None] | None = None)
 
 def _text(reading: Reading) -> str:
     """File names mean nothing in a PACS, and would make one image give two different results."""
-    lines = report_text(reading).splitlines()[1:]
+    numbered = {image.file: f"image {number}" for number, image in enumerate(reading.images, 1)}
+    lines = report_text(with_file_names(reading, numbered)).splitlines()[1:]
     if reading.probabilities is None:
         lines = [line for line in lines if CONSPICUOUS not in line]
-    text = "\n".join(lines)
-    for number, picture in enumerate(reading.pictures, 1):
-        name = picture.scan.name
-        # A file called "1" or "a" is told from those words by what comes before it.
-        plain = name.isalpha() or name.isdecimal()
-        before = r"(?:(?<=Note: )|(?<= on )|(?<= in ))" if plain else r"(?<![\w/.])"
-        text = re.sub(rf"{before}{re.escape(name)}(?![\w%]|\.\w)", f"image {number}", text)
-    return text
+    return "\n".join(lines)
 
 
 def _finished(result: Dataset, reading: Reading, sources: list[SourceImage]) -> Dataset:
