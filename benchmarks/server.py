@@ -29,10 +29,14 @@ def wait_for_port(port: int, process: subprocess.Popen[bytes], seconds: float = 
 
 @contextlib.contextmanager
 def running_app(
-    log: Path, command: Sequence[str] = APP, folder: Path | None = None, **variables: str
+    log: Path,
+    command: Sequence[str] = APP,
+    folder: Path | None = None,
+    port: int = 0,
+    **variables: str,
 ) -> Iterator[tuple[str, int]]:
     """Yields the app's address and its process id."""
-    port = free_port()
+    port = port or free_port()
     environment = os.environ | variables | {"GRADIO_SERVER_PORT": str(port)}
     with log.open("w") as output:
         app = subprocess.Popen(command, cwd=folder, env=environment, stdout=output, stderr=output)

@@ -1,6 +1,7 @@
 """The `breastcad` command's arguments. The work is in `commands`, which is slow to import."""
 
 import argparse
+import contextlib
 import io
 import sys
 from collections.abc import Sequence
@@ -83,7 +84,15 @@ def _parser() -> argparse.ArgumentParser:
         each.add_argument(
             "--out", type=Path, default=default, metavar="FILE", help=f"default: {default}"
         )
-    for each in (batch, audit, calibrate):
+    calibrate.add_argument(
+        "--sensitivity",
+        type=_share,
+        metavar="PERCENT",
+        help="also fit the threshold, to flag this share of your cancers",
+    )
+
+    study = command("study", "make, serve and analyse a reader study", False)
+    for each in (batch, audit, calibrate, _study_steps(study)):
         each.add_argument(
             "--encoding",
             metavar="NAME",
@@ -119,3 +128,30 @@ def _parser() -> argparse.ArgumentParser:
         help="of quiet before a study is read (30)",
     )
     return parser
+
+
+def _study_steps(study: argparse.ArgumentParser) -> argparse.ArgumentParser:
+    """Returns the step that takes a manifest."""
+    steps = study.add_subparsers(dest="step", required=True)
+    create = steps.add_parser("create", help="make a study from a labelled manifest")
+    create.add_argument("manifest", type=Path, metavar="MANIFEST")
+    create.add_argument("--readers", nargs="+", required=True, metavar="NAME")
+    create.add_argument("--out", type=Path, required=True, metavar="DIR", help="the study's folder")
+    create.add_argument("--calibration", metavar="FILE", help="a site calibration")
+    serve = steps.add_parser("serve", help="start the page on which the readers sign in and read")
+    password = steps.add_parser("password", help="give a reader a new password")
+    analyse = steps.add_parser("analyse", help="write the report and the ratings")
+    for each in (serve, password, analyse):
+        each.add_argument("folder", type=Path, metavar="DIR", help="the study's folder")
+    password.add_argument("reader", metavar="NAME")
+    analyse.add_argument("--out", type=Path, metavar="DIR", help="default: the study's folder")
+    return create
+
+
+def _share(text: str) -> float:
+    """95, 95% and 0.95 are the same."""
+    with contextlib.suppress(ValueError):
+        number = float(text.strip().removesuffix("%").replace(",", "."))
+        if 0.5 <= (share := number if number <= 1 and "%" not in text else number / 100) <= 1:
+            return round(share, 6)
+    raise argparse.ArgumentTypeError(f"'{text}' is not a percentage from 50 to 100")

@@ -36,7 +36,7 @@ def run(args: Namespace) -> int:
     elif getattr(args, "calibration", None):
         os.environ[FILE_VARIABLE] = args.calibration
     active_site_calibration()  # fails now, rather than at the first reading
-    commands = (app, read, batch, audit, calibrate, examples, listen)
+    commands = (app, read, batch, audit, calibrate, study, examples, listen)
     return next(command for command in commands if command.__name__ == args.command)(args) or 0
 
 
@@ -79,9 +79,9 @@ def read(args: Namespace) -> int:
 
 
 def batch(args: Namespace) -> int:
-    from breastcad.batch.cases import cases_of_files
     from breastcad.batch.manifest import print_note, read_manifest
     from breastcad.batch.runner import UNFINISHED, run_batch
+    from breastcad.reading.case import cases_of_files
 
     with _ending_tidily(), unpacking_folder() as scratch:
         if args.input.is_dir() or args.input.suffix.lower() == ".zip":
@@ -104,26 +104,33 @@ def audit(args: Namespace) -> None:
     from breastcad.evaluation.labelled import read_labelled
 
     _check_output(args.out, [args.manifest])
-    html = audit_html(*read_labelled(args.manifest, args.encoding))
+    html = audit_html(*read_labelled(args.manifest, args.encoding, args.out.parent))
     with disk.writing(args.out), disk.replacing(args.out) as path:
         path.write_text(html, "utf-8", errors="replace")
     _print(f"Wrote {args.out}")
 
 
 def calibrate(args: Namespace) -> None:
-    from breastcad.evaluation.labelled import fit_site_calibration, read_labelled
+    from breastcad.evaluation.labelled import as_table, read_labelled
+    from breastcad.evaluation.recalibrate import fit_site_calibration
 
     _check_output(args.out, [args.manifest])
-    table, left_out = read_labelled(args.manifest, args.encoding)
-    calibration, skipped = fit_site_calibration(table)
+    labelled, left_out = read_labelled(args.manifest, args.encoding, args.out.parent)
+    calibration, told = fit_site_calibration(as_table(labelled), args.sensitivity)
     with disk.writing(args.out), disk.replacing(args.out) as path:
         write_site_calibration(calibration, path)
-    for reason in skipped:
-        _print(f"Left as it was: {reason}")
+    for line in told:
+        _print(line)
     _print(
-        f"Wrote {args.out} from {len(table)} readings ({len(left_out)} left out). Use it with "
+        f"Wrote {args.out} from {len(labelled)} readings ({len(left_out)} left out). Use it with "
         f"--calibration, or set {FILE_VARIABLE}."
     )
+
+
+def study(args: Namespace) -> None:
+    from breastcad import study_commands
+
+    _print(getattr(study_commands, args.step)(args))
 
 
 def examples(args: Namespace) -> None:

@@ -14,6 +14,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_store(tmp_path_factory):
+    """No test, nor any app that it starts, touches the user's saved lists."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BREASTCAD_STORE", str(tmp_path_factory.mktemp("store")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def data():
     if not os.environ.get("BREASTCAD_DATA"):

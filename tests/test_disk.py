@@ -15,7 +15,6 @@ from breastcad.reading import pipeline
 from tests.release.record import IMAGES
 from tests.shortcuts import failing_disk  # noqa: F401
 
-# ruff: noqa: F811
 IMAGE = str(IMAGES / "irregular.png")
 COMMANDS = {
     "report.pdf": ["read", IMAGE, "--pdf"],
@@ -40,11 +39,14 @@ def test_it_is_found_before_the_work_starts(name, fault, words, failing_disk, ca
 def test_a_disk_that_fills_meanwhile_leaves_the_previous_output_whole(failing_disk, capsys):
     (out := failing_disk.folder / "site.json").write_text("previous")
 
-    def fit(_):
+    def fit(*_):
         failing_disk.fill()
         return {}, []
 
-    with mock.patch.multiple(labelled, read_labelled=lambda *_: ([], []), fit_site_calibration=fit):
+    with (
+        mock.patch.object(labelled, "read_labelled", lambda *_: ([], [])),
+        mock.patch("breastcad.evaluation.recalibrate.fit_site_calibration", fit),
+    ):
         assert main(["calibrate", "m.csv", "--out", str(out)]) == 1
     assert "the disk is full" in capsys.readouterr().err
     assert out.read_text() == "previous" and list(failing_disk.folder.iterdir()) == [out]

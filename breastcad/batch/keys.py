@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from breastcad.batch.cases import Case
 from breastcad.calibration.decisions import BALANCED
 from breastcad.imaging import limits
 from breastcad.imaging.collect import Source
+from breastcad.reading.case import Case
 
 _LABELS = ("modality", "kind", "view", "side")
 

@@ -7,12 +7,12 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from breastcad.batch.cases import Case
 from breastcad.batch.labels import choice, parse_labels
 from breastcad.batch.tables import Row, read_table
 from breastcad.calibration.decisions import parse_category
 from breastcad.errors import BreastCADError
 from breastcad.imaging.collect import NoteTaker, Source
+from breastcad.reading.case import Case
 
 COLUMNS = ("file", "case", "modality", "view", "kind", "side", "patient", "birads", "label", "mask")
 LABELS = ("normal", "benign", "malignant")

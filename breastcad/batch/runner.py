@@ -8,12 +8,12 @@ from pathlib import Path
 from tqdm import tqdm
 
 from breastcad import disk
-from breastcad.batch.cases import Case, read_case
 from breastcad.batch.keys import Keyed, keyed, origin_of
 from breastcad.batch.output import Output, Record
 from breastcad.batch.resume import resume
 from breastcad.calibration.decisions import BALANCED
 from breastcad.imaging.collect import NoteTaker, no_note
+from breastcad.reading.case import Case, read_case
 from breastcad.reading.failure import Failure, PassingFailure
 
 UNFINISHED = "unfinished"  # counts the cases that have no row, because the machine failed

@@ -13,6 +13,8 @@ from breastcad.errors import BreastCADError
 SENSITIVE, BALANCED, SPECIFIC = "98% sensitivity", "balanced", "high specificity"
 CATEGORIES = ("0", "1", "2", "3", "4", "4a", "4b", "4c", "5", "6")
 COMBINABLE = ("2", "3", "4", "4a", "4b", "4c", "5")
+# A reader's category as a score. 0 states no opinion, and 6 knows the answer.
+CATEGORY_ORDER = {"1": 1, "2": 2, "3": 3, "4a": 4, "4": 4.2, "4b": 4.3, "4c": 4.6, "5": 5}
 
 
 @dataclass(frozen=True)

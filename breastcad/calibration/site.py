@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from breastcad.calibration.logistic import Logistic, Numbers, logit, sigmoid
 from breastcad.errors import BreastCADError, ModelError
 
-FORMAT = 1
+READABLE = (1, 2)  # format 2 adds a threshold, and is written only where there is one
 FILE_VARIABLE = "BREASTCAD_CALIBRATION"
 FEWEST_OF_EACH = 30  # patients with and without the outcome; fewer make the slope mostly noise
 
@@ -24,10 +24,20 @@ class Line:
     intercept: float
     cases: int
     prevalence: float
+    sensitivity: float | None = None  # that the site asked for
+    threshold: float | None = None  # that gives it, on the model's own scale
 
     def __post_init__(self) -> None:
         if not (self.slope > 0 and np.isfinite([self.slope, self.intercept]).all()):
             raise ValueError("the slope must be positive, and both numbers finite")
+        asked = (self.sensitivity, self.threshold)
+        if asked != (None, None) and not all(value and 0 < value <= 1 for value in asked):
+            raise ValueError("the sensitivity and its threshold must both be from 0 to 1")
+
+    @property
+    def point(self) -> str:
+        """The name of the site's own operating point."""
+        return f"{100 * (self.sensitivity or 0):g}% sensitivity at this site"
 
     def __call__(self, probability: ArrayLike) -> Numbers:
         return sigmoid(self.slope * logit(probability) + self.intercept)
@@ -49,8 +59,12 @@ SiteCalibration = dict[
 
 
 def write_site_calibration(calibration: SiteCalibration, path: Path) -> None:
-    models = {model: {k: asdict(v) for k, v in of.items()} for model, of in calibration.items()}
-    path.write_text(json.dumps({"format": FORMAT, "models": models}, indent=1) + "\n", "utf-8")
+    def stored(line: Line) -> dict[str, float]:
+        return {name: value for name, value in asdict(line).items() if value is not None}
+
+    models = {model: {k: stored(v) for k, v in of.items()} for model, of in calibration.items()}
+    version = 2 if any(line.threshold for of in calibration.values() for line in of.values()) else 1
+    path.write_text(json.dumps({"format": version, "models": models}, indent=1) + "\n", "utf-8")
 
 
 def active_site_calibration() -> SiteCalibration:
@@ -59,10 +73,10 @@ def active_site_calibration() -> SiteCalibration:
         return {}
     try:
         stored = json.loads(Path(name).read_text("utf-8-sig"))
-        if stored["format"] != FORMAT:
+        if stored["format"] not in READABLE:
             raise ModelError(
-                f"The site calibration is in format {stored['format']}, and this release reads "
-                f"{FORMAT}. Upgrade BreastCAD."
+                f"The site calibration is in format {stored['format']}, which needs a later "
+                "release of BreastCAD."
             )
         return {
             model: {key: Line(**line) for key, line in lines.items()}

@@ -1,104 +1,184 @@
-"""A self-contained HTML report of how the models do on a hospital's own labelled cases."""
+"""A report of how the models do on a hospital's own labelled cases."""
 
-import base64
 import io
-from collections.abc import Iterable, Sequence
-from html import escape
+from collections.abc import Sequence
 
 import pandas as pd
+from PIL import Image
 
-from breastcad.evaluation import plots
-from breastcad.evaluation.labelled import SUBGROUP
-from breastcad.evaluation.metrics import Estimate, auc, calibration_slope, ece, estimate, mean
-from breastcad.export.card import with_interval
-from breastcad.reading.result import NOTICE
-
-_MOST_SUBGROUPS, _WORST = 12, 10
-_STYLE = (
-    "body{font:15px/1.5 system-ui,sans-serif;max-width:62em;margin:2em auto;padding:0 1em}"
-    "table{border-collapse:collapse}img{max-width:100%}"
-    "td,th{padding:.25em 1.2em .25em 0;border-bottom:1px solid #ddd;text-align:left}"
+from breastcad.calibration.decisions import CATEGORY_ORDER
+from breastcad.errors import BreastCADError
+from breastcad.evaluation import html, plots
+from breastcad.evaluation.labelled import CALLED, SUBGROUP, Labelled, LeftOut, as_table
+from breastcad.evaluation.metrics import (
+    Estimate,
+    auc,
+    auc_gain,
+    calibration_slope,
+    ece,
+    estimate,
+    mean,
 )
+from breastcad.export.card import with_interval
+from breastcad.export.overlay import draw_overlay
+from breastcad.export.text import percent
+from breastcad.imaging.load import load_scan
+from breastcad.imaging.scan import Box
+from breastcad.models import bundle
+from breastcad.preprocessing.framing import Framing
+from breastcad.reading.result import Picture
+
+_MOST_SUBGROUPS, _WORST, _THUMBNAIL = 12, 9, 320
+# Where a card has each measure: its section, in an ultrasound or a CESM card, and its row.
+_CARD_AUC = {"Benign against malignant: AUC per image": "All sets", "AUC per breast": "malignant"}
+_CARD_POINTS = ("Operating points, among lesions", "Operating points")
 
 
-def audit_html(table: pd.DataFrame, left_out: Sequence[tuple[str, str]]) -> str:
-    parts = [
-        f"<!doctype html><html lang=en><meta charset=utf-8><title>BreastCAD audit</title>"
-        f"<style>{_STYLE}</style><h1>BreastCAD audit</h1><p>{NOTICE}. Intervals are 95%, from "
-        "resampling patients. Calls are at the balanced operating point.</p>"
-    ]
-    for model, rows in table.groupby("model"):
-        cancer = rows.label == "malignant"
-        parts.append(
-            f"<h2>{escape(str(model))}</h2><p>{len(rows)} readings of {rows.group.nunique()} "
-            f"patients; {cancer.sum()} malignant.</p>"
+def audit_html(labelled: Sequence[Labelled], left_out: LeftOut) -> str:
+    parts = [html.tag("p", "Intervals are 95%, from resampling patients.")]
+    for model, rows in as_table(labelled).groupby("model"):
+        cancer, first = rows.label == "malignant", labelled[rows.index[0]].reading
+        card = bundle.open_bundle(first.model_name).card["metrics"]
+        counts = (
+            f"{len(rows)} readings of {rows.group.nunique()} patients; {cancer.sum()} malignant."
         )
         if min(cancer.sum(), (~cancer).sum()) < 30:
-            parts.append("<p><b>With under 30 cases of a class, these figures are rough.</b></p>")
-        measures = _discrimination(rows) | _calibration(rows)
-        parts += [_table(("Measure", "Value"), measures.items()), _plots(rows)]
-        parts += ["<h3>Subgroups</h3>", _subgroups(rows), "<h3>Worst errors</h3>", _errors(rows)]
+            counts += " With under 30 cases of a class, these figures are rough."
+        parts += [html.tag("h2", model), html.tag("p", counts)]
+        parts += [_beside_the_card(rows, card), html.table(("Measure", "Here"), _others(rows))]
+        parts += [_plots(rows), html.tag("h3", "Beside the readers"), _beside_the_readers(rows)]
+        parts += [html.tag("h3", f"Subgroups, at the point '{first.operating_point}'")]
+        parts += [_subgroups(rows), html.tag("h3", "Worst errors"), _errors(rows, labelled)]
     if left_out:
-        parts += [f"<h2>Left out: {len(left_out)}</h2>", _table(("Case", "Why"), left_out)]
-    return "\n".join(parts)
+        parts += [html.tag("h2", f"Left out: {len(left_out)}")]
+        parts += [html.table(("Case", "Why"), left_out)]
+    return html.page("BreastCAD audit", parts)
 
 
-def _discrimination(rows: pd.DataFrame) -> dict[str, str]:
-    cancer = rows.label == "malignant"
-    return {
-        "Malignant AUC": _shown(estimate(auc, rows.group, cancer, rows.malignant)),
-        "Sensitivity": _shown(estimate(mean, rows.group[cancer], rows.called[cancer])),
-        "Specificity": _shown(estimate(mean, rows.group[~cancer], ~rows.called[~cancer])),
+def _beside_the_card(rows: pd.DataFrame, card: dict[str, dict[str, Estimate]]) -> str:
+    """An ultrasound card's figures are among lesions, so the site's are given that way too."""
+    stated = next((card[section] for section in _CARD_POINTS if section in card), {})
+    area = next((card[s].get(row) for s, row in _CARD_AUC.items() if s in card), None)
+    among_lesions = _CARD_POINTS[0] in card
+    like = rows[rows.label != "normal"] if among_lesions else rows
+    lines = [("Malignant AUC", _auc(rows, rows.malignant), _auc(like, like.malignant), area)]
+    for point, column in _points(rows).items():
+        pairs = zip(_rates(rows, rows[column]), _rates(like, like[column]), strict=True)
+        for name, (here, alike) in zip(("sensitivity", "specificity"), pairs, strict=True):
+            lines.append((f"{point}: {name}", here, alike, stated.get(f"{point}: {name}")))
+    cells = [(*line[:3], with_interval(line[3]) if line[3] else "–") for line in lines]
+    if among_lesions:
+        return html.table(("Measure", "Here", "Here, among lesions", "Card, among lesions"), cells)
+    return html.table(("Measure", "Here", "Card"), [(a, b, d) for a, b, _, d in cells])
+
+
+def _others(rows: pd.DataFrame) -> list[tuple[str, str]]:
+    groups, cancer, normal = rows.group, rows.label == "malignant", rows[rows.label == "normal"]
+    found = {
+        "Abnormal AUC": estimate(auc, groups, rows.label != "normal", rows.abnormal),
+        "Normal cases marked": estimate(mean, normal.group, normal.marked),
+        "Calibration slope": estimate(calibration_slope, groups, cancer, rows.malignant),
+        "Expected calibration error": estimate(ece, groups, cancer, rows.malignant),
+        "Share deferred": estimate(mean, groups, rows.defer),
     }
+    return [(name, _shown(value)) for name, value in found.items()]
 
 
-def _calibration(rows: pd.DataFrame) -> dict[str, str]:
-    groups, cancer = rows.group, rows.label == "malignant"
-    return {
-        "Abnormal AUC": _shown(estimate(auc, groups, rows.label != "normal", rows.abnormal)),
-        "Calibration slope": _shown(estimate(calibration_slope, groups, cancer, rows.malignant)),
-        "Expected calibration error": _shown(estimate(ece, groups, cancer, rows.malignant)),
-        "Share deferred": _shown(estimate(mean, groups, rows.defer)),
-    }
+def _beside_the_readers(rows: pd.DataFrame) -> str:
+    rated = rows[rows.birads.isin(CATEGORY_ORDER)]
+    if rated.empty:
+        return html.tag("p", "Add a 'birads' column to the manifest to compare with your readers.")
+    rank = rated.birads.map(CATEGORY_ORDER)
+    lines = [("Readers, at category 4 and above", _auc(rated, rank), *_rates(rated, rank >= 4))]
+    lines += [
+        (f"Model, {point}", _auc(rated, rated.malignant), *_rates(rated, rated[column]))
+        for point, column in _points(rated).items()
+    ]
+    gain = estimate(auc_gain, rated.group, rated.label == "malignant", rated.malignant, rank)
+    told = (
+        f"On the {len(rated)} readings that have a category from 1 to 5. The model's AUC less the "
+        f"readers': {_shown(gain)}."
+    )
+    return html.tag("p", told) + html.table(("", "AUC", "Sensitivity", "Specificity"), lines)
 
 
 def _subgroups(rows: pd.DataFrame) -> str:
     lines = [
-        (f"{column.removeprefix(SUBGROUP)}: {value}", len(part), *_discrimination(part).values())
+        (
+            f"{column.removeprefix(SUBGROUP)}: {value}",
+            len(part),
+            _auc(part, part.malignant),
+            *_rates(part, part.called),
+        )
         for column in rows.columns
         if column.startswith(SUBGROUP) and 1 < rows[column].nunique() <= _MOST_SUBGROUPS
         for value, part in rows.groupby(column)
     ]
     if not lines:
-        return "<p>Add columns to the manifest, such as scanner or density, to split by them.</p>"
-    return _table(("Subgroup", "Cases", "Malignant AUC", "Sensitivity", "Specificity"), lines)
+        return html.tag("p", "Add columns to the manifest, such as scanner, to split by them.")
+    return html.table(("Subgroup", "Cases", "Malignant AUC", "Sensitivity", "Specificity"), lines)
 
 
-def _errors(rows: pd.DataFrame) -> str:
+def _errors(rows: pd.DataFrame, labelled: Sequence[Labelled]) -> str:
     cancer = rows.label == "malignant"
-    wrong = rows.assign(miss=(rows.malignant - cancer).abs())[rows.called != cancer]
-    worst = wrong.nlargest(_WORST, "miss")[["case", "label", "malignant", "defer"]].to_numpy()
-    return (
-        _table(("Case", "Label", "Malignant", "Deferred"), worst) if len(worst) else "<p>None.</p>"
-    )
+    worst = (rows.malignant - cancer).abs()[rows.called != cancer].nlargest(_WORST)
+    figures = []
+    for row in rows.loc[worst.index].itertuples():
+        words = f"{row.case}: {row.label}, scored {percent(row.malignant)}"
+        words += ", deferred" * row.defer + (
+            f"; reader {row.birads}" if pd.notna(row.birads) else ""
+        )
+        caption = html.tag("figcaption", words)
+        figures.append(f"<figure>{_thumbnail(labelled[row.Index])}{caption}</figure>")
+    return "".join(figures) or html.tag("p", "None.")
+
+
+def _thumbnail(case: Labelled) -> str:
+    """The image that has the strongest mark, with its outlines."""
+    reading = case.reading
+    files = [image.file for image in reading.images]
+    place = files.index(reading.marks[0].file) if reading.marks else 0
+    image = reading.images[place]
+    try:
+        scan = load_scan(case.sources[place].path, image.file, image.frame)
+    except BreastCADError as error:
+        return html.tag("p", error)
+    whole = Framing(Box(0, 0, *scan.pixels.shape[::-1]))
+    drawn = Image.fromarray(draw_overlay(reading, Picture(scan, image.kind, image.view, whole)))
+    drawn.thumbnail((_THUMBNAIL, _THUMBNAIL))
+    drawn.save(png := io.BytesIO(), "PNG")
+    return html.image(png.getvalue(), image.file)
 
 
 def _plots(rows: pd.DataFrame) -> str:
     figure, (roc, reliability) = plots.panels(2)
     curves = {"malignant": (rows.label == "malignant", rows.malignant)}
-    plots.plot_roc(roc, curves)
+    rated = rows[rows.birads.isin(CATEGORY_ORDER)]
+    readers = {"readers": (rated.label == "malignant", rated.birads.map(CATEGORY_ORDER))}
+    plots.plot_roc(roc, {"model": curves["malignant"]} | readers)
     plots.plot_reliability(reliability, curves)
     figure.savefig(png := io.BytesIO(), format="png", dpi=100)
-    encoded = base64.b64encode(png.getvalue()).decode()
-    return f'<img alt="ROC and calibration curves" src="data:image/png;base64,{encoded}">'
+    return html.image(png.getvalue(), "ROC and calibration curves")
+
+
+def _points(rows: pd.DataFrame) -> dict[str, str]:
+    """Each operating point that these readings' model has, and its column."""
+    columns = [name for name in rows if name.startswith(CALLED) and rows[name].notna().all()]
+    return {name.removeprefix(CALLED): name for name in columns}
+
+
+def _auc(rows: pd.DataFrame, score: pd.Series) -> str:
+    return _shown(estimate(auc, rows.group, rows.label == "malignant", score.astype(float)))
+
+
+def _rates(rows: pd.DataFrame, called: pd.Series) -> tuple[str, str]:
+    """Sensitivity and specificity."""
+    cancer, called = rows.label == "malignant", called.astype(bool)
+    return (
+        _shown(estimate(mean, rows.group[cancer], called[cancer])),
+        _shown(estimate(mean, rows.group[~cancer], ~called[~cancer])),
+    )
 
 
 def _shown(found: Estimate | None) -> str:
-    return with_interval(found) if found else "needs both classes"
-
-
-def _table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
-    def line(cells: Iterable[object], tag: str) -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(str(c))}</{tag}>" for c in cells) + "</tr>"
-
-    return f"<table>{line(header, 'th')}{''.join(line(row, 'td') for row in rows)}</table>"
+    return with_interval(found) if found else "no such cases"

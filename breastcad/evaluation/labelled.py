@@ -1,72 +1,99 @@
-"""Read a hospital's labelled manifest into one table, for its audit or its calibration."""
+"""Read a hospital's labelled manifest, for its audit, its calibration or a reader study."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 from tqdm import tqdm
 
-from breastcad.batch.cases import read_case
-from breastcad.batch.manifest import COLUMNS, LABELS, read_manifest
-from breastcad.calibration.site import FEWEST_OF_EACH, Line, SiteCalibration
+from breastcad.batch.keys import keyed
+from breastcad.batch.manifest import COLUMNS, LABELS, print_note, read_manifest
+from breastcad.calibration.decisions import BALANCED
 from breastcad.errors import BreastCADError
+from breastcad.evaluation.saved_scores import SavedScores, Scored
+from breastcad.imaging.collect import Source
+from breastcad.reading.case import Case
+from breastcad.reading.result import Reading
 
 SUBGROUP = "by "  # the prefix of every column that the audit splits on
+CALLED = "called at "  # and of each operating point's flags
+LeftOut = list[tuple[str, str]]  # a case, and why
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """One reading that has a probability, with the truth."""
+
+    reading: Reading
+    sources: tuple[Source, ...]  # of its images, in their order
+    patient: str
+    label: str
+    subgroups: dict[str, str]
 
 
 def read_labelled(
-    manifest: Path, encoding: str | None = None
-) -> tuple[pd.DataFrame, list[tuple[str, str]]]:
-    """A row for each reading with a label and a probability; and the rest, with the reasons."""
+    manifest: Path, encoding: str | None, folder: Path
+) -> tuple[list[Labelled], LeftOut]:
+    """The scores are saved in `folder`, so that a second run takes up where this one stops."""
     cases = read_manifest(manifest, encoding)
     if not any(cells["label"] for case in cases for cells in case.facts.values()):
         raise BreastCADError(f"{manifest.name} needs a 'label' column: {', '.join(LABELS)}.")
-    rows, left_out = [], []
-    for case in tqdm(cases, "Cases", disable=None):
-        for reading in read_case(case):
-            labels = case.told(reading, "label")
-            if not reading.probabilities or not labels:
+    saved = SavedScores(folder / f"{manifest.stem}.scores.jsonl")
+    labelled, left_out = [], []
+    for item in tqdm(keyed(cases, BALANCED, None), "Cases", len(cases), disable=None):
+        for scored in saved.read(item.case, item.key.case):
+            reading = scored.reading
+            if reading.probabilities and item.case.told(reading, "label"):
+                labelled.append(_labelled(item.case, scored))
+            else:
                 lacks = "It has no label." if reading.probabilities else "It gives no probability."
                 left_out.append((reading.case, reading.message or lacks))
-                continue
-            first = reading.pictures[0].scan
-            cells = case.facts.get(first.name, {})
-            own = {name: cell for name, cell in cells.items() if name not in COLUMNS}
-            own |= {"side": reading.side or "", "BI-RADS": cells.get("birads", "")}
-            rows.append(
-                {
-                    "case": reading.case,
-                    "model": reading.model,
-                    "group": cells.get("patient") or first.tags.patient or reading.case,
-                    "label": max(labels, key=LABELS.index),
-                    "called": reading.suspicious,
-                    "defer": reading.defer,
-                    **reading.probabilities,
-                    **{SUBGROUP + name: str(cell) for name, cell in own.items() if cell},
-                }
-            )
-    if not rows:
+    if saved.reused:
+        print_note(f"{saved.reused} of {len(cases)} cases were taken from {saved.path}.")
+    if not labelled:
         raise BreastCADError(f"No case could be scored. The first: {': '.join(left_out[0])}")
-    return pd.DataFrame(rows), left_out
+    return labelled, left_out
 
 
-def fit_site_calibration(table: pd.DataFrame) -> tuple[SiteCalibration, list[str]]:
-    """A line for each probability that has enough patients, and the reasons for the rest."""
-    calibration: SiteCalibration = {}
-    skipped = []
-    for model, rows in table.groupby("model"):
-        truths = {"malignant": rows.label == "malignant", "abnormal": rows.label != "normal"}
-        for name, truth in truths.items():
-            has, lacks = rows.group[truth].nunique(), rows.group[~truth].nunique()
-            try:
-                if min(has, lacks) < FEWEST_OF_EACH:
-                    raise BreastCADError(
-                        f"too few cases: {has} {name} patients and {lacks} others, where "
-                        f"{FEWEST_OF_EACH} of each are needed"
-                    )
-                line = Line.fit(rows[name], truth.to_numpy())
-                calibration.setdefault(str(model), {})[name] = line
-            except BreastCADError as error:
-                skipped.append(f"{model}, {name}: {error}.")
-    if not calibration:
-        raise BreastCADError("\n".join(["No calibration was written.", *skipped]))
-    return calibration, skipped
+def as_table(labelled: Sequence[Labelled]) -> pd.DataFrame:
+    """Its index is each reading's place in `labelled`."""
+    rows = []
+    for each in labelled:
+        reading = each.reading
+        assert reading.probabilities is not None
+        rows.append(
+            {
+                "case": reading.case,
+                "model": reading.model,
+                "group": each.patient,
+                "label": each.label,
+                "birads": reading.first_opinion,
+                "called": reading.suspicious,
+                "marked": bool(reading.call.standing),
+                "defer": reading.defer,
+                **reading.probabilities,
+                **{
+                    CALLED + point: reading.probabilities["malignant"] >= threshold
+                    for point, threshold in reading.thresholds.items()
+                },
+                **{SUBGROUP + name: cell for name, cell in each.subgroups.items()},
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def _labelled(case: Case, scored: Scored) -> Labelled:
+    reading, named = scored.reading, {source.name: source for source in case.sources}
+    cells = case.facts.get(reading.images[0].file, {})
+    own = {name: cell for name, cell in cells.items() if name not in COLUMNS}
+    own |= {"side": reading.side or "", "BI-RADS": reading.first_opinion or ""}
+    sources = tuple(named[image.file] for image in reading.images)
+    given = next(filter(None, (source.given.patient for source in sources)), None)
+    return Labelled(
+        reading,
+        sources,
+        given or scored.tagged_patient or reading.case,
+        max(case.told(reading, "label"), key=LABELS.index),
+        {name: str(cell) for name, cell in own.items() if cell},
+    )

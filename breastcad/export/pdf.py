@@ -1,4 +1,4 @@
-"""The report as a PDF. Each Reading starts a page, and runs on to more rather than shrink."""
+"""The report as a PDF. Each report starts a page, and runs on to more rather than shrink."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -9,7 +9,7 @@ from reportlab.lib.pagesizes import A4
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
-from breastcad.export import text
+from breastcad.export import patient, text
 from breastcad.export.overlay import OUTLINE, draw_overlay, marks_on, number_place
 from breastcad.export.typeset import BOLD, Type
 from breastcad.reading.result import NOTICE, Picture, Reading
@@ -18,26 +18,39 @@ _MARGIN, _TOP = 42, A4[1] - 62
 _WIDTH = A4[0] - 2 * _MARGIN
 _BODY, _HEADING, _SMALL, _NUMBER = Type(9.5), Type(11, BOLD), Type(8), Type(9, BOLD)
 _BADGE = 6.5  # the radius of the disc behind a finding's number
-_GAP, _HEAT = 4, 0.55
+_GAP, _HEAT, _TALLEST = 4, 0.55, 290
 
 
 def write_pdf(readings: Sequence[Reading], path: Path, reader: str = "") -> None:
-    """Without `reader`, a line is left for the name to be written on."""
+    """A report for each reading. Without `reader`, a line is left for the name."""
+    _write([("", [reading]) for reading in readings], path, reader)
+
+
+def write_patient_pdf(name: str, readings: Sequence[Reading], path: Path, reader: str) -> None:
+    """One report for them all."""
+    _write([(name, readings)], path, reader)
+
+
+def _write(reports: Sequence[tuple[str, Sequence[Reading]]], path: Path, reader: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     canvas = Canvas(str(path), A4)
     canvas.setTitle("BreastCAD reading")
     date = datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z")
-    for reading in readings:
-        pages = _Pages(canvas, text.title(reading))
+    for name, readings in reports:
+        pages = _Pages(canvas, patient.patient_title(name, readings))
         pages.write(f"Date: {date}  ·  Reader: {reader.strip() or '_' * 32}", _BODY)
-        _draw_pictures(pages, reading)
-        for heading, paragraphs in text.report_sections(reading).items():
+        for title, reading in zip(patient.part_titles(readings), readings, strict=True):
+            if len(readings) > 1 and reading.pictures:
+                pages.skip(7, then=_TALLEST + 4 * _HEADING.leading)
+                pages.write(title, _HEADING)
+            _draw_pictures(pages, reading)
+        for heading, paragraphs in patient.patient_sections(readings).items():
             pages.skip(7, then=_HEADING.leading + _BODY.leading)
             pages.write(heading, _HEADING)
             for paragraph in paragraphs:
                 pages.write(paragraph, _BODY)
         pages.skip(7)
-        pages.write(text.signature(reading), _SMALL)
+        pages.write(patient.patient_signature(readings), _SMALL)
         canvas.showPage()
     canvas.save()
 
@@ -79,7 +92,7 @@ def _draw_pictures(pages: _Pages, reading: Reading) -> None:
     tallness = max((rows / columns for rows, columns in shapes), default=1)
     across = 4 if tallness > 1.2 and len(tiles) > 2 else 2
     width = (_WIDTH + _GAP) / across - _GAP
-    height = min(width * tallness, 290 if len(tiles) <= across else 215)
+    height = min(width * tallness, _TALLEST if len(tiles) <= across else 215)
     for start in range(0, len(tiles), across):
         row = tiles[start : start + across]
         captions = [

@@ -17,6 +17,7 @@ COLUMNS = (
     "size_mm", "first_opinion", "final_opinion", "combined", "message", "warnings", "files",
     "model", "notice", "schema",
     "category", "suspicious", "operating_point", "findings", "assessment", "reader_edits",
+    "model_seen",
 )  # fmt: skip
 
 
@@ -38,7 +39,7 @@ def table_row(reading: Reading) -> dict[str, object]:
         cells["size_mm"] = mark.size_mm and mark.size_mm[0]
     if opinion:
         cells |= {"first_opinion": opinion.first, "final_opinion": opinion.final}
-        cells["combined"] = opinion.combined
+        cells |= {"combined": opinion.combined, "model_seen": opinion.model_seen}
     return {column: cells.get(column) for column in COLUMNS}
 
 

@@ -10,7 +10,7 @@ from breastcad.reading.lexicon import ASSESSMENTS, RECOMMENDATIONS
 from breastcad.reading.record import READ
 from breastcad.reading.result import NOTICE, Picture, Reading
 
-_MODALITIES = {Modality.ULTRASOUND: "Ultrasound", Modality.CESM: "CESM"}
+MODALITIES = {Modality.ULTRASOUND: "Ultrasound", Modality.CESM: "CESM"}
 
 
 def percent(probability: float) -> str:
@@ -29,7 +29,7 @@ def sentence(words: str) -> str:
 
 
 def heading(reading: Reading) -> str:
-    modality = _MODALITIES[reading.modality] if reading.modality else ""
+    modality = MODALITIES[reading.modality] if reading.modality else ""
     side = findings.case_fields(reading).get("side")
     return ", ".join(filter(None, (modality, side and f"{side} breast")))
 
@@ -81,7 +81,7 @@ def standing(reading: Reading, listed: Listed) -> str:
 def opinions(reading: Reading) -> list[str]:
     if not (opinion := reading.opinion):
         return []
-    lines = [f"Reader's first opinion: BI-RADS {opinion.first}. {_agreement(reading)}".strip()]
+    lines = [f"Reader's first opinion: BI-RADS {opinion.first}. {_comparison(reading)}".strip()]
     if opinion.final:
         lines.append(f"Final opinion: BI-RADS {opinion.final}.")
     return [*lines, *_with_the_reader(reading)]
@@ -107,18 +107,16 @@ def report_sections(reading: Reading) -> dict[str, list[str]]:
     return {name: lines for name, lines in sections.items() if lines}
 
 
-def signature(reading: Reading) -> str:
-    return f"BreastCAD, model {reading.model}." if reading.model else "BreastCAD."
-
-
 def report_text(reading: Reading) -> str:
     """Only its first line names the case. It has no date, so one reading always gives one text."""
-    blocks = [
-        "\n".join(filter(None, (name.upper(), *lines)))
-        for name, lines in report_sections(reading).items()
-    ]
-    body = "\n\n".join([*blocks, f"{signature(reading)} {NOTICE}."])
-    return f"{' '.join(title(reading).splitlines())}\n{body}"
+    signature = f"BreastCAD, model {reading.model}." if reading.model else "BreastCAD."
+    return laid_out(title(reading), report_sections(reading), f"{signature} {NOTICE}.")
+
+
+def laid_out(first_line: str, sections: dict[str, list[str]], last_line: str) -> str:
+    blocks = ["\n".join(filter(None, (name.upper(), *lines))) for name, lines in sections.items()]
+    body = "\n\n".join([*blocks, last_line])
+    return f"{' '.join(first_line.splitlines())}\n{body}"
 
 
 def _findings(reading: Reading) -> list[str]:
@@ -161,8 +159,8 @@ def _assessment(reading: Reading) -> list[str]:
         lines = [f"BI-RADS {category}, {ASSESSMENTS[category]} (the reader's category). {beside}"]
         if opinion.final:
             lines.append(opinions(reading)[0])
-        elif agreement := _agreement(reading):
-            lines[0] += f" {agreement}"
+        elif comparison := _comparison(reading):
+            lines[0] += f" {comparison}"
     # Where nothing is listed, the headline has been given as the findings.
     headline = reading.summary if reading.rules and reading.call.findings else ""
     if said := _sentences([headline, *_numbers(reading)]):
@@ -182,10 +180,13 @@ def _numbers(reading: Reading) -> list[str]:
     ]
 
 
-def _agreement(reading: Reading) -> str:
-    if not (opinion := reading.opinion) or opinion.agrees is None:
+def _comparison(reading: Reading) -> str:
+    """Of the first opinion with the model."""
+    if not (opinion := reading.opinion):
         return ""
-    return "The model agrees." if opinion.agrees else f"The model's estimate is {opinion.model_is}."
+    differs = f"the model's estimate is {opinion.model_is}" if opinion.model_is else ""
+    seen = "it was given after the model's reading had been seen" if opinion.model_seen else ""
+    return _sentences([seen, "the model agrees" if opinion.agrees else differs])
 
 
 def _with_the_reader(reading: Reading) -> list[str]:

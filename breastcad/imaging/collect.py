@@ -34,6 +34,7 @@ class Source:
     frame: int | None = None
     problem: str | None = None  # known before it is opened, as for a zip that won't unpack
     passing: bool = False  # the problem is the machine's, such as a full disk, not the file's
+    cleared: frozenset[str] = frozenset()  # labels on which its tags and name are not believed
 
 
 def no_note(_: str) -> None:

@@ -7,12 +7,12 @@ from collections import defaultdict
 from pathlib import Path
 
 from breastcad import disk
-from breastcad.batch.cases import Case, cases_of_files, read_case
 from breastcad.errors import MissingExtraError, ModelError
 from breastcad.export.dicom import dicom_results, encoded
 from breastcad.imaging.collect import Source
 from breastcad.pacs.retry import Retry
 from breastcad.pacs.spool import Spool
+from breastcad.reading.case import Case, cases_of_files, read_case
 from breastcad.reading.failure import PassingFailure
 from breastcad.reading.record import READ
 from breastcad.reading.result import Reading

@@ -50,6 +50,7 @@ class Opinion:
     combined: float | None = None
     note: str = ""
     model_is: str | None = None  # "higher" or "lower" than the first opinion, where they differ
+    model_seen: bool | None = None  # before the first opinion was given
 
 
 @dataclass(frozen=True)
@@ -121,10 +122,15 @@ def _with_probabilities(call: Call, record: Record, rules: Rules, own: Chances) 
     # The thresholds move with a site's scale, so calibrating changes no flag.
     line = record.site.get("malignant", float)
     thresholds = {name: round(float(line(at)), 4) for name, at in rules.operating_points.items()}
+    # A site's own point takes the place of the balanced one, which is the default.
+    chosen, site = record.chosen_point, record.site.get("malignant")
+    if site and site.threshold is not None:
+        thresholds[site.point] = round(float(line(site.threshold)), 4)
+        chosen = site.point if chosen == BALANCED else chosen
     if not call.standing:  # nothing is flagged without a mark: it would first have to earn one
         least = max(round(float(line(rules.mark_from)), 4), round(malignant + 1e-4, 4))
         thresholds = {name: max(at, least) for name, at in thresholds.items()}
-    point = record.chosen_point if record.chosen_point in thresholds else BALANCED
+    point = chosen if chosen in thresholds else BALANCED
 
     if record.site:
         notes.append(Note(Why.SITE_CALIBRATED))
@@ -132,7 +138,7 @@ def _with_probabilities(call: Call, record: Record, rules: Rules, own: Chances) 
         notes.append(Note(Why.TOO_CLOSE))
     if record.recombined and malignant < thresholds[BALANCED]:
         notes.append(Note(Why.NON_ENHANCING_NOT_EXCLUDED))
-    if point != record.chosen_point:
+    if point != chosen:
         notes.append(Note(Why.NO_SUCH_OPERATING_POINT, facts=(record.chosen_point,)))
     return replace(
         call,
@@ -195,4 +201,5 @@ def _opinion(call: Call, record: Record) -> Opinion | None:
         None if step is None else step == 0,
         {1: "higher", -1: "lower"}.get(step or 0),
     )
-    return Opinion(first, record.final_opinion, agrees, combined, " ".join(notes), model_is)
+    note, seen = " ".join(notes), record.model_seen_first
+    return Opinion(first, record.final_opinion, agrees, combined, note, model_is, seen)

@@ -40,6 +40,7 @@ def identify(source: Source) -> Identified:
     kind, cautions = decide_kind(scan, source.given, verdict)
     named = labels_from_name(scan.name, kind is Kind.ULTRASOUND)
     stated = source.given.over(scan.tags).over(named)
+    stated = replace(stated, **dict.fromkeys(source.cleared & {"side", "view"}))
     notes = _overruled(source.given, scan.tags.over(named))
 
     view, side = None, stated.side

@@ -18,7 +18,7 @@ from breastcad.imaging.scan import Kind, Labels, Modality, View
 from breastcad.reading.failure import PassingFailure
 from breastcad.reading.identify import Identified, identify
 from breastcad.reading.result import Reading
-from breastcad.reading.sorting import check_one_breast, sort_images
+from breastcad.reading.sorting import check_one_breast, sort_images, split_breasts
 
 Paths = PathLike | Sequence[PathLike] | None
 
@@ -31,11 +31,12 @@ def read_ultrasound(*paths: PathLike, frame: int | None = None) -> Reading:
 
 def read_cesm(cc: Paths = None, mlo: Paths = None) -> Reading:
     """Read one breast. Each view is a path, or a list with its low-energy and recombined images."""
+    return read_together(cesm_sources(cc, mlo), Modality.CESM)
+
+
+def cesm_sources(cc: Paths, mlo: Paths) -> list[Source]:
     views = ((View.CC, cc), (View.MLO, mlo))
-    sources = [
-        s for view, given in views for s in _sources(given, Labels(Modality.CESM, view=view))
-    ]
-    return read_together(sources, Modality.CESM)
+    return [s for view, given in views for s in _sources(given, Labels(Modality.CESM, view=view))]
 
 
 def read_together(sources: Sequence[Source], modality: Modality) -> Reading:
@@ -47,6 +48,17 @@ def read_together(sources: Sequence[Source], modality: Modality) -> Reading:
     except RefusedError as error:
         return Reading.refusal(case_name(sources), str(error), modality)
     return read_group(images)
+
+
+def read_breasts(sources: Sequence[Source]) -> list[Reading]:
+    """One patient's mammograms, of either breast or both; any bad file refuses them all."""
+    sources = _uniquely_named(sources)
+    try:
+        _check_count(sources)
+        breasts = split_breasts([identify(source) for source in sources])
+    except RefusedError as error:
+        return [Reading.refusal(case_name(sources), str(error), Modality.CESM)]
+    return [read_group(breast) for breast in breasts]
 
 
 def read_study(
@@ -84,8 +96,11 @@ def read_group(images: Sequence[Identified], heatmaps: bool = True) -> Reading:
 
 
 def case_name(sources: Sequence[Source]) -> str:
+    return common_name([source.name for source in sources])
+
+
+def common_name(names: Sequence[str]) -> str:
     """A lone file's name, or the words that all the names begin with."""
-    names = [source.name for source in sources]
     if len(names) < 2:
         return "".join(names)
     shared = os.path.commonprefix([str(PurePosixPath(name)) for name in names])

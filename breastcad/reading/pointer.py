@@ -48,7 +48,7 @@ def point_at(reading: Reading, file: str, box: Corners) -> tuple[Reading, int]:
 def evidence_of(reading: Reading, number: int) -> dict[str, Floats]:
     """For each file, the finding's map over the model's square: -1 against malignancy, 1 for it."""
     listed, maps = listed_as(reading, number), {}
-    if reading.rules is None or not listed.seen:
+    if reading.rules is None or not listed.seen or not any(p.located for p in reading.pictures):
         return {}
     ensemble = load_model(reading.model_name).ensemble
     for mark in listed.finding.marks:
@@ -68,6 +68,8 @@ def _read_picture(reading: Reading, file: str) -> Picture:
     picture = next((p for p in reading.pictures if p.scan.name == file), None)
     if picture is None or reading.rules is None:
         raise RefusedError("Pointing needs a reading with a probability, and one of its images.")
+    if load_model(reading.model_name).bundle.title != reading.model:
+        raise RefusedError("Another version of the model read this case, so this one adds nothing.")
     if picture.located is None:
         raise RefusedError("Point on the recombined image: the model reads that one.")
     return picture

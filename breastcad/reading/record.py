@@ -91,6 +91,7 @@ class Record:
     chosen_point: str = BALANCED
     first_opinion: str | None = None
     final_opinion: str | None = None
+    model_seen_first: bool | None = None  # before the first opinion; None where that is unknown
     reader_fields: dict[str, str] = field(default_factory=dict)  # about the case as a whole
 
     @property

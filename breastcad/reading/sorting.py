@@ -8,7 +8,7 @@ from dataclasses import replace
 from breastcad.errors import RefusedError
 from breastcad.imaging.appearance import is_same_picture
 from breastcad.imaging.names import labels_from_name, residue
-from breastcad.imaging.scan import Kind, View
+from breastcad.imaging.scan import Kind, Side, View
 from breastcad.notes import Note, Why
 from breastcad.reading.identify import Identified
 
@@ -27,11 +27,21 @@ def sort_images(images: Sequence[Identified], same_lesion: bool = False) -> list
     return [_with_doubts(group) for group in groups]
 
 
+def split_breasts(images: Sequence[Identified]) -> list[Group]:
+    """One patient's mammograms as a group for each breast, the right first."""
+    _check_one_patient(images)
+    sides = ([image for image in images if image.side is side] for side in (Side.RIGHT, Side.LEFT))
+    breasts = [check_one_breast(breast) for breast in sides if breast]
+    if len(breasts) > 1 and _named_apart(list(images)):
+        note = Note(Why.NAMED_APART, files=tuple(image.scan.name for image in images))
+        return [[_noted(first, note), *rest] for first, *rest in breasts]
+    return breasts
+
+
 def check_one_breast(images: Sequence[Identified]) -> Group:
     """The images that the user joined, with notes of any doubt; refused if they can't belong."""
+    _check_one_patient(images)
     names = " and ".join(image.scan.name for image in images)
-    if any(_disagree(images, key) for key in _PATIENT_KEYS):
-        raise RefusedError(f"{names} are from different patients, and are never read together.")
     clash = images[0].kind is not Kind.ULTRASOUND and _clashes(images)
     if _disagree(images, lambda image: image.side):
         mendable = not clash and not _disagree(images, lambda image: image.stated.side)
@@ -40,6 +50,12 @@ def check_one_breast(images: Sequence[Identified]) -> Group:
     if clash:
         raise RefusedError(f"{names} hold two images of the same view and kind; give one of each.")
     return _with_doubts(list(images))
+
+
+def _check_one_patient(images: Sequence[Identified]) -> None:
+    if any(_disagree(images, key) for key in _PATIENT_KEYS):
+        names = " and ".join(image.scan.name for image in images)
+        raise RefusedError(f"{names} are from different patients, and are never read together.")
 
 
 def _lesions(scans: Group) -> list[Group]:

@@ -9,15 +9,14 @@ from breastcad.export.card import card_markdown
 from breastcad.models import bundle
 from breastcad.ui.examples import example_credits
 from breastcad.ui.failures import explain
-from breastcad.ui.scratch import keep_minutes
+from breastcad.ui.stores import what_is_kept
 
 
 def build() -> None:
     with gr.Column(elem_id="about"):
         gr.Markdown(
             "Every figure is measured on patients that the model was not trained on, and is "
-            "retrospective: there was no reader study. Uploads and generated files are deleted "
-            f"after {keep_minutes():g} minutes.\n\n{example_credits()}"
+            f"retrospective: there was no reader study. {what_is_kept()}\n\n{example_credits()}"
         )
         for name in bundle.NAMES:
             with gr.Accordion(name, open=name == bundle.ULTRASOUND):

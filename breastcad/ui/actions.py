@@ -4,62 +4,97 @@ Each action names its case and its finding, and says what the outcome is to be r
 toggle. So one that comes late, or twice, can't land anywhere else.
 """
 
+import time
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from breastcad.calibration.decisions import BALANCED, SENSITIVE, SPECIFIC
+from breastcad.cases import lists, opinions, readings, study
+from breastcad.cases.lists import Purpose
 from breastcad.errors import RefusedError
 from breastcad.reading import edits
-from breastcad.reading.opinion import with_opinion
 from breastcad.reading.record import READ
-from breastcad.ui.open_cases import OpenCase, OpenCases
+from breastcad.reading.result import Reading
+from breastcad.ui.open_case import OpenCase, finding_key
+from breastcad.ui.open_list import OpenList
 
-Action = Mapping[str, Any]  # as static/viewer.js and static/panel.js send it
+Action = Mapping[str, Any]  # as the scripts under static/ send it
+_ON_AN_IMAGE = ("point", "redraw")
 
 
-def apply(tab: OpenCases, action: Action, second_reader: bool) -> None:
-    if (case := tab.find(action["case"])) is None:
-        raise RefusedError("That case is no longer open, so nothing was changed.")
+def apply(tab: OpenList, action: Action) -> None:
+    if (case := tab.find(action["case"])) is None or tab.stored is None:
+        raise RefusedError(tab.absence or "That case is no longer open, so nothing was changed.")
     verb = action["verb"]
-    if verb == "open":
-        tab.current = case
-    elif case.reading.status != READ:
+    if tab.purpose is Purpose.STUDY:
+        return _apply_in_study(tab, case, action)
+    # A click on the other breast's image turns the panel to that breast.
+    if verb == "open" or (verb in ("point", "select") and case in tab.hung_with(tab.current)):
+        tab.open(tab.stored, case.id)
+    if verb == "open" or case.reading.status != READ:
+        return None
+    if verb == "opinion":
+        return _record(tab, case, opinions.Answer(action["name"], action["value"], tab.reader.name))
+    if case.hidden:
+        return None
+    if verb == "operating point" and action["value"] in (SENSITIVE, BALANCED, SPECIFIC):
+        return lists.save(tab.store, replace(tab.stored, operating_point=action["value"]))
+    return _edit(tab, case, action)
+
+
+def _apply_in_study(tab: OpenList, case: OpenCase, action: Action) -> None:
+    """Only the question on the screen can be answered, and nothing can be edited."""
+    if case is not tab.current:
         return
-    elif verb == "opinion":
-        _record_opinion(case, action["name"], action["value"])
-    elif case.hidden(second_reader):
-        return
-    elif verb == "operating point" and action["value"] in (SENSITIVE, BALANCED, SPECIFIC):
-        tab.choose_point(action["value"])
-    elif verb == "field":
-        case.reading = edits.set_field(case.reading, action["name"], action["value"])
-    elif verb == "point":
+    if action["verb"] == "select" and not case.hidden:
+        _edit(tab, case, action)
+    elif action["verb"] == "opinion":
+        suspicion = str(action.get("suspicion", "")).strip()
+        if action["value"] not in study.CATEGORIES:
+            raise RefusedError("Choose a category first.")
+        if not (suspicion.isdecimal() and int(suspicion) <= 100):
+            raise RefusedError("Give your suspicion of cancer as a whole number from 0 to 100.")
+        question, since = tab.screen.asked
+        timed = question == (case.id, case.hidden)
+        seconds = round(time.monotonic() - since, 1) if timed else None
+        given = (action["name"], action["value"], tab.reader.name, int(suspicion), seconds)
+        _record(tab, case, opinions.Answer(*given))
+
+
+def _record(tab: OpenList, case: OpenCase, answer: opinions.Answer) -> None:
+    if not answer.category:
+        raise RefusedError("Choose a category first.")
+    assert tab.stored is not None
+    opinions.record(tab.store, tab.stored, case.id, tab.contents([case]), answer)
+
+
+def _edit(tab: OpenList, case: OpenCase, action: Action) -> None:
+    if action["verb"] in _ON_AN_IMAGE and case.needs_pictures:
+        tab.load([case])  # they leave memory after a long pause
+        case = tab.afresh().find(case.id) or case
+    edited, number = _edited(case, action)
+    if edited is not case.reading:
+        readings.save_edits(tab.store, case.id, edited)
+    if number:
+        tab.screen.selected[case.id] = finding_key(edited.call.findings[number - 1])
+
+
+def _edited(case: OpenCase, action: Action) -> tuple[Reading, int | None]:
+    """The new reading, and the number of the finding to select."""
+    verb, reading = action["verb"], case.reading
+    if verb == "field":
+        return edits.set_field(reading, action["name"], action["value"]), None
+    if verb == "point":
         from breastcad.reading.pointer import point_at
 
         x0, y0, x1, y1 = map(float, action["box"])
-        case.reading, number = point_at(case.reading, _file(case, action), (x0, y0, x1, y1))
-        case.select(number)
-    else:
-        _edit_finding(case, action)
-
-
-def _record_opinion(case: OpenCase, stage: str, category: str | None) -> None:
-    """The first opinion is never changed: a second thought is recorded as the final one."""
-    if not category:
-        raise RefusedError("Choose a category first.")
-    first = case.reading.first_opinion
-    if stage == "first" and first is None:
-        case.reading = with_opinion(case.reading, category)
-    elif stage == "final" and first is not None:
-        case.reading = with_opinion(case.reading, first, category)
-
-
-def _edit_finding(case: OpenCase, action: Action) -> None:
-    verb, reading, number = action["verb"], case.reading, _number(case, action["finding"])
+        return point_at(reading, _file(case, action), (x0, y0, x1, y1))
+    number = _number(case, action["finding"])
+    if verb == "term":  # typed text is sent as the reader leaves it, perhaps for another finding
+        return edits.set_term(reading, number, action["name"], action["value"]), None
     if verb in ("reject", "restore"):
         reading = edits.reject(reading, number, verb == "reject")
-    elif verb == "term":
-        reading = edits.set_term(reading, number, action["name"], action["value"])
     elif verb == "redraw":
         reading = edits.redraw(reading, number, _file(case, action), action["outline"])
     elif verb == "split":
@@ -67,9 +102,7 @@ def _edit_finding(case: OpenCase, action: Action) -> None:
     elif verb == "join":
         other = _number(case, action["value"])
         reading, number = edits.join(reading, number, other), min(number, other)
-    case.reading = reading
-    if verb != "term":  # typed text is sent as the reader leaves it, perhaps for another finding
-        case.select(number)
+    return reading, number
 
 
 def _number(case: OpenCase, key: str) -> int:

@@ -1,4 +1,4 @@
-"""The panel's HTML controls. static/panel.js sends each one's `data-verb` to actions.py."""
+"""The panel's HTML controls. static/controls.js sends each one's `data-verb` to actions.py."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
@@ -31,10 +31,28 @@ def field(name: str, verb: str, terms: Sequence[str], value: str, hint: str = ""
         options = {term: term or "–" for term in ("", *terms, value)}
         control = menu(name, verb, options, value)
     else:
-        attributes = _attributes(name, verb, value)
-        control = f'<input type="text" maxlength="80" placeholder="{escape(hint)}" {attributes}>'
+        control = text_box(name, verb, value, hint)
     return f"<label><span>{name.capitalize()}</span>{control}</label>"
 
 
+def text_box(label: str, verb: str, value: str, hint: str = "", longest: int = 80) -> str:
+    attributes = _attributes(label, verb, value)
+    return f'<input type="text" maxlength="{longest}" placeholder="{escape(hint)}" {attributes}>'
+
+
+def opinion_form(stage: str, called: str, categories: Sequence[str], more: str = "") -> str:
+    choices = "".join(
+        f'<label><input type="radio" name="category" value="{category}">{category}</label>'
+        for category in categories
+    )
+    return (
+        f'<form class="own" data-stage="{stage}"><div class="categories" role="radiogroup" '
+        f'aria-label="Your {called} BI-RADS category">{choices}</div>{more}'
+        f'<span class="small">Your BI-RADS: a key, then Enter</span>'
+        f"{button(f'Record {called} opinion', 'opinion')}</form>"
+    )
+
+
 def _attributes(name: str, verb: str, value: str) -> str:
-    return f'aria-label="{name}" name="{name}" data-verb="{verb}" data-value="{escape(value)}"'
+    name, value = escape(name), escape(value)
+    return f'aria-label="{name}" name="{name}" data-verb="{verb}" data-value="{value}"'

@@ -11,18 +11,19 @@ from breastcad.imaging.load import load_scan
 from breastcad.imaging.scan import View
 from breastcad.reading.result import Reading
 from breastcad.ui.controls import folded, paragraphs
-from breastcad.ui.open_cases import OpenCase
+from breastcad.ui.open_case import OpenCase
 from breastcad.ui.viewer import data_uri
 
 
 def similar_html(case: OpenCase) -> str:
     """They are matched with the model's strongest finding, and go when the reader rejects it."""
     first = next(iter(case.reading.call.findings), None)
-    if not (first and first.stands and not first.finding.pointed and case.reading.pictures):
+    if not (first and first.stands and not first.finding.pointed and case.loaded):
         return ""
-    if case.similar is None:
-        case.similar = _similar_figures(case.reading)
-    figures = case.similar and f'<div class="similar">{case.similar}</div>'
+    if "similar" not in case.loaded.derived:
+        case.loaded.derived["similar"] = _similar_figures(case.reading)
+    found = case.loaded.derived["similar"]
+    figures = found and f'<div class="similar">{found}</div>'
     return folded("Similar labelled cases", figures)
 
 

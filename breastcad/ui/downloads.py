@@ -1,50 +1,78 @@
-"""The PDF, JSON and DICOM results of the case on the screen."""
+"""The PDF, JSON and DICOM results of the patient on the screen."""
 
 import json
 import shutil
+from collections.abc import Sequence
 from html import escape
 from pathlib import Path
+from typing import Any
 
 import gradio as gr
 
 from breastcad.export.names import file_stem
 from breastcad.reading.result import Reading
+from breastcad.reading.stored import record_of
 from breastcad.ui import scratch
+from breastcad.ui.actions import Action
 from breastcad.ui.failures import explain
-from breastcad.ui.open_cases import Downloads, OpenCases
+from breastcad.ui.open_list import Offer, OpenList
 
 
-def prepare(tab: OpenCases, case_id: object, second_reader: bool) -> None:
-    """Start again if the case is edited meanwhile, and give up if another is opened."""
-    while (case := tab.current) and case.id == case_id and not case.hidden(second_reader):
-        reading, reader = case.reading, tab.reader
-        if not tab.matching_downloads():
-            tab.downloads = Downloads(reading, reader, write_files(reading, reader))
-        if case.reading is reading and tab.reader == reader:
+def prepare(tab: OpenList, action: Action) -> None:
+    """Start again if the patient is edited meanwhile, and give up if another is opened."""
+    while (patient := tab.patient) and tab.find(action["case"]) in patient.cases:
+        if patient.hidden or prepared(tab):
             return
+        if any(case.needs_pictures for case in patient.cases):
+            tab.load(patient.cases)
+        else:
+            readings, folder = [c.reading for c in patient.cases], scratch.new_folder(_list_id(tab))
+            paths = write_files(patient.name, readings, tab.reader.name, folder)
+            tab.screen.downloads = Offer(_made_from(tab), paths)
+        tab = tab.afresh()
 
 
-def write_files(reading: Reading, reader: str) -> tuple[Path, ...]:
-    from breastcad.export.pdf import write_pdf
+def prepared(tab: OpenList) -> tuple[Path, ...]:
+    """The files, for as long as they say what the screen says."""
+    offer, patient = tab.screen.downloads, tab.patient
+    return offer.paths_for(_made_from(tab)) if offer and patient and not patient.hidden else ()
 
-    folder, stem = scratch.new_folder(), file_stem(reading.case)
-    paths = [folder / f"{stem}.pdf", folder / f"{stem}.json"]
-    write_pdf([reading], paths[0], reader)
-    paths[1].write_text(json.dumps(reading.to_dict()) + "\n")
-    if reading.pictures and all(picture.scan.is_dicom for picture in reading.pictures):
-        results = folder / f"{stem}-dicom"
+
+def offered(paths: Sequence[Path]) -> dict[str, Any]:
+    return {"value": list(map(str, paths)) or None, "visible": bool(paths)}
+
+
+def write_files(
+    name: str, readings: Sequence[Reading], reader: str, folder: Path
+) -> tuple[Path, ...]:
+    from breastcad.export.pdf import write_patient_pdf
+
+    stem = file_stem(name)
+    paths = [folder / f"{stem}.pdf", folder / f"{stem}.json{'l' * (len(readings) > 1)}"]
+    write_patient_pdf(name, readings, paths[0], reader)
+    paths[1].write_text("".join(json.dumps(reading.to_dict()) + "\n" for reading in readings))
+    results = folder / f"{stem}-dicom"
+    for reading in filter(is_dicom, readings):
         try:
             from breastcad.export.dicom import write_dicom  # needs the 'pacs' extra
 
             write_dicom(reading, results)
         except Exception as error:  # whatever was written is still worth having
-            gr.Warning(escape(f"DICOM results are missing. {_why(reading, error)}"))
-        if any(results.glob("*.dcm")):
-            paths.append(Path(shutil.make_archive(str(results), "zip", results)))
+            gr.Warning(escape(f"DICOM results are missing. {explain(error)}"))
+    if any(results.glob("*.dcm")):
+        paths.append(Path(shutil.make_archive(str(results), "zip", results)))
     return tuple(paths)
 
 
-def _why(reading: Reading, error: Exception) -> str:
-    if all(picture.scan.path.exists() for picture in reading.pictures):
-        return explain(error)
-    return "The upload has expired; upload it again."
+def is_dicom(reading: Reading) -> bool:
+    return bool(reading.pictures) and all(picture.scan.is_dicom for picture in reading.pictures)
+
+
+def _list_id(tab: OpenList) -> str:
+    return tab.stored.id if tab.stored else ""
+
+
+def _made_from(tab: OpenList) -> object:
+    assert tab.patient is not None
+    records = [record_of(case.stored.reading) for case in tab.patient.cases]
+    return tab.patient.name, records, tab.reader.name

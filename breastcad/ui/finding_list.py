@@ -8,19 +8,21 @@ from breastcad.reading.call import Listed
 from breastcad.reading.lexicon import FINDING_FIELDS
 from breastcad.reading.result import Reading
 from breastcad.ui.controls import button, field, folded, paragraphs
-from breastcad.ui.open_cases import OpenCase, finding_key
+from breastcad.ui.open_case import OpenCase, finding_key
 
 _HINTS = {"size": "as outlined", "distance from the nipple": "with its unit"}
 
 
-def finding_list(case: OpenCase) -> str:
+def finding_list(case: OpenCase, editable: bool = True) -> str:
     reading, selected = case.reading, case.selected
-    rows = "".join(_row(reading, listed, listed is selected) for listed in reading.call.findings)
+    rows = "".join(
+        _row(reading, each, each is selected, editable) for each in reading.call.findings
+    )
     caveat = paragraphs([findings.unseen_caveat(reading)], "warning")
     return f'<ol class="findings">{rows}</ol>{caveat}'
 
 
-def _row(reading: Reading, listed: Listed, selected: bool) -> str:
+def _row(reading: Reading, listed: Listed, selected: bool, editable: bool) -> str:
     part = findings.readers_part(listed)
     if listed.finding.rejected:
         lines = {"small": "Rejected by the reader."}
@@ -38,7 +40,7 @@ def _row(reading: Reading, listed: Listed, selected: bool) -> str:
         f'<li class="{style}" data-finding="{finding_key(listed)}">'
         f'<button type="button" class="pick" data-verb="select" aria-pressed="{pressed}">'
         f'<b class="number">{listed.number}</b><span>{words}</span></button>'
-        f"{_controls(reading, listed) if selected else ''}</li>"
+        f"{_controls(reading, listed) if selected and editable else ''}</li>"
     )
 
 

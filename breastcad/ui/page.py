@@ -1,62 +1,42 @@
 """The whole page."""
 
-import os
-from typing import Any
-
 import gradio as gr
 
+from breastcad.cases.lists import Purpose
 from breastcad.reading.result import NOTICE
-from breastcad.ui import about_tab, cesm_tab, ultrasound_tab, worklist_tab
-from breastcad.ui.queues import QUIET
-from breastcad.ui.reading_view import STATIC, TopBar
-from breastcad.ui.scratch import keep_minutes
+from breastcad.ui import about_tab, cesm_tab, scratch, ultrasound_tab, worklist_tab
+from breastcad.ui.queues import IN_TURN
+from breastcad.ui.stores import Stores, on_a_space, what_is_kept
+from breastcad.ui.top_bar import TopBar
 
-SESSIONS = 200  # the oldest browser session's open case is dropped beyond this
-CSS = (STATIC / "page.css").read_text("utf-8")
-# System fonts, so that the browser asks no other host for anything.
-THEME = gr.themes.Base(
-    primary_hue="sky",
-    neutral_hue="zinc",
-    spacing_size="sm",
-    radius_size="sm",
-    font=["system-ui", "sans-serif"],
-    font_mono=["monospace"],
-)
-HEAD = f"<script>{(STATIC / 'page.js').read_text('utf-8')}</script>"
+_ABOUT = "about"
 
 
-def build() -> gr.Blocks:
-    privacy = f"Uploads are deleted after {keep_minutes():g} minutes."
-    if os.environ.get("SPACE_ID"):
+def build(stores: Stores | None = None) -> gr.Blocks:
+    stores = stores or Stores.open(scratch.new_folder())
+    privacy = what_is_kept()
+    if on_a_space():
         privacy = f"<b>This is a public server: do not upload identifiable images.</b> {privacy}"
+    reading_tabs = (
+        ("Ultrasound", Purpose.ULTRASOUND, ultrasound_tab.build, stores.single_cases),
+        ("CESM dual-view", Purpose.CESM, cesm_tab.build, stores.single_cases),
+        ("Worklists", Purpose.WORKLIST, worklist_tab.build, stores.worklists),
+    )
     with gr.Blocks(title="BreastCAD", analytics_enabled=False, fill_width=True) as blocks:
         with gr.Row(elem_id="top"):
             gr.HTML(f'<h1>BreastCAD</h1><b>{NOTICE}.</b> <span class="small">{privacy}</span>')
-            reader = gr.Textbox(
-                label="Reader",
-                placeholder="Reader's name, for the PDF",
-                max_lines=1,
-                max_length=120,
-                container=False,
-                scale=0,
-                min_width=200,
-                elem_id="reader",
-            )
-            second_reader = gr.Checkbox(
-                label="Second-reader mode", container=False, scale=0, min_width=180
-            )
-        bar = TopBar(second_reader, reader)
-        blocks.load(_login_as_reader, None, reader, **QUIET)
-        with gr.Tab("Ultrasound"):
-            ultrasound_tab.build(bar)
-        with gr.Tab("CESM dual-view"):
-            cesm_tab.build(bar)
-        with gr.Tab("Study or worklist"):
-            worklist_tab.build(bar)
-        with gr.Tab("About the models"):
-            about_tab.build()
+            bar = TopBar()
+        views = []
+        with gr.Tabs() as tabs:
+            for title, purpose, build_tab, service in reading_tabs:
+                with gr.Tab(title, id=purpose.value) as tab:
+                    views.append(build_tab(bar, service))
+                chosen = tab.select(lambda own=purpose.value: own, None, bar.showing, **IN_TURN)
+                views[-1].show_after(chosen.then)
+            with gr.Tab("About the models", id=_ABOUT) as tab:
+                about_tab.build()
+            tab.select(lambda: _ABOUT, None, bar.showing, **IN_TURN)
+        restored = bar.remember(blocks, tabs, Purpose.ULTRASOUND.value, stores.worklists.store)
+        for view in views:
+            view.show_after(restored.then)
     return blocks
-
-
-def _login_as_reader(request: gr.Request) -> Any:
-    return gr.update(value=request.username, interactive=False) if request.username else gr.skip()

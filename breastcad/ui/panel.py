@@ -9,49 +9,95 @@ from html import escape
 import numpy as np
 
 from breastcad.calibration import bands
-from breastcad.calibration.decisions import CATEGORIES
+from breastcad.calibration.decisions import BALANCED, CATEGORIES
+from breastcad.cases.lists import Purpose
 from breastcad.export import findings, text
+from breastcad.export.patient import part_titles, patient_report
 from breastcad.reading.lexicon import CASE_FIELDS
 from breastcad.reading.record import READ
 from breastcad.reading.result import Reading
-from breastcad.ui.controls import button, field, folded, menu, paragraphs
+from breastcad.ui.controls import button, field, folded, menu, opinion_form, paragraphs
 from breastcad.ui.detail import similar_html, technical_html
+from breastcad.ui.downloads import is_dicom
 from breastcad.ui.finding_list import finding_list
-from breastcad.ui.open_cases import OpenCase, OpenCases
+from breastcad.ui.open_case import OpenCase, Patient
+from breastcad.ui.open_list import OpenList
+from breastcad.ui.worklist import cells
 
 _ANSWER_FIRST = "Record your BI-RADS category to see the model's reading."
 
 
-def panel_html(tab: OpenCases, case: OpenCase | None, second_reader: bool, chooser: bool) -> str:
-    if case is None:
-        return f'<div class="result">{paragraphs([tab.message], "summary")}</div>'
-    reading, names = case.reading, {each.id: each.reading.case for each in tab.cases}
+def panel_html(tab: OpenList) -> str:
+    case, patient = tab.current, tab.patient
+    if case is None or patient is None:
+        told = tab.absence if tab.screen.message is None else tab.screen.message
+        return f'<div class="result">{paragraphs([told], "summary")}</div>'
+    reading, is_list = case.reading, tab.purpose is Purpose.WORKLIST
+    beside = patient.cases if is_list else [x for each in tab.patients for x in each.cases]
     parts = [
-        menu("Reading", "open", names, case.id) if chooser and len(names) > 1 else "",
-        paragraphs([text.heading(reading) if chooser else text.title(reading)], "small"),
+        _steps(tab) if is_list else "",
+        paragraphs([patient.name], "patient"),
+        _strip(beside, case) or paragraphs([text.heading(reading)], "small"),
     ]
+    stage = "first" if case.unanswered else "final"
+    form = _earlier(case) + opinion_form(stage, stage, CATEGORIES)
     if reading.status != READ:
         parts.append(paragraphs([reading.summary], "summary"))
-    elif case.hidden(second_reader):
-        parts += [paragraphs([_ANSWER_FIRST], "summary"), _opinion_form(case)]
+    elif any(each.needs_pictures for each in tab.hung_with(case)):
+        parts.append(paragraphs(["Opening…"], "summary"))
+    elif case.hidden:
+        parts += [paragraphs([_ANSWER_FIRST], "summary"), form]
     else:
         opinions = paragraphs(text.opinions(reading))
         parts += [
-            paragraphs([reading.summary], "summary") + _probability(reading),
+            paragraphs([reading.summary], "summary") + probability_html(reading),
             _flag(reading),
             paragraphs(reading.warnings, "warning"),
             finding_list(case),
             opinions and f'<div class="opinion">{opinions}</div>',
-            _opinion_form(case),
+            form,
             similar_html(case),
             technical_html(reading),
-            _report(reading),
+            _report(case, patient),
         ]
     blocks = "".join(f"<div>{part}</div>" for part in parts)
     return f'<div class="result" data-case="{case.id}">{blocks}</div>'
 
 
-def _probability(reading: Reading) -> str:
+def _steps(tab: OpenList) -> str:
+    def step(label: str, key: str, to: OpenCase | None) -> str:
+        target = f'data-case="{to.id}"' if to else "disabled"
+        return f'<button type="button" data-verb="open" data-key="{key}" {target}>{label}</button>'
+
+    left = sum(any(case.unanswered for case in patient.cases) for patient in tab.patients)
+    return (
+        f'<div class="buttons steps">{step("Previous (P)", "p", tab.neighbour(-1))}'
+        f'<span class="small">{left} of {len(tab.patients)} left to answer</span>'
+        f"{step('Next (N)', 'n', tab.neighbour(1))}</div>"
+    )
+
+
+def _strip(cases: list[OpenCase], current: OpenCase) -> str:
+    """The other breast, modality or upload, each with its score."""
+    if len(cases) < 2:
+        return ""
+    buttons = []
+    for case, title in zip(cases, part_titles([c.stored.reading for c in cases]), strict=True):
+        score = "to read" if case.hidden else cells([case])[0] or "not read"
+        buttons.append(
+            f'<button type="button" data-verb="open" data-case="{case.id}" aria-pressed='
+            f'"{str(case is current).lower()}">{escape(title)} <b>{escape(score)}</b></button>'
+        )
+    return f'<div class="buttons strip">{"".join(buttons)}</div>'
+
+
+def _earlier(case: OpenCase) -> str:
+    given = ", ".join(f"{each.stage} {each.category}" for each in case.earlier)
+    told = given and f"Before these images were sorted anew, your opinions on them were: {given}."
+    return paragraphs([told], "warning")
+
+
+def probability_html(reading: Reading) -> str:
     if not reading.probabilities or not reading.uncertainty:
         return ""
     value, spread = reading.probabilities["malignant"], reading.uncertainty["malignant"]
@@ -86,6 +132,8 @@ def _flag(reading: Reading) -> str:
     if reading.suspicious is None:
         return ""
     points = {point: point for point in reading.thresholds}
+    if (site := reading.site.get("malignant")) and site.threshold is not None:
+        points[BALANCED] = points.pop(site.point)
     # A worklist's point may be one that this case's model lacks, as a warning then says.
     points.setdefault(reading.chosen_point, f"{reading.operating_point} (stand-in)")
     chosen = menu("Operating point", "operating point", points, reading.chosen_point)
@@ -93,31 +141,20 @@ def _flag(reading: Reading) -> str:
     return f'<p class="flag">{flag} at the operating point {chosen}</p>'
 
 
-def _opinion_form(case: OpenCase) -> str:
-    stage = "final" if case.reading.first_opinion else "first"
-    choices = "".join(
-        f'<label><input type="radio" name="category" value="{category}">{category}</label>'
-        for category in CATEGORIES
-    )
-    return (
-        f'<form class="own" data-stage="{stage}"><div class="categories" role="radiogroup" '
-        f'aria-label="Your {stage} BI-RADS category">{choices}</div>'
-        f'<span class="small">Your {stage} BI-RADS category</span>'
-        f"{button(f'Record {stage} opinion', 'opinion')}</form>"
-    )
-
-
-def _report(reading: Reading) -> str:
+def _report(case: OpenCase, patient: Patient) -> str:
+    reading, readings = case.reading, [each.reading for each in patient.cases]
     known = CASE_FIELDS[reading.modality] if reading.modality else {}
     fields = "".join(
         field(name, "field", known[name], term)
         for name, term in findings.case_fields(reading).items()
     )
-    dicom = reading.pictures and all(picture.scan.is_dicom for picture in reading.pictures)
-    prepare = button(f"Prepare PDF{', JSON and DICOM' if dicom else ' and JSON'}", "prepare")
-    return folded(
-        "Report and downloads",
-        f'<div class="fields">{fields}</div>'
-        f'<pre class="report" tabindex="0">{escape(text.report_text(reading))}</pre>'
-        f'<div class="buttons">{button("Copy text", "copy")}{prepare}</div>',
-    )
+    if patient.hidden:
+        report = paragraphs(["The report follows your opinion on each of this patient's cases."])
+    else:
+        more = ", JSON and DICOM" if any(map(is_dicom, readings)) else " and JSON"
+        buttons = button("Copy text", "copy") + button(f"Prepare PDF{more}", "prepare")
+        words = escape(patient_report(patient.name, readings))
+        report = (
+            f'<pre class="report" tabindex="0">{words}</pre><div class="buttons">{buttons}</div>'
+        )
+    return folded("Report and downloads", f'<div class="fields">{fields}</div>{report}')

@@ -2,49 +2,78 @@
 
 import contextlib
 import os
+import shutil
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from breastcad import disk
 from breastcad.errors import BreastCADError
 
 MINUTES_VARIABLE = "BREASTCAD_KEEP_MINUTES"
-_GRADIO_VARIABLE, _PREFIX = "GRADIO_TEMP_DIR", "breastcad-uploads-"
+_GRADIO_VARIABLE, _PREFIX, _LOCK = "GRADIO_TEMP_DIR", "breastcad-uploads-", "lock"
 
 
 def keep_minutes() -> float:
-    try:
-        return float(os.environ.get(MINUTES_VARIABLE, "60"))
-    except ValueError as error:
-        raise BreastCADError(f"{MINUTES_VARIABLE} must be a number of minutes.") from error
+    with contextlib.suppress(ValueError):
+        if 0 < (minutes := float(os.environ.get(MINUTES_VARIABLE, "60"))) < float("inf"):
+            return minutes
+    raise BreastCADError(f"{MINUTES_VARIABLE} must be a number of minutes, above 0.")
 
 
-def new_folder() -> Path:
-    return Path(tempfile.mkdtemp(dir=os.environ.get(_GRADIO_VARIABLE)))
+def new_folder(list_id: str = "") -> Path:
+    """One that is made for a list goes when the list does."""
+    with disk.writing("The temporary folder"):
+        return Path(tempfile.mkdtemp(prefix=f"{list_id}-", dir=_served()))
+
+
+def remove_for(list_id: str) -> None:
+    for folder in _served().glob(f"{list_id}-*"):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def remove_uploads(paths: Iterable[str]) -> None:
+    for path in map(Path, paths):
+        with contextlib.suppress(OSError):
+            if path.resolve().is_relative_to(_served().resolve()):
+                path.unlink()
+                path.parent.rmdir()
+
+
+def keep_uploads(paths: Iterable[str]) -> None:
+    """Start their keep time again."""
+    for path in paths:
+        with contextlib.suppress(OSError):
+            os.utime(path)
 
 
 @contextlib.contextmanager
-def expiring_folder() -> Iterator[None]:
-    """Gradio's own clean-up misses unpacked zips, and whatever a killed process left behind."""
+def expiring_folder() -> Iterator[Path]:
+    """Yields a folder beside the uploads that goes with them, and that Gradio does not serve.
+
+    Gradio's own clean-up misses unpacked zips, and whatever a killed process left behind.
+    """
     parent = Path(os.environ.get(_GRADIO_VARIABLE) or tempfile.gettempdir())
-    parent.mkdir(parents=True, exist_ok=True)
     seconds, stop = 60 * keep_minutes(), threading.Event()
+    with contextlib.ExitStack() as stack:
+        with disk.writing("The temporary folder"):
+            parent.mkdir(parents=True, exist_ok=True)
+            own = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
+            stack.callback(shutil.rmtree, own, ignore_errors=True)
+            stack.enter_context(disk.exclusive(own / _LOCK, "The temporary folder is in use."))
+            (served := own / "served").mkdir()
+        os.environ[_GRADIO_VARIABLE] = str(served)
 
-    def keep_sweeping() -> None:
-        while not stop.wait(min(30, max(seconds / 4, 0.5))):
-            for folder in parent.glob(f"{_PREFIX}*"):
-                if not folder.is_symlink():
-                    sweep(folder, seconds)
+        def keep_sweeping() -> None:
+            while not stop.wait(min(30, max(seconds / 4, 0.5))):
+                sweep(served, seconds)
 
-    with tempfile.TemporaryDirectory(prefix=_PREFIX, dir=parent, ignore_cleanup_errors=True) as own:
-        os.environ[_GRADIO_VARIABLE] = own
+        _remove_abandoned(own)
         threading.Thread(target=keep_sweeping, daemon=True).start()
-        try:
-            yield
-        finally:
-            stop.set()
+        stack.callback(stop.set)
+        yield own / "private"
 
 
 def sweep(folder: Path, seconds: float) -> None:
@@ -55,3 +84,17 @@ def sweep(folder: Path, seconds: float) -> None:
                 status = path.lstat()
                 if time.time() - max(status.st_mtime, status.st_ctime) > seconds:
                     path.rmdir() if path.name in subfolders else path.unlink()
+
+
+def _remove_abandoned(own: Path) -> None:
+    """A folder whose lock is free has no living owner. Any other is left alone."""
+    for folder in own.parent.glob(f"{_PREFIX}*"):
+        with contextlib.suppress(OSError, BreastCADError):  # another user's, or still in use
+            if folder != own and not folder.is_symlink() and (folder / "served").is_dir():
+                with disk.exclusive(folder / _LOCK, "in use"):
+                    shutil.rmtree(folder / "served")
+                shutil.rmtree(folder)
+
+
+def _served() -> Path:
+    return Path(os.environ.get(_GRADIO_VARIABLE) or tempfile.gettempdir())

@@ -1,23 +1,27 @@
 """The ultrasound tab, and the /ultrasound route."""
 
+import functools
 from dataclasses import replace
 from html import escape
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
+from breastcad.cases.lists import Purpose
+from breastcad.cases.service import CaseService
 from breastcad.imaging.collect import collect
 from breastcad.imaging.scan import Labels, Modality
 from breastcad.reading.pipeline import read_study
-from breastcad.reading.result import Reading
 from breastcad.ui import scratch
 from breastcad.ui.examples import examples_for
-from breastcad.ui.failures import guarded
 from breastcad.ui.queues import HEAVY, QUIET
-from breastcad.ui.reading_view import ReadingView, TopBar
+from breastcad.ui.reading_view import ReadingView
+from breastcad.ui.single_case import Upload, connect, results_of
+from breastcad.ui.top_bar import TopBar
 
 
-def build(bar: TopBar) -> None:
+def build(bar: TopBar, service: CaseService) -> ReadingView:
     with gr.Row(elem_classes="room"):
         with gr.Column(scale=0, min_width=220, elem_classes="side"):
             files = gr.File(
@@ -34,9 +38,9 @@ def build(bar: TopBar) -> None:
                 gr.Button(t, size="sm"): make
                 for t, make in examples_for(Modality.ULTRASOUND).items()
             }
-        screen = ReadingView("ultrasound", bar)
+        view = ReadingView(Purpose.ULTRASOUND, service, bar)
 
-    then_read = screen.connect(_read, [files, same, frame], button)
+    then_read = connect(view, _gather, [files, same, frame], button)
     for example, make in examples.items():
         then_read(
             example.click(lambda make=make: list(map(str, make())), None, files, **QUIET).then
@@ -44,14 +48,15 @@ def build(bar: TopBar) -> None:
     gr.Button(visible=False).click(
         _route, [files, same, frame], gr.JSON(visible=False), api_name="ultrasound", **HEAVY
     )
+    return view
 
 
-def _read(files: list[str] | None, same_lesion: bool, frame: int | None) -> list[Reading]:
+def _gather(folder: Path, files: list[str] | None, same_lesion: bool, frame: int | None) -> Upload:
     sources = [
         replace(source, given=Labels(Modality.ULTRASOUND), frame=frame or None)
-        for source in collect(files or [], scratch.new_folder(), note=_tell)
+        for source in collect(files or [], folder, note=_tell)
     ]
-    return read_study(sources, same_lesion)
+    return Upload(sources, functools.partial(read_study, same_lesion=same_lesion))
 
 
 def _tell(note: str) -> None:
@@ -60,4 +65,4 @@ def _tell(note: str) -> None:
 
 def _route(files: list[str], same_lesion: bool = False, frame: int = 0) -> list[dict[str, Any]]:
     """One result for each image, or one for them all if they show the same lesion."""
-    return [reading.to_dict() for reading in guarded(lambda: _read(files, same_lesion, frame))]
+    return results_of(_gather(scratch.new_folder(), files, same_lesion, frame))

@@ -1,160 +1,127 @@
-"""Many cases, read and ranked. Only the open one has pixels; opening a case reads it again."""
+"""A worklist as HTML, with a row for each patient; and as CSV, with one for each reading."""
 
-from dataclasses import dataclass, field, replace
+from collections import defaultdict
+from collections.abc import Sequence
+from html import escape
 
-from breastcad.batch.labels import parse_labels
-from breastcad.batch.tables import Row
-from breastcad.errors import BreastCADError
-from breastcad.export.findings import readers_edits
+from breastcad.cases import lists
+from breastcad.export.findings import case_fields, readers_edits
+from breastcad.export.patient import most_pressing
 from breastcad.export.table import COLUMNS, csv_line, table_row
-from breastcad.export.text import percent
-from breastcad.imaging.collect import Source
-from breastcad.reading.pipeline import read_study
+from breastcad.export.text import MODALITIES, percent
 from breastcad.reading.record import READ
-from breastcad.reading.result import Picture, Reading
-from breastcad.ui.failures import guarded
-from breastcad.ui.open_cases import OpenCase
+from breastcad.reading.result import Reading
+from breastcad.ui.controls import button, menu, paragraphs, text_box
+from breastcad.ui.open_case import OpenCase, Patient
+from breastcad.ui.open_list import OpenList
 
-HEADERS = ("Case", "Malignant", "Model", "You")
-SORTING_HEADERS = ("File", "Kind", "Side", "View", "Patient")
-_EXPIRED = "The uploaded images have expired. The reading and your edits can still be exported."
-
-
-@dataclass(frozen=True)
-class Entry:
-    case: OpenCase  # the very one that the panel edits
-    sources: tuple[Source, ...]  # one for each of the reading's images
-
-    @classmethod
-    def of(cls, reading: Reading, sorted_together: tuple[Source, ...]) -> "Entry":
-        """Some of the files that were sorted together may belong to other readings."""
-        by_path = {source.path: source for source in sorted_together}
-        sources = tuple(by_path[picture.scan.path] for picture in reading.pictures)
-        return cls(OpenCase(replace(reading, pictures=())), sources)
-
-    def load_pictures(self) -> None:
-        """The record stays as it is, with the reader's edits."""
-        if self.sources and not self.case.reading.pictures:
-            pictures, self.case.no_pictures = self._read_again()
-            self.case.reading = replace(self.case.reading, pictures=pictures)
-
-    def drop_pictures(self) -> None:
-        if self.case.reading.pictures:
-            self.case.reading = replace(self.case.reading, pictures=())
-
-    def _read_again(self) -> tuple[tuple[Picture, ...], str]:
-        """The pictures, or why there are none."""
-        if not all(source.path.exists() for source in self.sources):
-            return (), _EXPIRED
-        fresh = guarded(lambda: read_study(self.sources))
-        if refusal := next((reading for reading in fresh if reading.status != READ), None):
-            return (), refusal.message
-        found = {picture.scan.path: picture for reading in fresh for picture in reading.pictures}
-        pictures = (found[source.path] for source in self.sources)
-        # Marks know a file by its name, which was numbered if another in the upload shared it.
-        named = zip(pictures, self.case.reading.images, strict=True)
-        return tuple(replace(p, scan=replace(p.scan, name=image.file)) for p, image in named), ""
+_HEADERS = ("Patient", "Side", "Modality", "Malignant", "Model", "You")
+_OPINION_COLUMNS = (
+    "case", "files", "stage", "category", "reader", "time", "model_seen", "superseded",
+)  # fmt: skip
 
 
-@dataclass
-class Worklist:
-    sources: list[Source] = field(default_factory=list)
-    uploaded: list[str] = field(default_factory=list)  # what the sources were collected from
-    notes: list[str] = field(default_factory=list)  # what was left out of them
-    entries: list[Entry] = field(default_factory=list)
-    unchanged: list[Entry] = field(default_factory=list)  # kept while the rest are read again
-    listed: list[list[str]] | None = None  # the table as it was last sent
-    exported: str = ""  # the CSV that is on offer
-    turn: int = 0
-
-    def ordered(self, second_reader: bool) -> list[tuple[int, Entry]]:
-        """By suspicion; but as uploaded while any score is hidden, as order would give it away."""
-        numbered = list(enumerate(self.entries, 1))
-        if any(entry.case.hidden(second_reader) for entry in self.entries):
-            return numbered
-        return sorted(numbered, key=lambda pair: -_suspicion(pair[1].case.reading))
-
-    def table(self, second_reader: bool) -> list[list[str]]:
-        return [
-            [_case_cell(number, entry), *_cells(entry.case, second_reader)]
-            for number, entry in self.ordered(second_reader)
-        ]
-
-    def entry_of(self, case_cell: str) -> Entry | None:
-        """None for a row of an earlier list."""
-        numbered = enumerate(self.entries, 1)
-        return next((entry for n, entry in numbered if _case_cell(n, entry) == case_cell), None)
-
-    def entry_for(self, reading: Reading, sorted_together: tuple[Source, ...]) -> Entry:
-        """A case that is read again from the same files keeps its edits and opinions."""
-        new = Entry.of(reading, sorted_together)
-        return next((old for old in self.unchanged if old.sources == new.sources != ()), new)
-
-    def csv(self, second_reader: bool) -> str:
-        rows = [_row(entry.case, second_reader) for _, entry in self.ordered(second_reader)]
-        return "".join(map(csv_line, [COLUMNS, *(row.values() for row in rows)]))
-
-    def sorting(self) -> list[list[str]]:
-        """How each file was read, for the user to correct."""
-        read = {
-            source.path: [str(each or "") for each in (image.kind, reading.side, image.view)]
-            for entry in self.entries
-            for reading in [entry.case.reading]
-            for source, image in zip(entry.sources, reading.images, strict=True)
-        }
-        return [
-            [s.name, *read.get(s.path, ["", "", ""]), s.given.patient or ""] for s in self.sources
-        ]
-
-    def correct(self, edited: list[list[str]]) -> None:
-        """Take the cells that the user changed as their word on those files."""
-        rows = {row[0]: row for row in edited}
-        corrected = []
-        for source, before in zip(self.sources, self.sorting(), strict=True):
-            cells = zip(SORTING_HEADERS, before, rows.get(source.name, before), strict=True)
-            changed = {
-                name.lower(): str(new or "").strip() for name, old, new in cells if new != old
-            }
-            try:
-                given = parse_labels(Row(0, changed)).over(source.given)
-            except BreastCADError as error:
-                raise BreastCADError(f"{source.name}: {error}.") from error
-            corrected.append(replace(source, given=given))
-        self.sources = corrected
-
-
-def _suspicion(reading: Reading) -> float:
-    if reading.probabilities:
-        return reading.probabilities["malignant"]
-    return -1 if reading.status == READ else -2
-
-
-def _case_cell(number: int, entry: Entry) -> str:
-    return f"{number}. {entry.case.reading.case}"
-
-
-def _cells(case: OpenCase, second_reader: bool) -> tuple[str, str, str]:
-    reading = case.reading
-    if case.hidden(second_reader):
-        return "hidden", "hidden", "to read"
-    if reading.status != READ:
-        return "", "✕ refused", ""
-    model = (
-        reading.call.category,
-        reading.suspicious and "flagged",
-        reading.defer and "deferred",
-    )
-    reader = (reading.final_opinion or reading.first_opinion, readers_edits(reading) and "edited")
+def chooser_html(tab: OpenList) -> str:
+    """Which list is open, and its name."""
+    names = {each.id: each.name for each in tab.readers_lists}
+    if tab.stored is None:
+        opened = menu("Saved lists", "open list", {"": "New list"} | names, "") if names else ""
+        return f'<div class="result lists">{opened}</div>'
     return (
-        percent(reading.probabilities["malignant"]) if reading.probabilities else "none",
-        ", ".join(word for word in model if isinstance(word, str)) or "–",
-        ", ".join(word for word in reader if isinstance(word, str)),
+        f'<div class="result lists" data-list="{tab.stored.id}">'
+        + menu("Saved lists", "open list", names, tab.stored.id)
+        + button("New list", "new list")
+        + text_box("List's name", "rename list", tab.stored.name, longest=lists.LONGEST_NAME)
+        + button("Delete", "delete list")
+        + "</div>"
     )
 
 
-def _row(case: OpenCase, second_reader: bool) -> dict[str, object]:
-    reading = case.reading
-    if not case.hidden(second_reader):
+def table_html(tab: OpenList) -> str:
+    current = tab.patient
+    rows = "".join(_rows(patient, patient is current) for patient in tab.patients)
+    header = "".join(f"<th>{name}</th>" for name in _HEADERS)
+    table = rows and f"<table><thead><tr>{header}</tr></thead>{rows}</table>"
+    return (
+        f'<div class="result"><div class="progress">{paragraphs(progress(tab), "small")}</div>'
+        f'<div class="worklist">{table}</div></div>'
+    )
+
+
+def progress(tab: OpenList) -> list[str]:
+    if tab.stored is None:
+        return [tab.absence]
+    refused = sum(case.stored.reading.status != READ for case in tab.cases)
+    count = f"{len(tab.cases) - refused} read, {refused} refused"
+    if tab.waiting.count:
+        count += f"; still reading, with {tab.waiting.count} to go"
+    failure = tab.waiting.failure and f"Some could not be read yet. {tab.waiting.failure}"
+    return [f"{count}.", failure, *tab.stored.notes.splitlines()]
+
+
+def cells(cases: Sequence[OpenCase]) -> tuple[str, str, str]:
+    """The worst of one breast's readings in one modality, and the reader's word on them."""
+    readings = [case.stored.reading for case in cases]
+    if all(reading.status != READ for reading in readings):
+        return "", "✕ refused", ""
+    if left := sum(case.hidden for case in cases):
+        return "hidden", "hidden", f"{left} to read" if len(cases) > 1 else "to read"
+    scores = [reading.probabilities["malignant"] for reading in readings if reading.probabilities]
+    model = (
+        most_pressing([r.call.category for r in readings if r.call.category]),
+        "flagged" * any(reading.suspicious for reading in readings),
+        "deferred" * any(reading.defer for reading in readings),
+    )
+    given = [r.final_opinion or r.first_opinion or "" for r in readings]
+    reader = (
+        most_pressing(list(filter(None, given))),
+        "edited" * any(map(readers_edits, readings)),
+    )
+    return (
+        percent(max(scores)) if scores else "none",
+        ", ".join(filter(None, model)) or "–",
+        ", ".join(filter(None, reader)),
+    )
+
+
+def readings_csv(tab: OpenList) -> str:
+    rows = [_csv_row(case).values() for patient in tab.patients for case in patient.cases]
+    return "".join(map(csv_line, [COLUMNS, *rows]))
+
+
+def opinions_csv(tab: OpenList) -> str:
+    """Every opinion that was ever recorded on the list, the oldest first."""
+    rows = [
+        (
+            case.reading.case,
+            " | ".join(image.file for image in case.reading.images),
+            *(getattr(opinion, name) for name in _OPINION_COLUMNS[2:-1]),
+            case.superseded,
+        )
+        for case in tab.stored_cases
+        for opinion in case.opinions
+    ]
+    rows.sort(key=lambda row: row[_OPINION_COLUMNS.index("time")])
+    return "".join(map(csv_line, [_OPINION_COLUMNS, *rows]))
+
+
+def _rows(patient: Patient, is_open: bool) -> str:
+    parts = defaultdict(list)
+    for case in patient.cases:
+        reading = case.stored.reading
+        side = case_fields(reading).get("side", "")[:1].upper()
+        parts[side, MODALITIES[reading.modality] if reading.modality else ""].append(case)
+    lines = [(*part, *cells(cases)) for part, cases in parts.items()]
+    columns = ("<br>".join(map(escape, column)) for column in zip(*lines, strict=True))
+    return (
+        f'<tr data-case="{patient.first_to_open.id}" aria-selected="{str(is_open).lower()}">'
+        f"<td>{button(patient.name, 'open')}</td>{''.join(f'<td>{c}</td>' for c in columns)}</tr>"
+    )
+
+
+def _csv_row(case: OpenCase) -> dict[str, object]:
+    reading = case.stored.reading
+    if not case.hidden:
         return table_row(reading)
     blank = Reading(reading.case, reading.modality, "unanswered", side=reading.side)
     return table_row(blank) | {"summary": None, "defer": None, "model": reading.model}

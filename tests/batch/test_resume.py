@@ -9,10 +9,11 @@ from unittest import mock
 import pytest
 from PIL import Image
 
-from breastcad.batch import cases, runner
+from breastcad.batch import runner
 from breastcad.cli import main
 from breastcad.export import table
 from breastcad.imaging.collect import Source
+from breastcad.reading import case as cases
 from tests.release.record import FIXTURES, IMAGES
 from tests.shortcuts import failing_disk, phantom, quick  # noqa: F401
 
@@ -139,7 +140,7 @@ def test_a_second_batch_on_one_output_is_refused(folder, tmp_path, capsys):
 
 
 @both_formats
-def test_a_disk_that_fills_keeps_the_finished_rows(suffix, folder, failing_disk, capsys):  # noqa: F811
+def test_a_disk_that_fills_keeps_the_finished_rows(suffix, folder, failing_disk, capsys):
     given, out = manifest(folder, "a.png,one,", "b.png,two,"), failing_disk.folder / f"o{suffix}"
 
     def fill_at_two(case):

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -6,12 +7,16 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import breastcad
+from breastcad.calibration.decisions import SPECIFIC
 from breastcad.calibration.logistic import sigmoid
 from breastcad.calibration.site import write_site_calibration
 from breastcad.cli import main
-from breastcad.errors import ModelError
+from breastcad.errors import BreastCADError, ModelError
 from breastcad.evaluation import metrics
-from breastcad.evaluation.labelled import fit_site_calibration
+from breastcad.evaluation.recalibrate import fit_site_calibration
+from breastcad.export.card import with_interval
+from breastcad.models import bundle
+from tests.export.made_up import lesion, ultrasound
 
 RNG = np.random.default_rng(0)
 SCORE = RNG.normal(0, 2, 4000)
@@ -58,21 +63,48 @@ def test_format_1_opens_and_is_applied_only_to_its_own_model(phantoms, tmp_path,
     (path := tmp_path / "site.json").write_text(json.dumps(stored))
     monkeypatch.setenv("BREASTCAD_CALIBRATION", str(path))
     assert any("another version" in w for w in breastcad.read_ultrasound(phantoms["oval"]).warnings)
-    path.write_text(json.dumps(stored | {"format": 2}))
-    with pytest.raises(ModelError, match="format 2"):
+    path.write_text(json.dumps(stored | {"format": 3}))
+    with pytest.raises(ModelError, match="format 3"):
         breastcad.read_ultrasound(phantoms["oval"])
 
 
-def test_audit_reports_and_calibrate_refuses_too_few(phantoms, tmp_path, capsys):
+def test_a_sites_threshold_gives_its_sensitivity_in_the_place_of_the_balanced_one(tmp_path):
+    scores = sigmoid(SCORE).round(4)
+    table = pd.DataFrame({"model": "m", "group": range(4000), "malignant": scores})
+    table = table.assign(label=np.where(TRUTH, "malignant", "benign"), marked=scores > 0.01)
+    calibration, _ = fit_site_calibration(table, 0.9)
+    readings = [replace(ultrasound(lesion(p)), site=calibration["m"]) for p in scores[TRUTH]]
+    assert np.mean([reading.suspicious for reading in readings]) == pytest.approx(0.901, abs=0.001)
+    assert readings[0].operating_point == "90% sensitivity at this site"
+    assert readings[0].at(SPECIFIC).operating_point == SPECIFIC and not readings[0].warnings[1:]
+    for sensitivity, version in ((None, 1), (0.9, 2)):
+        write_site_calibration(fit_site_calibration(table, sensitivity)[0], tmp_path / "site.json")
+        assert json.loads((tmp_path / "site.json").read_text())["format"] == version
+    with pytest.raises(BreastCADError, match="no threshold reaches 90%"):
+        fit_site_calibration(table.assign(marked=scores > 0.9), 0.9)
+
+
+def test_audit_reports_and_calibrate_takes_up_its_scores(phantoms, tmp_path, capsys):
     rows = [
-        f"{phantoms['oval']},<i>a,malignant,X",
-        f"{phantoms['irregular']},b,benign,Y",
-        "gone.png,c,benign,X",
+        f"{phantoms['oval']},<i>a,malignant,4a,X",
+        f"{phantoms['irregular']},b,benign,2,Y",
+        "gone.png,c,benign,,X",
     ]
-    (manifest := tmp_path / "m.csv").write_text("\n".join(["file,case,label,scanner", *rows]))
+    (manifest := tmp_path / "m.csv").write_text(
+        "\n".join(["file,case,label,birads,scanner", *rows])
+    )
     assert main(["audit", str(manifest), "--out", str(report := tmp_path / "a.html")]) == 0
     html = report.read_text("utf-8")
-    for words in ("Malignant AUC", "scanner: X", "&lt;i&gt;a", "no such file", "data:image/png"):
+    for words in ("scanner: X", "&lt;i&gt;a", "no such file", "Readers, at category 4"):
         assert words in html
-    assert main(["calibrate", str(manifest), "--out", str(tmp_path / "c.json")]) == 2
-    assert "too few cases" in capsys.readouterr().err and not (tmp_path / "c.json").exists()
+    card = bundle.open_bundle("ultrasound").card["metrics"]["Operating points, among lesions"]
+    assert with_interval(card["high specificity: sensitivity"]) in html and "<figure><img" in html
+
+    saved = tmp_path / "m.scores.jsonl"
+    saved.write_bytes(saved.read_bytes()[:-9])  # as if it had been killed while writing the second
+    calibrate = ["calibrate", str(manifest), "--out", str(tmp_path / "c.json")]
+    for reused in (1, 2):
+        assert main([*calibrate, "--sensitivity", "95%"]) == 2
+        told = capsys.readouterr().err
+        assert "too few cases" in told and f"{reused} of 3 cases were taken" in told
+    assert not (tmp_path / "c.json").exists()

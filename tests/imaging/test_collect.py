@@ -78,7 +78,7 @@ def test_a_mutated_zip_gives_every_file_whole_or_names_a_problem(method, tmp_pat
         assert len(whole) == len(members) or notes or any(source.problem for source in sources)
 
 
-def test_a_full_disk_is_not_blamed_on_the_zip(failing_disk, tmp_path):  # noqa: F811
+def test_a_full_disk_is_not_blamed_on_the_zip(failing_disk, tmp_path):
     failing_disk.fill()
     (source,) = collect([zipped(tmp_path / "s.zip", {"a": "x" * 99})], failing_disk.folder)
     assert "the disk is full" in source.problem and source.passing

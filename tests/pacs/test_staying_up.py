@@ -15,16 +15,15 @@ from pydicom import uid
 from pynetdicom import AE
 
 from benchmarks.server import free_port
-from breastcad.batch import cases
 from breastcad.cli import main
 from breastcad.pacs import node, retry
 from breastcad.pacs.node import Node, Peer
 from breastcad.pacs.spool import Spool
+from breastcad.reading import case as cases
 from tests.forms import dicom, mammogram, save
 from tests.pacs.peers import running_node, running_pacs, store, until
 from tests.shortcuts import failing_disk, phantom, quick  # noqa: F401
 
-# ruff: noqa: F811
 pytestmark = pytest.mark.usefixtures("quick")
 
 

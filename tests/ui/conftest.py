@@ -2,6 +2,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.server import running_app
+from tests.ui.driving import visiting
 
 expect.set_options(timeout=90_000)
 
@@ -22,16 +23,5 @@ def browser(tool):
 
 @pytest.fixture
 def page(browser, app):
-    """At the smallest screen that we support. It must ask no other host for anything."""
-    page = browser.new_page(viewport={"width": 1366, "height": 768})
-    elsewhere = []
-
-    def block(route):
-        elsewhere.append(route.request.url)
-        route.abort()
-
-    page.route(lambda url: not url.startswith(app[0]), block)
-    page.goto(app[0])
-    yield page
-    page.close()
-    assert not elsewhere
+    with visiting(browser, app[0]) as page:
+        yield page

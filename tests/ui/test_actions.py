@@ -1,137 +1,182 @@
 """Late and repeated events, which a browser can't be made to send on cue."""
 
 import csv
+import time
 from dataclasses import replace
 
 import pytest
 
 import breastcad
-from breastcad.batch.cases import Case, read_case
-from breastcad.calibration.decisions import SENSITIVE, SPECIFIC
+from breastcad import disk
+from breastcad.calibration.decisions import SPECIFIC
+from breastcad.cases import readings
+from breastcad.cases.lists import Purpose
 from breastcad.errors import MissingExtraError, ModelError, RefusedError
-from breastcad.imaging.collect import Source
-from breastcad.reading import edits, pointer
-from breastcad.ui import actions, downloads
+from breastcad.reading import pointer
+from breastcad.reading.pipeline import read_breasts, read_study
+from breastcad.ui import actions, downloads, scratch, viewer
 from breastcad.ui.failures import explain
-from breastcad.ui.open_cases import OpenCase, OpenCases, finding_key
 from breastcad.ui.panel import panel_html
-from breastcad.ui.viewer import overlays
-from breastcad.ui.worklist import Entry, Worklist
-from tests.export.made_up import cesm, lesion, mark, ultrasound
+from breastcad.ui.single_case import Upload, read_into
+from breastcad.ui.worklist import cells, readings_csv, table_html
+from tests.export.made_up import cesm, mark
+from tests.lists import (  # noqa: F401
+    answer,
+    case_of,
+    drawn,
+    event,
+    groups_read,
+    service,
+    source,
+    visit,
+    worklist,
+)
+
+BOTH = ("P1_L_CC.png", "P1_L_MLO.png", "P1_R_CC.png", "P1_R_MLO.png")
 
 
-def holding(*readings):
-    tab = OpenCases()
-    tab.hold([OpenCase(reading, similar="") for reading in readings])
-    tab.current = tab.cases[0]
-    return tab
+def act(tab, action):
+    actions.apply(tab.afresh(), action)
+    return drawn(tab)
 
 
-def event(case, verb, number=None, **more):
-    finding = number and finding_key(case.reading.call.findings[number - 1])
-    return {"case": case.id, "verb": verb, "finding": finding, **more}
-
-
-def test_a_late_event_lands_on_its_own_case_or_nowhere():
-    tab = holding(ultrasound(lesion(0.6)), ultrasound(lesion(0.8)))
+def test_a_late_event_lands_on_its_own_case_or_nowhere(service):
+    tab = drawn(worklist(service, "irregular.png", "oval.png"))
     first, second = tab.cases
     late = event(first, "reject", 1)
     for action in (event(second, "open"), late, late):
-        actions.apply(tab, action, False)
-    assert tab.current is second and second.reading.call.standing
-    assert first.reading.probabilities is None
-    assert "Restore" in panel_html(tab, first, False, True)
-
-    tab.hold([other := OpenCase(ultrasound(lesion(0.6)))])
+        tab = act(tab, action)
+    assert tab.current.id == second.id and tab.current.reading.call.standing
+    assert tab.find(first.id).reading.probabilities is None
     with pytest.raises(RefusedError, match="no longer open"):
-        actions.apply(tab, late, False)
-    assert other.reading.call.standing
+        act(worklist(service, "irregular.png"), late)
 
 
-def test_an_event_follows_its_finding_when_a_join_renumbers_it():
-    tab = holding(cesm((mark("CC"),), (mark("MLO"),), (mark("MLO", 120),), (mark("CC", 120),)))
-    case = tab.current
+def test_an_event_follows_its_finding_when_a_join_renumbers_it(service):
+    tab = worklist(service, "CC")
+    four = cesm((mark("CC"),), (mark("MLO"),), (mark("MLO", 120),), (mark("CC", 120),))
+    readings.save_edits(service.store, tab.current.id, replace(four, images=four.images[:1]))
+    case = tab.afresh().current
     join = event(case, "join", 1, value=event(case, "", 2)["finding"])
     reject_third = event(case, "reject", 3)
-    actions.apply(tab, join, False)
+    act(tab, join)
     with pytest.raises(RefusedError, match="split or joined"):
-        actions.apply(tab, join, False)
-    actions.apply(tab, reject_third, False)
-    assert [each.finding.rejected for each in case.reading.call.findings] == [False, True, False]
+        act(tab, join)
+    listed = act(tab, reject_third).current.reading.call.findings
+    assert [each.finding.rejected for each in listed] == [False, True, False]
 
 
-def test_until_the_first_opinion_nothing_is_shown_or_edited_and_it_is_recorded_once():
-    tab = holding(ultrasound(lesion(0.6, shape="irregular")))
-    case, before = tab.current, tab.current.reading
-    actions.apply(tab, event(case, "reject", 1), True)
-    downloads.prepare(tab, case.id, True)
-    html = panel_html(tab, case, True, True)
-    assert case.reading is before and tab.downloads is None
-    assert not any(word in html for word in ("%", "irregular", "data-finding", "lagged"))
-    for category in ("3", "5"):
-        actions.apply(tab, event(case, "opinion", name="first", value=category), True)
-    assert (case.reading.first_opinion, case.reading.final_opinion) == ("3", None)
-
-
-def test_what_the_reader_types_stays_text():
-    tab = holding(ultrasound(lesion(0.6), case="<i>"), ultrasound(case="<u>"))
-    actions.apply(tab, event(tab.current, "term", 1, name="size", value='"><img src=x>'), False)
-    html = panel_html(tab, tab.current, False, True)
-    assert "&lt;img" in html and not any(tag in html for tag in ("<img", "<i>", "<u>"))
-
-
-def test_downloads_match_a_screen_that_changes_while_they_are_prepared(monkeypatch, tmp_path):
-    tab, written = holding(ultrasound(lesion(0.6)), ultrasound()), []
-    case = tab.current
-
-    def write_slowly(reading, reader):
-        if not written:
-            actions.apply(tab, event(case, "reject", 1), False)
-        written.append(reading)
-        return (tmp_path,)
-
-    monkeypatch.setattr(downloads, "write_files", write_slowly)
-    downloads.prepare(tab, case.id, False)
-    assert len(written) == 2 and written[-1] is case.reading and tab.matching_downloads()
-    for change in ({"reader": "Dr Other"}, {"current": tab.cases[1]}):
-        assert not replace(tab, **change).matching_downloads()
-    tab.choose_point(SENSITIVE)
-    assert not tab.matching_downloads()
-
-
-def test_the_signed_map_is_worked_out_once_for_a_finding(monkeypatch):
-    asked, case = [], OpenCase(ultrasound(lesion(0.6), lesion(0.5, x=120)))
-    monkeypatch.setattr(pointer, "evidence_of", lambda _, number: asked.append(number) or {})
-    for number in (1, 2, 1, 2):
-        case.select(number)
-        case.reading = edits.set_term(case.reading, number, "shape", "round")
-        overlays(case)
-    assert asked == [1, 2]
-
-
-def test_the_worklist_shows_edits_and_the_operating_point():
-    tab = holding(ultrasound(lesion(0.6), case="a"), ultrasound(lesion(0.8), case="b"))
-    worklist = Worklist(entries=[Entry(case, ()) for case in tab.cases])
-    assert worklist.table(False)[1] == ["1. a", "60%", "4c, flagged", ""]
-    actions.apply(tab, event(tab.cases[1], "operating point", value=SPECIFIC), False)
-    actions.apply(tab, event(tab.cases[1], "reject", 1), False)
-    assert worklist.table(False) == [["1. a", "60%", "4c", ""], ["2. b", "none", "–", "edited"]]
-    assert worklist.entry_of("1. of an earlier list") is None
-    for row in csv.DictReader(worklist.csv(True).splitlines()):
+def test_until_the_first_opinion_nothing_is_shown_or_edited(service):
+    tab = drawn(worklist(service, "oval.png", "irregular.png", blind=True))
+    tab = act(tab, reject := event(tab.current, "reject", 1))
+    downloads.prepare(tab, reject)
+    assert tab.current.reading.call.standing and tab.screen.downloads is None
+    assert [patient.name for patient in tab.patients] == ["oval.png", "irregular.png"]
+    sent = panel_html(tab) + table_html(tab) + str(viewer.overlays(tab.cases, tab.current))
+    assert not any(word in sent for word in ("%", "data-finding", "lagged", "polygon"))
+    for row in csv.DictReader(readings_csv(tab).splitlines()):
         filled = {name for name, cell in row.items() if cell}
         assert filled == {"case", "modality", "status", "model", "notice", "schema"}
 
 
-def test_a_worklist_entry_keeps_its_edits_without_its_pictures(phantoms, tmp_path):
-    (path := tmp_path / "a.png").write_bytes(phantoms["irregular"].read_bytes())
-    files = (Source(path, "a.png"),)
-    entry = Entry.of(edits.set_field(read_case(Case(files))[0], "side", "left"), files)
-    entry.load_pictures()
-    assert entry.case.reading.heatmaps and entry.case.reading.reader_fields == {"side": "left"}
-    entry.drop_pictures()
-    path.unlink()
-    entry.load_pictures()
-    assert "expired" in entry.case.no_pictures and entry.case.reading.probabilities
+def test_what_the_reader_types_stays_text(service):
+    tab = drawn(worklist(service, "<i> irregular", "<u> oval"))
+    tab = act(tab, event(tab.current, "term", 1, name="size", value='"><img src=x>'))
+    html = panel_html(tab) + table_html(tab)
+    assert "&lt;img" in html and not any(tag in html for tag in ("<img", "<i>", "<u>"))
+
+
+def test_downloads_match_a_screen_that_changes_while_they_are_prepared(service, monkeypatch):
+    tab, written = drawn(worklist(service, "irregular.png", "oval.png")), []
+    monkeypatch.setenv("GRADIO_TEMP_DIR", str(service.store.folder))
+
+    def write_slowly(name, readings, reader, folder):
+        if not written:
+            act(tab, event(tab.current, "reject", 1))
+        written.append(readings[0].probabilities)
+        return (folder,)
+
+    monkeypatch.setattr(downloads, "write_files", write_slowly)
+    downloads.prepare(tab, event(tab.current, ""))
+    assert [bool(each) for each in written] == [True, False] and downloads.prepared(tab.afresh())
+    other_reader = tab.afresh()
+    other_reader.reader = replace(tab.reader, name="Dr Other")
+    assert not downloads.prepared(other_reader)
+    assert not downloads.prepared(act(tab, event(tab.current, "operating point", value=SPECIFIC)))
+
+
+def test_the_table_shows_edits_and_the_operating_point(service):
+    tab = drawn(worklist(service, "1 irregular", "2 irregular"))
+    assert cells(tab.cases[:1]) == ("60%", "4c, flagged", "")
+    act(tab, event(tab.cases[1], "operating point", value=SPECIFIC))
+    tab = act(tab, event(tab.cases[1], "reject", 1))
+    assert [cells([case]) for case in tab.cases] == [("60%", "4c", ""), ("none", "–", "edited")]
+
+
+def test_a_patient_has_one_row_one_hanging_and_one_report(service):
+    tab = drawn(worklist(service, *BOTH, "P1 left oval.png", "irregular.png", blind=True))
+    assert [len(patient.cases) for patient in tab.patients] == [3, 1]
+    assert "<td>R<br>L<br>L</td><td>CESM<br>CESM<br>Ultrasound</td>" in table_html(tab)
+    hanging = viewer.images_html(tab.hung_with(tab.current))
+    assert sorted(BOTH, key=hanging.index) == [BOTH[2], BOTH[0], BOTH[3], BOTH[1]]
+    assert hanging.count('class="flipped"') == 2  # the phantom faces as a left breast does
+
+    answer(tab, BOTH[2], "2")
+    tab = drawn(tab)
+    assert list(viewer.overlays(tab.hung_with(tab.current), None)["layers"]) == [tab.current.id]
+    assert "<pre" not in panel_html(tab) and tab.neighbour(1).id == case_of(tab, BOTH[0]).id
+    answer(tab, BOTH[0], "5")
+    answer(tab, "P1 left oval.png", "3")
+    report = panel_html(tab := drawn(tab)).split("<pre")[1]
+    assert report.count("RECOMMENDATION") == 1 and report.count("CESM, right breast:") == 2
+    assert "Tissue diagnosis. (BI-RADS 5: CESM, left breast.)" in report
+    assert "1 of 2 left" in panel_html(tab) and tab.neighbour(1).reading.case == "irregular.png"
+
+
+def test_the_next_case_is_ready_before_it_is_asked_for(service):
+    (tab := worklist(service, "irregular.png", "oval.png")).load_open_and_next()
+    deadline = time.monotonic() + 30
+    while tab.afresh().neighbour(1).needs_pictures:
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_a_single_case_keeps_its_opinion_through_other_uploads(service):
+    tab = visit(service, purpose=Purpose.ULTRASOUND)
+
+    def read(*names):
+        read_into(tab.afresh(), Upload(list(map(source, names)), read_study), tab.screen.turn)
+        return {case.reading.case: case.reading.first_opinion for case in tab.afresh().cases}
+
+    read("oval.png", "irregular.png")
+    answer(tab, "oval.png", "3")
+    assert read("oval.png", "irregular.png") == {"oval.png": "3", "irregular.png": None}
+    assert read("irregular.png") == {"irregular.png": None}
+    assert read("oval.png") == {"oval.png": "3"}
+    assert visit(service, purpose=Purpose.ULTRASOUND).current.reading.first_opinion == "3"
+
+
+def test_both_breasts_must_be_one_patients(groups_read):
+    def read(*names):
+        return read_breasts(list(map(source, names)))
+
+    assert [reading.side for reading in read(*BOTH)] == ["R", "L"]
+    assert "different patients" in read("P1_L_CC.png", "P2_R_CC.png")[0].message
+
+
+def test_an_instance_removes_only_the_folders_of_dead_ones(tmp_path, monkeypatch):
+    monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path))
+    monkeypatch.setenv("BREASTCAD_KEEP_MINUTES", "0.001")
+    living, dead = (tmp_path / f"breastcad-uploads-{name}" for name in ("living", "dead"))
+    for folder in (living, dead):
+        (folder / "served").mkdir(parents=True)
+        (folder / "served/a.png").touch()
+    with disk.exclusive(living / "lock", ""), scratch.expiring_folder():
+        own, deadline = scratch.new_folder(), time.monotonic() + 30
+        while own.exists():
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+    assert list(tmp_path.iterdir()) == [living] and (living / "served/a.png").exists()
 
 
 def test_the_same_box_twice_is_one_finding(phantoms):

@@ -1,5 +1,7 @@
 import csv
 import json
+import re
+import shutil
 import subprocess
 import zipfile
 
@@ -10,28 +12,7 @@ from breastcad.calibration.decisions import SPECIFIC
 from breastcad.export.text import percent, report_text
 from breastcad.reading import edits
 from breastcad.reading.opinion import with_opinion
-
-
-def upload(page, box, *paths):
-    page.locator(f"#{box} input[type=file]").first.set_input_files(paths)
-    expect(page.locator(f"#{box} .file-preview tr")).to_have_count(len(paths))
-
-
-def read_ultrasound(page, *paths):
-    upload(page, "ultrasound-files", *paths)
-    page.locator("#ultrasound-read").click()
-    return page.locator("#ultrasound-result"), page.locator("#ultrasound-viewer")
-
-
-def record(page, tab, category, stage="first"):
-    page.locator(f"#{tab}-result").get_by_label(category, exact=True).check()
-    page.get_by_role("button", name=f"Record {stage} opinion").click()
-
-
-def download(page, name):
-    with page.expect_download() as started:
-        page.locator(f"a[download='{name}']").click()
-    return started.value.path()
+from tests.ui.driving import download, read_list, read_ultrasound, record, upload
 
 
 def on_screen(pane, x, y):
@@ -111,11 +92,11 @@ def test_edits_outlive_another_reading_and_reach_the_downloads(page, phantoms, t
     result.get_by_text("Edit terms").click()
     result.get_by_label("distance from the nipple").fill("4 cm")
     result.get_by_label("4a", exact=True).check()  # never recorded, so it must not follow
-    result.get_by_label("Reading").select_option(label="oval.png")
+    result.locator(".strip").get_by_text("oval.png").click()
     expect_report(result, other)
     expect(result.get_by_label("4a", exact=True)).not_to_be_checked()
     result.get_by_label("Operating point").select_option(SPECIFIC)
-    result.get_by_label("Reading").select_option(label="irregular.png")
+    result.locator(".strip").get_by_text("irregular.png").click()
     expected = edits.set_term(expected, 1, "distance from the nipple", "4 cm").at(SPECIFIC)
     expect_report(result, expected)
     expect(result.get_by_label("distance from the nipple")).to_have_value("4 cm")
@@ -162,6 +143,30 @@ def test_cesm_hangs_both_views_with_their_marks(page, phantoms):
     expect(result.locator(".big")).to_have_count(0)
 
 
+def test_both_breasts_hang_back_to_back_with_a_switch_and_linked_zoom(page, phantoms, tmp_path):
+    page.get_by_role("tab", name="CESM dual-view").click()
+    right = shutil.copy(phantoms["CM_CC"], tmp_path / "P1_R_CM_CC.png")
+    upload(page, "cesm-cc", phantoms["CM_CC"], phantoms["DM_CC"], right)
+    page.locator("#cesm-read").click()
+    result, viewer = page.locator("#cesm-result"), page.locator("#cesm-viewer")
+    expect(result.locator(".strip button")).to_have_count(2)
+    shown = viewer.locator("figure:visible")
+    expect(shown).to_have_text([re.compile("R CC · recombined"), re.compile("L CC · recombined")])
+    walls = [on_screen(pane, 0, 100)[0] for pane in shown.locator("svg").all()]
+    assert 0 <= walls[1] - walls[0] < 6
+
+    shown.first.hover()
+    page.mouse.wheel(0, -300)
+    expect(shown.last.locator("svg")).not_to_have_attribute("viewBox", re.compile("^0 0 "))
+    viewer.get_by_label("Images").select_option("low-energy")
+    expect(shown.last).to_contain_text("L CC · low-energy")
+    assert len({pane.get_attribute("viewBox") for pane in viewer.locator("svg").all()}) == 1
+    result.get_by_text("Report and downloads").click()
+    result.get_by_role("button", name="Prepare PDF").click()
+    lines = download(page, "P1-reading.jsonl").read_text().splitlines()
+    assert [json.loads(line)["side"] for line in lines] == ["R", "L"]
+
+
 def test_a_bad_file_is_named_and_the_app_goes_on(page, app, tmp_path):
     (path := tmp_path / "private name.png").write_bytes(b"\x89PNG\r\n")
     result, _ = read_ultrasound(page, path)
@@ -200,30 +205,25 @@ def test_the_worklist_hides_scores_until_answered_then_ranks_and_exports(page, p
         archive.write(phantoms["irregular"], "b.png")
         archive.writestr("c.png", "not an image")
     page.get_by_label("Second-reader mode").check()
-    page.get_by_role("tab", name="Study or worklist").click()
-    upload(page, "worklist-files", path)
-    page.locator("#worklist-read").click()
-    expect(page.locator("#worklist-progress")).to_contain_text("2 read, 1 refused")
-    table, viewer = page.locator("#worklist-table"), page.locator("#worklist-viewer")
+    rows, viewer = read_list(page, "2 read, 1 refused.", path), page.locator("#worklist-viewer")
 
     def cell(row, column):
-        return table.locator(f"[data-row='{row}'][data-col='{column}']").last
+        return rows.nth(row).locator("td").nth(column)
 
     for row, name in enumerate(("a.png", "b.png")):
         expect(cell(row, 0)).to_contain_text(name)
-        expect(cell(row, 1)).to_contain_text("hidden")
-        cell(row, 0).click()
+        expect(cell(row, 3)).to_contain_text("hidden")
+        cell(row, 1).click()
         expect(viewer).to_contain_text(name)
         record(page, "worklist", "3")
-        expect(page.locator("#worklist-result .big")).to_be_visible()
     expect(cell(0, 0)).to_contain_text("b.png")
-    expect(cell(2, 2)).to_contain_text("refused")
+    expect(cell(2, 4)).to_contain_text("refused")
 
     result = page.locator("#worklist-result")
     result.get_by_label("Operating point").select_option(SPECIFIC)
     result.get_by_text("Edit terms").click()
     result.get_by_label("clock position").select_option("3 o'clock")
-    expect(cell(0, 3)).to_contain_text("3, edited")
+    expect(cell(0, 5)).to_contain_text("3, edited")
     for row, name in ((1, "a.png"), (0, "b.png")):
         cell(row, 0).click()
         expect(viewer).to_contain_text(name)
@@ -249,9 +249,9 @@ def test_a_folder_keeps_its_patients_apart(page, phantoms, tmp_path):
     for name in ("first/L_CC", "second/L_MLO", "third/L_CC", "third/L_MLO"):
         (path := tmp_path / "day" / f"{name}.png").parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(phantoms["DM_CC"].read_bytes())
-    page.get_by_role("tab", name="Study or worklist").click()
+    page.get_by_role("tab", name="Worklists").click()
     page.locator("input[webkitdirectory]").set_input_files(tmp_path / "day")
     expect(page.locator("#worklist-files .file-preview tr")).to_have_count(4)
     page.locator("#worklist-read").click()
-    expect(page.locator("#worklist-progress")).to_contain_text("3 read, 0 refused")
+    expect(page.locator("#worklist-table")).to_contain_text("3 read, 0 refused.")
     expect(page.locator("#worklist-table")).to_contain_text("day/second/L_MLO.png")

@@ -7,9 +7,6 @@ from gradio_client import Client, handle_file
 
 import breastcad
 from benchmarks.server import running_app
-from breastcad.batch.cases import cases_of_files, read_case
-from breastcad.imaging.collect import Source
-from breastcad.ui.worklist import Entry, Worklist
 
 
 def client(address, **options):
@@ -59,22 +56,3 @@ def test_loopback_password_and_expiry(phantoms, tmp_path):
             time.sleep(0.1)
         job.result()
     assert not any(uploads.iterdir())
-
-
-def test_a_correction_changes_how_a_study_is_sorted(phantoms):
-    worklist = Worklist(
-        [Source(phantoms[f"DM_{view}"], f"P1_L_{view}.png") for view in ("CC", "MLO")]
-    )
-
-    def read():
-        cases = cases_of_files(worklist.sources)
-        worklist.entries = [Entry.of(r, case.sources) for case in cases for r in read_case(case)]
-        return [entry.case.reading.side for entry in worklist.entries]
-
-    assert read() == ["L"]
-    edited = worklist.sorting()
-    assert edited[1] == ["P1_L_MLO.png", "low-energy", "L", "MLO", ""]
-    edited[1][2] = "right"
-    worklist.correct(edited)
-    assert read() == ["L", "R"]
-    assert "conspicuous" in worklist.csv(False) and "conspicuous" not in worklist.csv(True)

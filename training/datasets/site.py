@@ -10,10 +10,10 @@ from PIL import Image
 from scipy.cluster.hierarchy import DisjointSet
 from tqdm import tqdm
 
-from breastcad.batch.cases import Case
 from breastcad.batch.manifest import locate_file, read_manifest
 from breastcad.errors import BreastCADError, RefusedError
 from breastcad.imaging.scan import Kind
+from breastcad.reading.case import Case
 from breastcad.reading.identify import Identified, identify
 from training.datasets.outlines import draw_outlines
 from training.datasets.sample import LABELS, DataError, Sample

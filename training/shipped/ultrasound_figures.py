@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from breastcad.calibration.decisions import BALANCED, COMBINABLE
+from breastcad.calibration.decisions import BALANCED, CATEGORY_ORDER, COMBINABLE
 from breastcad.evaluation import plots
 from breastcad.evaluation.metrics import (
     Metrics,
@@ -27,7 +27,6 @@ NORMALS = "Normal images and lesions, as the app shows them"
 Measures = Callable[[pd.DataFrame, str], Section]
 HEADLINE = {"section": AUC, "measure": "All sets", "chance": 0.5}
 _GAIN = ": gain over the commonest term (paired)"
-_RANKS = {"2": 2, "3": 3, "4a": 4, "4": 4.2, "4b": 4.3, "4c": 4.6, "5": 5}
 
 
 def summarise(table: pd.DataFrame, candidates: pd.DataFrame, normal_share: float | None) -> Metrics:
@@ -194,7 +193,7 @@ def _with_reader(rows: pd.DataFrame, suffix: str) -> Section:
     if "combined" not in rows or not rows.birads.isin(COMBINABLE).any():
         return {}
     patients = per_patient(rows.dropna(subset="combined"))
-    groups, cancer, reader = patients.group, patients.cancer, patients.birads.map(_RANKS)
+    groups, cancer, reader = patients.group, patients.cancer, patients.birads.map(CATEGORY_ORDER)
     both, model = patients.combined, patients.malignant
     return {
         f"AUC of the reader{suffix}": estimate(auc, groups, cancer, reader),
@@ -216,7 +215,7 @@ def _biopsies_avoided(cancer: np.ndarray, reader: np.ndarray, both: np.ndarray) 
     biopsied = reader >= 4
     if not (biopsied & cancer).any() or not (biopsied & ~cancer).any():
         return np.nan
-    both = np.where(reader >= _RANKS["4c"], 1, both)
+    both = np.where(reader >= CATEGORY_ORDER["4c"], 1, both)
     cut = threshold_for_sensitivity(both[cancer], biopsied[cancer].mean())
     return float(1 - (both[~cancer] >= cut).sum() / biopsied[~cancer].sum())
 

@@ -1,59 +1,72 @@
 // Runs once for each viewer. Gradio supplies `element`, `props`, `trigger` and `watch`, and redraws
 // the markup for each new case, so every listener sits on `element` and the settings live here.
 const DEFAULTS = { overlay: "evidence", fade: 0.9, window: 1, level: 0.5 };
+const HANGING = { kind: "recombined", linked: true }; // Reset leaves these alone
 const NUMBER_RADIUS = 11; // in the screen's pixels
-const settings = { ...DEFAULTS };
+const settings = { ...DEFAULTS, ...HANGING };
 let drag = null;
 let redrawing = null; // the case and finding whose outline the next stroke replaces
 
 const panes = () => element.querySelectorAll(".hanging svg");
-const shownCase = () => element.querySelector(".hanging")?.dataset.case;
+const caseOf = (svg) => svg.closest("figure")?.dataset.case;
+const sizeOf = (svg) => svg.dataset.home.split(" ").slice(2).map(Number);
 const send = (action) => trigger("select", { action });
 
 function apply() {
   const viewer = element.querySelector(".viewer");
   if (!viewer) return;
   viewer.dataset.overlay = settings.overlay;
+  viewer.dataset.kind = settings.kind;
   viewer.classList.toggle("redrawing", Boolean(redrawing));
   viewer.style.setProperty("--fade", settings.fade);
   // Together these two filters give (grey - level) / window + 0.5.
   viewer.style.setProperty("--brightness", 0.5 / settings.level);
   viewer.style.setProperty("--contrast", (2 * settings.level) / settings.window);
   for (const [tool, value] of Object.entries(settings)) {
-    viewer.querySelector(`[data-tool=${tool}]`).value = value;
+    viewer.querySelector(`[data-tool=${tool}]`)[tool === "linked" ? "checked" : "value"] = value;
   }
+  panes().forEach(placeLabels);
 }
 
 // Numbers and crosses keep one size on the screen, and a number stays inside its image.
 function placeLabels(svg) {
-  const unit = 1 / svg.getScreenCTM()?.a;
-  if (!Number.isFinite(unit)) return;
-  const width = Number(svg.dataset.home.split(" ")[2]);
+  if (!svg.clientWidth) return;
+  const unit = 1 / svg.getScreenCTM().d;
+  const facing = svg.matches(".flipped") ? -1 : 1;
+  const [width] = sizeOf(svg);
   for (const label of svg.querySelectorAll("[data-at]")) {
     let [x, y] = label.dataset.at.split(" ").map(Number);
     if (label.matches(".number")) {
       const margin = NUMBER_RADIUS * unit;
       [x, y] = [Math.min(x + margin, width - margin), Math.max(y - margin, margin)];
     }
-    label.setAttribute("transform", `translate(${x} ${y}) scale(${unit})`);
+    label.setAttribute("transform", `translate(${x} ${y}) scale(${facing * unit} ${unit})`);
   }
 }
 
 function drawOverlays() {
-  const { case: drawnFor, selected, layers } = props.overlays;
+  const { case: current, selected, layers } = props.overlays;
+  const several = new Set([...panes()].map(caseOf)).size > 1;
   for (const svg of panes()) {
-    const layer = drawnFor === shownCase() ? layers[svg.dataset.picture] : "";
-    svg.querySelector(".layers").innerHTML = layer ?? "";
-    placeLabels(svg);
+    svg.querySelector(".layers").innerHTML = layers[caseOf(svg)]?.[svg.dataset.picture] ?? "";
+    svg.parentElement.classList.toggle("current", several && caseOf(svg) === current);
   }
-  if (redrawing?.case !== drawnFor || redrawing?.finding !== selected) redrawing = null;
+  if (redrawing?.case !== current || redrawing?.finding !== selected) redrawing = null;
   apply();
 }
 
-function setView(svg, view) {
-  svg.setAttribute("viewBox", view);
-  placeLabels(svg);
+// Linked mammograms show the same part of the breast, measured from the chest wall.
+function setView(svg, [x, y, width, height]) {
+  const [whole, tall] = sizeOf(svg);
+  for (const pane of settings.linked && svg.dataset.wall ? panes() : [svg]) {
+    const [across, down] = sizeOf(pane).map((length, axis) => length / [whole, tall][axis]);
+    const left = pane.dataset.wall === svg.dataset.wall ? x : whole - x - width;
+    pane.setAttribute("viewBox", [left * across, y * down, width * across, height * down].join(" "));
+    placeLabels(pane);
+  }
 }
+
+const goHome = (svg) => setView(svg, [0, 0, ...sizeOf(svg)]);
 
 function inImage(svg, event) {
   return new DOMPoint(event.clientX, event.clientY).matrixTransform(svg.getScreenCTM().inverse());
@@ -69,7 +82,7 @@ new ResizeObserver(() => panes().forEach(placeLabels)).observe(element);
 drawOverlays();
 
 document.addEventListener("breastcad-redraw", ({ detail }) => {
-  if (detail.case !== shownCase()) return;
+  if (detail.case !== props.overlays.case) return;
   redrawing = redrawing ? null : detail;
   apply();
 });
@@ -82,14 +95,15 @@ document.addEventListener("keydown", ({ key }) => {
 });
 
 element.addEventListener("input", ({ target }) => {
-  if (target.dataset.tool in settings) settings[target.dataset.tool] = target.value;
+  const { tool } = target.dataset;
+  if (tool in settings) settings[tool] = tool === "linked" ? target.checked : target.value;
   apply();
 });
 
 element.addEventListener("click", ({ target }) => {
   if (target.dataset.tool !== "reset") return;
   Object.assign(settings, DEFAULTS);
-  for (const svg of panes()) setView(svg, svg.dataset.home);
+  panes().forEach(goHome);
   apply();
 });
 
@@ -98,13 +112,12 @@ element.addEventListener("wheel", (event) => {
   if (!svg) return;
   event.preventDefault();
   const { x, y, width, height } = svg.viewBox.baseVal;
-  const whole = Number(svg.dataset.home.split(" ")[2]);
   const wanted = width * Math.exp(Math.sign(event.deltaY) * 0.2);
-  if (wanted >= whole) return setView(svg, svg.dataset.home);
+  if (wanted >= sizeOf(svg)[0]) return goHome(svg);
   const by = Math.max(wanted, 40) / width;
   const at = inImage(svg, event);
   const view = [at.x - (at.x - x) * by, at.y - (at.y - y) * by, width * by, height * by];
-  setView(svg, view.join(" "));
+  setView(svg, view);
 }, { passive: false });
 
 element.addEventListener("pointerdown", (event) => {
@@ -115,7 +128,7 @@ element.addEventListener("pointerdown", (event) => {
   svg.setPointerCapture(event.pointerId);
   const finding = event.target.closest("[data-finding]")?.dataset.finding;
   const from = inImage(svg, event);
-  drag = { svg, from, finding, case: shownCase(), redrawing, start: event, moved: false };
+  drag = { svg, from, finding, case: caseOf(svg), redrawing, start: event, moved: false };
   if (redrawing || event.shiftKey) {
     drag.shape = document.createElementNS(svg.namespaceURI, redrawing ? "polyline" : "rect");
     svg.appendChild(drag.shape).classList.add("pointer");
@@ -139,7 +152,7 @@ element.addEventListener("pointermove", (event) => {
     shape.setAttribute("height", Math.abs(to.y - from.y));
   } else {
     const { x, y, width, height } = svg.viewBox.baseVal;
-    setView(svg, [x + from.x - to.x, y + from.y - to.y, width, height].join(" "));
+    setView(svg, [x + from.x - to.x, y + from.y - to.y, width, height]);
   }
 });
 
@@ -150,10 +163,10 @@ element.addEventListener("pointerup", (event) => {
   const done = drag;
   const { svg, from, moved, shape, finding, outline } = done;
   endDrag();
-  if (done.case !== shownCase()) return;
+  if (!svg.isConnected || done.case !== caseOf(svg)) return;
   const place = { case: done.case, picture: Number(svg.dataset.picture) };
   if (done.redrawing) {
-    if (!moved) return;
+    if (!moved || done.redrawing.case !== done.case) return;
     redrawing = null;
     apply();
     send({ ...place, ...done.redrawing, verb: "redraw", outline });

@@ -33,7 +33,7 @@ class Case:
 
     def told(self, reading: Reading, column: str) -> list[str]:
         """What the manifest says in that column about the reading's files."""
-        cells = (self.facts.get(p.scan.name, {}).get(column) for p in reading.pictures)
+        cells = (self.facts.get(image.file, {}).get(column) for image in reading.images)
         return [cell for cell in cells if cell]
 
 
@@ -80,18 +80,23 @@ def _read(case: Case) -> list[Reading]:
 
 def cases_of_files(sources: Sequence[Source]) -> list[Case]:
     """Many patients' files: join those that their tags or names tie together, and no others."""
-    groups = defaultdict(list)
+    groups: dict[Hashable, list[Source]] = defaultdict(list)
     for source in sources:
-        groups[_tie(source)].append(source)
+        groups[_tie(source) or source].append(source)
     return [Case(tuple(group)) for group in groups.values()]
+
+
+def tie_of(source: Source) -> str:
+    """The same for the files that `cases_of_files` joins, if no two of them share a name."""
+    return ascii(_tie(source) or ["alone", source.name])
 
 
 def _tie(source: Source) -> Hashable:
     told = source.given.over(peek_tags(source.path))
     named = labels_from_name(source.name)
     if (told.modality or (named.kind and named.kind.modality)) is Modality.ULTRASOUND:
-        return source
+        return None
     if told.patient or told.study:
         return told.patient or told.study
     folder, stem = residue(source.name)
-    return (folder, named.patient or stem) if told.view or named.view else source
+    return (folder, named.patient or stem) if told.view or named.view else None

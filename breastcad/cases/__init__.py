@@ -1,0 +1,1 @@
+"""The case store: lists, their readings, and opinions. Nothing here draws or exports."""

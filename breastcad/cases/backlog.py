@@ -1,0 +1,53 @@
+"""Read the files that are waiting in a store's lists, a tie at a time, with the lists in turn."""
+
+from dataclasses import dataclass
+
+from breastcad.cases import files, lists, readings
+from breastcad.cases.store import Store
+from breastcad.cases.turns import MODELS, Urgency
+from breastcad.errors import ModelError
+from breastcad.reading.case import Case, read_case
+from breastcad.reading.failure import PassingFailure
+
+
+@dataclass(frozen=True)
+class Waiting:
+    count: int = 0  # of ties
+    failure: str = ""  # why one could not be read; it will be tried again
+
+
+def waiting(store: Store, list_id: str) -> Waiting:
+    query = "SELECT count(*), coalesce(max(failure), '') FROM unread WHERE list_id = ?"
+    with store.reading() as database:
+        return Waiting(*database.execute(query, (list_id,)).fetchone())
+
+
+def read_a_round(store: Store, failed_too: bool = False) -> bool:
+    """One tie of every list that has any; returns whether one was read."""
+    # A correction goes before the files that have never been read.
+    query = (
+        "SELECT turn, tie, lists.* FROM unread JOIN lists ON lists.id = list_id "
+        "WHERE ? OR failure = '' ORDER BY failure != '', "
+        "NOT EXISTS (SELECT 1 FROM cases WHERE list_id = lists.id AND tie = unread.tie), turn"
+    )
+    with store.reading() as database:
+        rows = database.execute(query, (failed_too,)).fetchall()
+    firsts = {row["id"]: row for row in reversed(rows)}.values()
+    return sum(_read(store, lists.from_row(row), row["tie"], row["turn"]) for row in firsts) > 0
+
+
+def _read(store: Store, of: lists.CaseList, tie: str, turn: int) -> bool:
+    tied = [file for file in files.files_of(store, of.id) if file.tie == tie]
+    try:
+        with MODELS.take(Urgency.BACKLOG):
+            read = read_case(Case(tuple(file.source(store) for file in tied))) if tied else []
+        failure = next((each.message for each in read if isinstance(each, PassingFailure)), "")
+    except ModelError as error:
+        failure = error.cause
+    with store.writing() as database:
+        if failure:
+            database.execute("UPDATE unread SET failure = ? WHERE turn = ?", (failure, turn))
+        # Its turn has gone if the list was deleted meanwhile, or the tie's files changed again.
+        elif database.execute("DELETE FROM unread WHERE turn = ?", (turn,)).rowcount:
+            readings.save_tie(database, of, tie, tied, read)
+    return not failure

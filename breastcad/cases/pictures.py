@@ -1,0 +1,78 @@
+"""The pixels and features of the cases that were opened lately. The store holds neither."""
+
+import threading
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from breastcad.cases.files import ListedFile
+from breastcad.cases.store import Store
+from breastcad.reading.identify import identify
+from breastcad.reading.pipeline import read_group
+from breastcad.reading.result import Picture, Reading
+
+_MOST_BYTES = 300_000_000  # of pixels and tokens
+_TOKEN_BYTES = 3_000_000  # of one picture, roughly
+_IN_USE_SECONDS = 60
+
+
+@dataclass(eq=False)
+class Loaded:
+    pictures: tuple[Picture, ...] = ()
+    problem: str = ""  # why there are none
+    derived: dict[str, Any] = field(default_factory=dict)  # what takes a model to work out
+    used: float = field(default_factory=time.monotonic)
+
+    @property
+    def size(self) -> int:
+        return sum(picture.scan.pixels.nbytes + _TOKEN_BYTES for picture in self.pictures)
+
+
+class Pictures:
+    def __init__(self) -> None:
+        self._held: dict[tuple[str, str, object], Loaded] = {}
+        self._lock = threading.Lock()
+
+    def get(self, list_id: str, case_id: str, reading: Reading) -> Loaded | None:
+        with self._lock:
+            if loaded := self._held.get((list_id, case_id, reading.images)):
+                loaded.used = time.monotonic()
+            return loaded
+
+    def put(self, list_id: str, case_id: str, reading: Reading, loaded: Loaded) -> None:
+        """The least lately used make room, but never those that may be on their way to a screen."""
+        with self._lock:
+            self._held[list_id, case_id, reading.images] = loaded
+            for key, old in sorted(self._held.items(), key=lambda pair: pair[1].used):
+                full = sum(each.size for each in self._held.values()) > _MOST_BYTES
+                if full and loaded.used - old.used > _IN_USE_SECONDS:
+                    del self._held[key]
+
+    def forget(self, list_id: str) -> None:
+        self._drop(lambda key, _: key[0] == list_id)
+
+    def forget_unused(self, seconds: float) -> None:
+        """A failure is soon forgotten, so that it is tried again."""
+        now = time.monotonic()
+        self._drop(lambda _, loaded: now - loaded.used > (5 if loaded.problem else seconds))
+
+    def _drop(self, goes: Callable[[tuple[str, str, object], Loaded], bool]) -> None:
+        with self._lock:
+            self._held = {key: held for key, held in self._held.items() if not goes(key, held)}
+
+
+def pictures_of(
+    store: Store, reading: Reading, files: Mapping[str, ListedFile]
+) -> tuple[Picture, ...]:
+    """Read a stored case's images again, as they were read then."""
+    images = []
+    for image in reading.images:
+        source = replace(files[image.file].source(store), frame=image.frame)
+        given = replace(source.given, kind=image.kind, view=image.view)
+        images.append(identify(replace(source, given=given)))
+    again = read_group(images)
+    if again.model == reading.model:
+        return again.pictures
+    # Another model's features would not explain this reading.
+    return tuple(replace(picture, heat=None, located=None) for picture in again.pictures)

@@ -1,0 +1,151 @@
+"""A list's cases: each is a stored reading, with the opinions that have been given on it."""
+
+import functools
+import hashlib
+import json
+import secrets
+import sqlite3
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from breastcad.cases import opinions
+from breastcad.cases.files import ListedFile
+from breastcad.cases.lists import CaseList, Purpose
+from breastcad.cases.opinions import FINAL, FIRST, Recorded
+from breastcad.cases.store import Store
+from breastcad.imaging.names import labels_from_name, residue
+from breastcad.imaging.scan import Modality
+from breastcad.reading.result import Reading
+from breastcad.reading.stored import reading_from_json, reading_to_json
+
+
+@dataclass(frozen=True, eq=False)
+class StoredCase:
+    id: str
+    patient: str  # the same for all of one patient's cases, and never shown
+    reading: Reading  # with its edits and opinions, at the list's operating point; no pictures
+    opinions: tuple[Recorded, ...] = ()
+    superseded: bool = False
+
+
+def cases_of(store: Store, of: CaseList) -> list[StoredCase]:
+    """In the order of their files. Those that were superseded are there for their opinions."""
+    with store.reading() as database:
+        given = defaultdict(list)
+        for opinion in opinions.select(database, of.id):
+            given[opinion.case_id].append(opinion)
+        query = "SELECT * FROM cases WHERE list_id = ? ORDER BY position, rowid"
+        rows = database.execute(query, (of.id,)).fetchall()
+    cases = []
+    for row in rows:
+        own = tuple(given[row["id"]])
+        reading = _opened(row["reading"], of.operating_point, own)
+        cases.append(StoredCase(row["id"], row["patient"], reading, own, bool(row["superseded"])))
+    return cases
+
+
+def save_edits(store: Store, case_id: str, edited: Reading) -> None:
+    with store.writing() as database:
+        database.execute("UPDATE cases SET reading = ? WHERE id = ?", (_closed(edited), case_id))
+
+
+def save_tie(
+    database: sqlite3.Connection,
+    of: CaseList,
+    tie: str,
+    files: Sequence[ListedFile],
+    readings: Sequence[Reading],
+) -> list[str]:
+    """Put these readings of a tie's files in the place of its earlier ones; returns their ids.
+
+    A case with the same files as before is the same case, and keeps its opinions. So does one whose
+    files come back together after they were parted.
+    """
+    database.execute("UPDATE cases SET superseded = 1 WHERE list_id = ? AND tie = ?", (of.id, tie))
+    named, ids = {file.name: file for file in files}, []
+    for reading in readings:
+        own = [named[image.file] for image in reading.images]
+        held = [
+            (file.name, file.content, i.frame) for file, i in zip(own, reading.images, strict=True)
+        ]
+        fingerprint = _digest(sorted(held) or [tie, reading.case])
+        query = "SELECT id, reading FROM cases WHERE list_id = ? AND fingerprint = ?"
+        earlier = database.execute(query, (of.id, fingerprint)).fetchone()
+        ids.append(earlier["id"] if earlier else secrets.token_hex(8))
+        kept = _with_edits(reading, reading_from_json(earlier["reading"])) if earlier else reading
+        first = own or ([named[reading.case]] if reading.case in named else files)
+        position = min((file.position for file in first), default=0)
+        patient = _patient_of(reading, named, tie, of.purpose) or fingerprint
+        insert(database, of.id, ids[-1], kept, position, fingerprint, tie, patient)
+    return ids
+
+
+def insert(
+    database: sqlite3.Connection,
+    list_id: str,
+    case_id: str,
+    reading: Reading,
+    position: int,
+    fingerprint: str,
+    tie: str,
+    patient: str,
+) -> None:
+    database.execute(
+        "INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?, ?, 0) ON CONFLICT (id) DO UPDATE SET "
+        "(tie, position, patient, reading, superseded) = "
+        "(excluded.tie, excluded.position, excluded.patient, excluded.reading, 0)",
+        (case_id, list_id, fingerprint, tie, position, patient, _closed(reading)),
+    )
+
+
+def forget_opened() -> None:
+    """So that a deleted list leaves nothing in memory."""
+    _opened.cache_clear()
+
+
+@functools.lru_cache(4096)  # every event opens the whole list, and little of it has changed
+def _opened(stored: str, operating_point: str, given: tuple[Recorded, ...]) -> Reading:
+    latest = {opinion.stage: opinion for opinion in given}
+    first, final = latest.get(FIRST), latest.get(FINAL)
+    return replace(
+        reading_from_json(stored),
+        chosen_point=operating_point,
+        first_opinion=first.category if first else None,
+        final_opinion=final.category if final else None,
+        model_seen_first=first.model_seen if first else None,
+    )
+
+
+def _closed(reading: Reading) -> str:
+    """Opinions have a table of their own, in which they can't be changed."""
+    bare = replace(reading, first_opinion=None, final_opinion=None, model_seen_first=None)
+    return reading_to_json(bare)
+
+
+def _with_edits(new: Reading, old: Reading) -> Reading:
+    """The findings are the same, and keep their edits, if one model read them in one way."""
+    if (new.images, new.model) != (old.images, old.model):
+        return new
+    stale = {"side"} if new.side != old.side else set()
+    fields = {name: term for name, term in old.reader_fields.items() if name not in stale}
+    return replace(new, candidates=old.candidates, reader_fields=fields)
+
+
+def _patient_of(
+    reading: Reading, files: Mapping[str, ListedFile], tie: str, purpose: Purpose
+) -> str | None:
+    """By the reader's word, the tags or the names. When in doubt, a case stands alone."""
+    if purpose is Purpose.CESM:
+        return purpose
+    for scan in (picture.scan for picture in reading.pictures):
+        if told := files[scan.name].said.get("patient", "").casefold() or scan.tags.patient:
+            return _digest(told)
+    for name in (image.file for image in reading.images):
+        if number := labels_from_name(name).patient:
+            return _digest([residue(name)[0], number])
+    return tie if reading.modality is Modality.CESM and reading.images else None
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:24]

@@ -1,0 +1,105 @@
+"""A reader study's report, and its ratings as CSV and in iMRMC's format."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from breastcad.calibration.decisions import CATEGORY_ORDER
+from breastcad.cases import study
+from breastcad.cases.opinions import FINAL, FIRST
+from breastcad.cases.store import Store
+from breastcad.evaluation import html, mrmc
+from breastcad.evaluation.metrics import Estimate
+from breastcad.export.card import with_interval
+from breastcad.export.table import csv_line
+from breastcad.reading.stored import reading_from_json
+
+UNAIDED, AIDED = "unaided", "aided"
+_METHOD = (
+    "Intervals are 95%. Those of the mean count both readers and patients as random "
+    "(Obuchowski-Rockette with Hillis's degrees of freedom); a single reader's count the patients "
+    "alone. AUC is from the 0 to 100 suspicion; sensitivity and specificity are at category 4 and "
+    "above. A figure has no interval where nothing varied."
+)
+
+
+def ratings_of(store: Store) -> pd.DataFrame:
+    table = pd.DataFrame(study.ratings(store))
+    table["stage"] = table.stage.map({FIRST: UNAIDED, FINAL: AIDED})
+    first = table.drop_duplicates("case_number").set_index("case_number").reading
+    readings = table.case_number.map(first.map(reading_from_json))
+    table["model"] = [reading.model for reading in readings]
+    table["model_malignant"] = [reading.probabilities["malignant"] for reading in readings]
+    return table.drop(columns="reading").astype({"suspicion": "Int64", "seconds": float})
+
+
+def ratings_csv(ratings: pd.DataFrame) -> str:
+    cells = ratings.astype(object).where(ratings.notna(), None)
+    return "".join(map(csv_line, [cells.columns, *cells.to_numpy()]))
+
+
+def ratings_imrmc(ratings: pd.DataFrame) -> str:
+    """Readers and cases are numbered, as some programs that read this format need."""
+    given, cases = ratings.dropna(subset="suspicion"), ratings.drop_duplicates("case_number")
+    cancer = cases.label == "malignant"
+    readers = {name: number for number, name in enumerate(ratings.reader.unique(), 1)}
+    lines = ["BreastCAD reader study. Modality 1 is unaided, and 2 is aided."]
+    lines += [f"N0: {(~cancer).sum()}", f"N1: {cancer.sum()}"]
+    lines += [f"NR: {given.reader.nunique()}", "NM: 2", "BEGIN DATA:"]
+    lines += [f"-1,{n},0,{int(truth)}" for n, truth in zip(cases.case_number, cancer, strict=True)]
+    lines += [
+        f"{readers[row.reader]},{row.case_number},{1 + (row.stage == AIDED)},{row.suspicion}"
+        for row in given.itertuples()
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def report_html(ratings: pd.DataFrame) -> str:
+    """Only the readers who have finished are analysed, as the method needs every case from each."""
+    cases = ratings.drop_duplicates("case_number")
+    cancer, patients = (cases.label == "malignant").to_numpy(), cases.patient.to_numpy()
+    done = ratings[ratings.stage == AIDED].groupby("reader", sort=False).category.count()
+    readers = list(done.index[done == len(cases)])
+    model = mrmc.areas(cases.model_malignant.to_numpy()[None], cancer, patients).of_reader(0)
+    told = [
+        f"{len(cases)} cases of {len(set(patients))} patients; {cancer.sum()} malignant. "
+        f"The AUC of {' and '.join(cases.model.unique())} alone is {with_interval(model)}.",
+        *(
+            f"{name} has finished {count} of the cases, and is left out of the analysis."
+            for name, count in done[done < len(cases)].items()
+        ),
+    ]
+    parts = [html.tag("p", line) for line in told]
+    if not readers:
+        return html.page("BreastCAD reader study", parts)
+
+    def matrix(stage: str, column: str) -> pd.DataFrame:
+        rows = ratings[ratings.stage == stage]
+        return rows.pivot(index="reader", columns="case_number", values=column).loc[readers]
+
+    def biopsied(stage: str) -> np.ndarray:
+        return matrix(stage, "category").map(CATEGORY_ORDER.get).to_numpy(float) >= 4
+
+    measures: dict[str, Callable[[str], mrmc.Jackknifed]] = {
+        "AUC": lambda s: mrmc.areas(matrix(s, "suspicion").to_numpy(float), cancer, patients),
+        "Sensitivity": lambda s: mrmc.shares(biopsied(s), cancer, patients),
+        "Specificity": lambda s: mrmc.shares(~biopsied(s), ~cancer, patients),
+    }
+    parts.append(html.tag("p", _METHOD))
+    for title, measure in measures.items():
+        parts += [html.tag("h2", title), _compared(readers, measure(UNAIDED), measure(AIDED))]
+    times = (matrix(stage, "seconds").median(axis=1).round(1) for stage in (UNAIDED, AIDED))
+    parts.append(html.tag("h2", "Median seconds a case"))
+    parts.append(html.table(("Reader", "Unaided", "Then aided"), zip(readers, *times, strict=True)))
+    return html.page("BreastCAD reader study", parts)
+
+
+def _compared(readers: list[str], unaided: mrmc.Jackknifed, aided: mrmc.Jackknifed) -> str:
+    columns = (unaided, aided, aided - unaided)
+    rows: list[tuple[str, list[Estimate]]] = [
+        (name, [each.of_reader(row) for each in columns]) for row, name in enumerate(readers)
+    ]
+    rows.append(("Mean of the readers", [each.mean() for each in columns]))
+    cells = [(name, *map(with_interval, figures)) for name, figures in rows]
+    return html.table(("Reader", "Unaided", "Aided", "Aided less unaided"), cells)

@@ -1,0 +1,74 @@
+"""The readings of a labelled manifest, kept in a file so that `audit` and `calibrate` share them.
+
+It holds the model's own scores, so it serves under any site calibration. It is only a cache: a
+line that is torn, or from another release, model or image, is passed over and read again.
+"""
+
+import contextlib
+import functools
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from breastcad import __version__, disk
+from breastcad.calibration.site import active_site_calibration
+from breastcad.errors import BreastCADError
+from breastcad.models import bundle
+from breastcad.reading.case import Case, read_case
+from breastcad.reading.failure import PassingFailure
+from breastcad.reading.record import READ
+from breastcad.reading.result import Reading
+from breastcad.reading.stored import reading_from_json, reading_to_json
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Scored:
+    reading: Reading  # without its pictures
+    tagged_patient: str | None
+
+
+class SavedScores:
+    def __init__(self, path: Path) -> None:
+        disk.check_file(path)
+        self.path, self.reused = path, 0
+        self._lines: dict[str, list[list[str]]] = {}
+        for line in path.read_bytes().splitlines() if path.exists() else ():
+            with contextlib.suppress(ValueError, KeyError, TypeError):
+                entry = json.loads(line)
+                if (entry["format"], entry["made by"]) == (FORMAT, self._made_by):
+                    self._lines[entry["key"]] = entry["readings"]
+
+    def read(self, case: Case, key: str) -> list[Scored]:
+        """`key` stands for the case's files and all that is said of them."""
+        with contextlib.suppress(KeyError, BreastCADError):
+            saved = [Scored(_calibrated(reading_from_json(r)), p) for r, p in self._lines[key]]
+            self.reused += 1
+            return saved
+        readings = read_case(case)
+        for failure in (reading for reading in readings if isinstance(reading, PassingFailure)):
+            raise disk.DiskError(f"{failure.case}: {failure.message} The rest so far are saved.")
+        scored = [Scored(replace(r, pictures=()), _tagged_patient(r)) for r in readings]
+        if all(reading.status == READ for reading in readings):
+            rows = [(reading_to_json(each.reading), each.tagged_patient) for each in scored]
+            entry = {"format": FORMAT, "made by": self._made_by, "key": key, "readings": rows}
+            with disk.writing(self.path), self.path.open("ab") as file:
+                file.write(b"\n" + json.dumps(entry).encode())  # never joins a torn line
+        return scored
+
+    @functools.cached_property
+    def _made_by(self) -> list[str]:
+        titles = [__version__]
+        for name in bundle.NAMES:
+            with contextlib.suppress(BreastCADError):  # a reading that needs it says why
+                titles.append(bundle.open_bundle(name).title)
+        return titles
+
+
+def _calibrated(reading: Reading) -> Reading:
+    return replace(reading, site=active_site_calibration().get(reading.model, {}))
+
+
+def _tagged_patient(reading: Reading) -> str | None:
+    return next(filter(None, (picture.scan.tags.patient for picture in reading.pictures)), None)

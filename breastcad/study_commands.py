@@ -1,0 +1,58 @@
+"""What `breastcad study` does."""
+
+from argparse import Namespace
+from dataclasses import replace
+
+from breastcad import disk
+from breastcad.batch.manifest import print_note
+from breastcad.cases import study
+from breastcad.errors import BreastCADError
+
+
+def create(args: Namespace) -> str:
+    from breastcad.evaluation.labelled import read_labelled
+
+    study.check_new(args.out, args.readers)
+    disk.check_folder(args.out)
+    labelled, left_out = read_labelled(args.manifest, args.encoding, args.out)
+    for case, why in left_out:
+        print_note(f"{case} is left out. {why}")
+    if len({each.label == "malignant" for each in labelled}) < 2:
+        raise BreastCADError("A study needs both cancers and other cases.")
+    cases = [
+        # The manifest's own category would be a hint.
+        study.StudyCase(replace(x.reading, first_opinion=None), x.sources, x.patient, x.label)
+        for x in labelled
+    ]
+    passwords = study.create(args.out, cases, args.readers)
+    lines = [f"  {name}: {password}" for name, password in passwords.items()]
+    made = f"Made a study of {len(cases)} cases in {args.out}. The passwords are shown only now:"
+    return "\n".join([made, *lines])
+
+
+def password(args: Namespace) -> str:
+    new = study.new_password(study.open_study(args.folder), args.reader)
+    return f"{args.reader}: {new}"
+
+
+def serve(args: Namespace) -> str:
+    from breastcad.ui.launch import launch_study
+
+    launch_study(study.open_study(args.folder))
+    return ""
+
+
+def analyse(args: Namespace) -> str:
+    from breastcad.evaluation import reader_study
+
+    ratings, out = reader_study.ratings_of(study.open_study(args.folder)), args.out or args.folder
+    disk.check_folder(out)
+    written = {
+        "report.html": reader_study.report_html(ratings).encode(),
+        "ratings.csv": reader_study.ratings_csv(ratings).encode("utf-8-sig"),
+        "ratings.imrmc": reader_study.ratings_imrmc(ratings).encode(),
+    }
+    for name, content in written.items():
+        with disk.writing(out / name), disk.replacing(out / name) as path:
+            path.write_bytes(content)
+    return f"Wrote {', '.join(written)} in {out}"

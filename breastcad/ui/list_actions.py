@@ -1,0 +1,62 @@
+"""What the reader does to their worklists: fill, open, name, correct and delete them."""
+
+import shutil
+from dataclasses import replace
+from datetime import datetime
+
+from breastcad.cases import files, lists
+from breastcad.cases.lists import CaseList, Purpose
+from breastcad.errors import RefusedError
+from breastcad.imaging.collect import collect
+from breastcad.ui import actions, scratch
+from breastcad.ui.actions import Action
+from breastcad.ui.open_list import OpenList
+
+
+def add_uploads(tab: OpenList, paths: list[str]) -> None:
+    """To the open list, or to a new one. From then on the store holds the only copy."""
+    unpacked = scratch.new_folder()
+    try:
+        notes: list[str] = []
+        if not (sources := collect(paths, unpacked, uploaded=True, note=notes.append)):
+            raise RefusedError(" ".join(["Give some images, zips or a folder first.", *notes]))
+        to = tab.stored or _new_list(tab)
+        if repeats := files.add(tab.store, to, sources):
+            notes.append(f"Left out, as the list has them already: {repeats} of the files.")
+    finally:
+        shutil.rmtree(unpacked, ignore_errors=True)
+        tab.service.wake()
+    scratch.remove_uploads(paths)
+    if latest := next((each for each in tab.afresh().readers_lists if each.id == to.id), None):
+        told = "\n".join(notes).encode(errors="replace").decode()
+        lists.save(tab.store, replace(latest, notes=told))
+
+
+def apply(tab: OpenList, action: Action) -> None:
+    verb = action["verb"]
+    if verb == "open":
+        return actions.apply(tab, action)
+    if verb == "new list":
+        return tab.open(None)
+    wanted = action["value"] if verb == "open list" else action["list"]
+    if (chosen := next((each for each in tab.readers_lists if each.id == wanted), None)) is None:
+        raise RefusedError(tab.absence or "That list is no longer there.")
+    if verb == "open list":
+        tab.open(chosen)
+    elif verb == "rename list":
+        name = " ".join(action["value"].split())[: lists.LONGEST_NAME]
+        lists.save(tab.store, replace(chosen, name=name or chosen.name))
+    elif verb == "delete list":
+        tab.service.delete(chosen.id)
+        if tab.screen.list_id == chosen.id:
+            tab.open(None)
+    elif verb == "correct":
+        files.correct(tab.store, chosen.id, int(action["file"]), action["name"], action["value"])
+        tab.service.wake()
+    return None
+
+
+def _new_list(tab: OpenList) -> CaseList:
+    name = datetime.now().astimezone().strftime("List of %Y-%m-%d %H:%M")
+    tab.open(new := lists.create(tab.store, tab.reader.owner, Purpose.WORKLIST, name))
+    return new

@@ -1,0 +1,79 @@
+"""A case and a patient as the screen shows them. No component is held here."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from breastcad.cases.opinions import Recorded
+from breastcad.cases.pictures import Loaded
+from breastcad.cases.readings import StoredCase
+from breastcad.reading.call import Listed
+from breastcad.reading.record import READ
+from breastcad.reading.result import Reading
+
+
+def finding_key(listed: Listed) -> str:
+    """Names a finding in events. Unlike its number, it never passes to another one at a join."""
+    places = [(mark.file, mark.found_at) for mark in listed.finding.marks]
+    return hashlib.sha256(ascii(places).encode()).hexdigest()[:12]
+
+
+@dataclass(eq=False)
+class OpenCase:
+    stored: StoredCase
+    blind: bool = False
+    loaded: Loaded | None = None  # None until its pictures are in memory
+    selected_key: str = ""
+    earlier: list[Recorded] = field(default_factory=list)  # on its files, when sorted otherwise
+
+    @property
+    def id(self) -> str:
+        return self.stored.id
+
+    @cached_property
+    def reading(self) -> Reading:
+        pictures = self.loaded.pictures if self.loaded else ()
+        return replace(self.stored.reading, pictures=pictures) if pictures else self.stored.reading
+
+    @property
+    def unanswered(self) -> bool:
+        return self.stored.reading.status == READ and not self.stored.reading.first_opinion
+
+    @property
+    def hidden(self) -> bool:
+        return self.blind and self.unanswered
+
+    @property
+    def needs_pictures(self) -> bool:
+        return self.stored.reading.status == READ and self.loaded is None
+
+    def finding(self, key: str) -> Listed | None:
+        return next((x for x in self.reading.call.findings if finding_key(x) == key), None)
+
+    @property
+    def selected(self) -> Listed | None:
+        """The first finding, until the reader picks another."""
+        return self.finding(self.selected_key) or next(iter(self.reading.call.findings), None)
+
+
+@dataclass(eq=False)
+class Patient:
+    name: str
+    cases: list[OpenCase]
+
+    @property
+    def hidden(self) -> bool:
+        return any(case.hidden for case in self.cases)
+
+    @property
+    def first_to_open(self) -> OpenCase:
+        return next((case for case in self.cases if case.hidden), self.cases[0])
+
+    @property
+    def suspicion(self) -> float:
+        """Refused cases rank last, and those with no probability just above them."""
+        readings = [case.stored.reading for case in self.cases]
+        return max(
+            r.probabilities["malignant"] if r.probabilities else -1 - (r.status != READ)
+            for r in readings
+        )

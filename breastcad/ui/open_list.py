@@ -1,0 +1,240 @@
+"""The list that a reader has open in one tab, as the store has it now.
+
+One is made afresh for each event. Between events the page keeps only ids, so a reload or a restart
+loses nothing, and a late event can't land on another case.
+"""
+
+import threading
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from breastcad.cases import backlog, files, lists, opinions, readings
+from breastcad.cases.lists import CaseList, Purpose
+from breastcad.cases.pictures import Loaded, pictures_of
+from breastcad.cases.service import CaseService
+from breastcad.cases.turns import MODELS, Urgency
+from breastcad.imaging.scan import Modality, Side
+from breastcad.reading.pipeline import common_name
+from breastcad.ui import scratch
+from breastcad.ui.failures import explain
+from breastcad.ui.open_case import OpenCase, Patient
+from breastcad.ui.top_bar import Reader
+
+
+@dataclass(frozen=True)
+class Offer:
+    """Files to download, which are withdrawn as soon as what they were made from changes."""
+
+    made_from: object
+    paths: tuple[Path, ...]
+
+    def paths_for(self, now: object) -> tuple[Path, ...]:
+        whole = self.made_from == now and all(path.exists() for path in self.paths)
+        return self.paths if whole else ()
+
+
+@dataclass
+class Screen:
+    """What one browser page remembers of one tab."""
+
+    list_id: str | None = None  # None until the reader's last list has been looked up
+    case_id: str = ""
+    selected: dict[str, str] = field(default_factory=dict)  # each case's finding
+    message: str | None = None  # is shown in the place of any case
+    sent: dict[str, object] = field(default_factory=dict)  # so that nothing is sent twice
+    downloads: Offer | None = None
+    exports: Offer | None = None
+    # A single-case tab's inputs. `turn` counts them, so that a slow reading of old ones is dropped.
+    inputs: str = ""
+    uploads: tuple[str, ...] = ()
+    turn: int = 0
+    asked: tuple[object, float] = ("", 0)  # a study's question, and when it was put
+
+
+class OpenList:
+    def __init__(
+        self, service: CaseService, purpose: Purpose, screen: Screen, reader: Reader
+    ) -> None:
+        self.service, self.store, self.purpose = service, service.store, purpose
+        self.screen, self.reader = screen, reader
+
+    def afresh(self) -> "OpenList":
+        return OpenList(self.service, self.purpose, self.screen, self.reader)
+
+    @cached_property
+    def readers_lists(self) -> list[CaseList]:
+        return lists.lists_of(self.store, self.reader.owner, self.purpose)
+
+    @cached_property
+    def stored(self) -> CaseList | None:
+        if self.purpose is Purpose.STUDY:
+            return next(iter(self.readers_lists), None)
+        restoring = self.screen.list_id is None
+        if restoring:
+            self.screen.list_id = self.store.preference(self.reader.owner, self.purpose)
+        found = next((each for each in self.readers_lists if each.id == self.screen.list_id), None)
+        if found and restoring:
+            self.screen.case_id = found.open_case
+        return found
+
+    @property
+    def absence(self) -> str:
+        """Why the list that was open is no longer there."""
+        if self.stored or not self.screen.list_id:
+            return ""
+        if self.store.keep_seconds is None:
+            return "This list has been deleted."
+        what = "list" if self.purpose is Purpose.WORKLIST else "case"
+        unused = f"{self.store.keep_seconds / 60:g} minutes"
+        return f"This {what} has expired, as it was not used for {unused}. Upload it again."
+
+    @cached_property
+    def files(self) -> dict[str, files.ListedFile]:
+        listed = files.files_of(self.store, self.stored.id) if self.stored else []
+        return {file.name: file for file in listed}
+
+    @cached_property
+    def waiting(self) -> backlog.Waiting:
+        return backlog.waiting(self.store, self.stored.id) if self.stored else backlog.Waiting()
+
+    @cached_property
+    def stored_cases(self) -> list[readings.StoredCase]:
+        # Asked first: the last reading may come between the two, and must not go unshown.
+        self.waiting  # noqa: B018
+        return readings.cases_of(self.store, self.stored) if self.stored else []
+
+    @cached_property
+    def cases(self) -> list[OpenCase]:
+        answered = [case for case in self.stored_cases if case.superseded and case.opinions]
+        return [self._opened(case, answered) for case in self.stored_cases if not case.superseded]
+
+    @cached_property
+    def patients(self) -> list[Patient]:
+        """A worklist's are ranked once all are read, unless the order would give a score away."""
+        grouped = defaultdict(list)
+        for case in self.cases:
+            grouped[case.stored.patient].append(case)
+        patients = [Patient(self._name(own), sorted(own, key=_hung)) for own in grouped.values()]
+        settled = not self.waiting.count and not any(patient.hidden for patient in patients)
+        if self.purpose is Purpose.WORKLIST and settled:
+            patients.sort(key=lambda patient: -patient.suspicion)
+        return patients
+
+    @cached_property
+    def current(self) -> OpenCase | None:
+        if self.screen.message is not None or not self.cases:
+            return None
+        if self.purpose is Purpose.STUDY:
+            return next(iter(self._unfinished()), None)
+        return self.find(self.screen.case_id) or self._successor() or self.patients[0].first_to_open
+
+    @property
+    def patient(self) -> Patient | None:
+        return next((each for each in self.patients if self.current in each.cases), None)
+
+    def find(self, case_id: object) -> OpenCase | None:
+        return next((case for case in self.cases if case.id == case_id), None)
+
+    def hung_with(self, case: OpenCase | None) -> list[OpenCase]:
+        """The cases whose images share the viewer: both breasts in CESM, and else the one."""
+        if case is None or not _is_cesm(case):
+            return [case] if case else []
+        own = next(patient.cases for patient in self.patients if case in patient.cases)
+        return list(filter(_is_cesm, own))
+
+    def neighbour(self, step: int) -> OpenCase | None:
+        """The previous patient's case; or the next case to answer, or else the next patient's."""
+        if self.purpose is Purpose.STUDY:
+            return next(iter(self._unfinished()[1:]), None)
+        if (patient := self.patient) is None:
+            return None
+        later = patient.cases[patient.cases.index(self.current) + 1 :] if self.current else []
+        if step > 0 and (due := next((case for case in later if case.hidden), None)):
+            return due
+        place = self.patients.index(patient) + step
+        return self.patients[place].first_to_open if 0 <= place < len(self.patients) else None
+
+    def contents(self, cases: Iterable[OpenCase]) -> set[str]:
+        names = (image.file for case in cases for image in case.stored.reading.images)
+        return {self.files[name].content for name in names if name in self.files}
+
+    def open(self, chosen: CaseList | None, case_id: str = "") -> None:
+        """Go to that list and case, and be there again after a reload."""
+        self.screen.list_id = chosen.id if chosen else ""
+        self.screen.case_id = case_id or (chosen.open_case if chosen else "")
+        if chosen and chosen.open_case != self.screen.case_id:
+            lists.save(self.store, replace(chosen, open_case=case_id))
+        if self.store.preference(self.reader.owner, self.purpose) != self.screen.list_id:
+            self.store.prefer(self.reader.owner, self.purpose, self.screen.list_id)
+
+    def note_use(self) -> None:
+        """Call it before anything of the list is sent to the reader."""
+        if self.stored and self.screen.message is None:
+            lists.touch(self.store, self.stored.id)
+            scratch.keep_uploads(self.screen.uploads)
+            shown = (case for case in self.cases if not case.hidden)
+            opinions.note_seen(self.store, self.stored, self.contents(shown))
+            if self.current and self.current.id != self.screen.case_id:
+                self.open(self.stored, self.current.id)  # so that ranking the list won't move it
+
+    def load(self, cases: Iterable[OpenCase], urgency: Urgency = Urgency.AWAITED) -> None:
+        """Bring their pictures into memory, for the next OpenList to find."""
+        pictures = self.service.pictures
+        for case in (case for case in cases if case.needs_pictures):
+            assert self.stored is not None
+            place = (self.stored.id, case.id, case.stored.reading)
+            with MODELS.take(urgency):
+                if pictures.get(*place):
+                    continue
+                try:
+                    loaded = Loaded(pictures_of(self.store, case.stored.reading, self.files))
+                except Exception as error:
+                    loaded = Loaded(problem=f"The images can't be shown. {explain(error)}")
+                pictures.put(*place, loaded)
+            if self.stored.id not in (each.id for each in self.afresh().readers_lists):
+                pictures.forget(self.stored.id)  # it was deleted meanwhile
+
+    def load_open_and_next(self) -> None:
+        self.load(self.hung_with(self.current))
+        if due := [case for case in self.hung_with(self.neighbour(1)) if case.needs_pictures]:
+            threading.Thread(target=self.load, args=(due, Urgency.NEXT), daemon=True).start()
+
+    def _opened(self, case: readings.StoredCase, answered: list[readings.StoredCase]) -> OpenCase:
+        assert self.stored is not None
+        return OpenCase(
+            case,
+            self.reader.blind,
+            self.service.pictures.get(self.stored.id, case.id, case.reading),
+            self.screen.selected.get(case.id, ""),
+            [x for old in answered if _share_a_file(old, case) for x in old.opinions],
+        )
+
+    def _successor(self) -> OpenCase | None:
+        """Where a correction has sorted the open case's files anew."""
+        old = next((case for case in self.stored_cases if case.id == self.screen.case_id), None)
+        return next((case for case in self.cases if old and _share_a_file(old, case.stored)), None)
+
+    def _unfinished(self) -> list[OpenCase]:
+        return [case for case in self.cases if not case.stored.reading.final_opinion]
+
+    def _name(self, cases: list[OpenCase]) -> str:
+        names = [image.file for case in cases for image in case.stored.reading.images]
+        told = (self.files[name].said.get("patient") for name in names if name in self.files)
+        own = common_name(names) if len(cases) > 1 and names else cases[0].stored.reading.case
+        return next(filter(None, told), own)
+
+
+def _is_cesm(case: OpenCase) -> bool:
+    return case.stored.reading.modality is Modality.CESM and bool(case.stored.reading.images)
+
+
+def _hung(case: OpenCase) -> tuple[bool, bool]:
+    """CESM first, and the right breast before the left."""
+    return not _is_cesm(case), case.stored.reading.side is not Side.RIGHT
+
+
+def _share_a_file(one: readings.StoredCase, other: readings.StoredCase) -> bool:
+    return not {i.file for i in one.reading.images}.isdisjoint(i.file for i in other.reading.images)

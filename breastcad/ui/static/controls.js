@@ -1,0 +1,67 @@
+// Runs once for each block of controls. Gradio supplies `element`, `trigger` and `watch`, and patches
+// the markup whenever it changes, so every listener sits on `element`.
+const unfolded = new Set();
+const clicked = {}; // what a button with one of these verbs does, in the place of sending it
+let typing = null; // the text box with unsent text in it, and what the text is for
+
+// What a control belongs to, which every action names.
+const placeOf = (control) => Object.fromEntries(
+  ["list", "file", "case", "finding"].map((of) => [of, control.closest(`[data-${of}]`)?.dataset[of]]),
+);
+const send = (action) => trigger("select", { action });
+
+function sendTyped() {
+  if (!typing) return;
+  const { place, verb, name, value } = typing;
+  typing = null;
+  send({ ...place, verb, name, value });
+}
+
+// Patching changes attributes, but not what a control shows, and it folds what was unfolded.
+let openRow;
+watch("value", () => {
+  for (const part of element.querySelectorAll("details")) part.open = unfolded.has(part.dataset.name);
+  if (typing && JSON.stringify(placeOf(typing.box)) !== JSON.stringify(typing.place)) sendTyped();
+  for (const control of element.querySelectorAll("[data-value]")) {
+    const stale = control.value !== control.dataset.value;
+    if (stale && control !== typing?.box) control.value = control.dataset.value;
+  }
+  const row = element.querySelector("tr[aria-selected=true]");
+  if (row !== openRow) row?.scrollIntoView({ block: "nearest" });
+  openRow = row;
+});
+
+clicked["delete list"] = (button, place) => {
+  const question = "Delete this list, with its images and opinions? This can't be undone.";
+  if (confirm(question)) send({ ...place, verb: "delete list" });
+};
+
+element.addEventListener("click", (event) => {
+  const part = event.target.closest("summary")?.parentElement;
+  if (part) {
+    event.preventDefault();
+    unfolded[part.open ? "delete" : "add"](part.dataset.name);
+    part.open = !part.open;
+    part.scrollIntoView({ block: "nearest" });
+  }
+  const button = event.target.closest("button[data-verb]")
+    ?? event.target.closest("tr[data-case]")?.querySelector("button");
+  // After a double click's first half, another button may have come under the pointer.
+  if (!button || (event.detail > 1 && !button.dataset.key)) return;
+  const { verb } = button.dataset;
+  if (verb in clicked) clicked[verb](button, placeOf(button));
+  else send({ ...placeOf(button), verb, value: button.value });
+});
+
+element.addEventListener("input", ({ target: box }) => {
+  if (box.type !== "text") return;
+  typing = { box, place: placeOf(box), verb: box.dataset.verb, name: box.name, value: box.value };
+});
+element.addEventListener("focusout", sendTyped);
+element.addEventListener("keydown", ({ key }) => key === "Enter" && sendTyped());
+
+element.addEventListener("change", ({ target }) => {
+  if (target.tagName !== "SELECT") return;
+  const { name, value, dataset: { verb } } = target;
+  send({ ...placeOf(target), verb, name, value });
+});

@@ -1,0 +1,87 @@
+"""What all the tabs share: who is reading, second-reader mode, and which tab is showing."""
+
+import contextlib
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+import gradio as gr
+
+from breastcad.cases.store import Store
+from breastcad.cases.study import owner_of
+from breastcad.errors import BreastCADError
+from breastcad.ui.queues import IN_TURN
+
+
+@dataclass(frozen=True)
+class Reader:
+    owner: str  # of their lists
+    name: str = ""
+    blind: bool = False  # a result is withheld until they have given their opinion
+
+
+class TopBar:
+    """Build it inside the page's top row. Without `controls` it holds only hidden values."""
+
+    def __init__(self, controls: bool = True) -> None:
+        self.token = gr.Textbox(visible=False)
+        self.showing = gr.State("")  # the tab's id; empty while that is not known
+        self.name = gr.Textbox(
+            label="Reader",
+            placeholder="Reader's name, for the record",
+            max_lines=1,
+            max_length=120,
+            container=False,
+            scale=0,
+            min_width=200,
+            elem_id="reader",
+            visible=controls,
+            interactive=False,  # until the saved value has come, which would overwrite a new one
+        )
+        self.second_reader = gr.Checkbox(
+            label="Second-reader mode",
+            container=False,
+            scale=0,
+            min_width=180,
+            visible=controls,
+            interactive=False,
+        )
+        self.inputs: list[Any] = [self.token, self.name, self.second_reader, self.showing]
+
+    def remember(self, blocks: gr.Blocks, tabs: gr.Tabs, first_tab: str, store: Store) -> Any:
+        """Save the controls as they change. Returns the event that restores them on arrival."""
+
+        def restore(request: gr.Request, token: str, showing: str) -> tuple[Any, ...]:
+            owner, saved = owner_from(request, token), dict.fromkeys(("name", "mode", "tab"), "")
+            with contextlib.suppress(BreastCADError):  # the worklist tab says what is wrong
+                saved = {name: store.preference(owner, name) for name in saved}
+            return (
+                gr.update(
+                    value=request.username or saved["name"], interactive=not request.username
+                ),
+                gr.update(value=bool(saved["mode"]), interactive=True),
+                gr.Tabs(selected=saved["tab"]) if saved["tab"] and not showing else gr.skip(),
+                showing or saved["tab"] or first_tab,
+            )
+
+        def save(request: gr.Request, token: str, key: str, value: str | bool) -> None:
+            with contextlib.suppress(BreastCADError):
+                store.prefer(owner_from(request, token), key, str(value or ""))
+
+        for key, control, event in (
+            ("name", self.name, self.name.blur),
+            ("mode", self.second_reader, self.second_reader.input),
+            ("tab", self.showing, self.showing.change),
+        ):
+            event(save, [self.token, gr.State(key), control], **IN_TURN)
+        outputs = [self.name, self.second_reader, tabs, self.showing]
+        arrived = blocks.load(None, None, self.token, js="() => breastcadToken()")
+        return arrived.then(restore, [self.token, self.showing], outputs, **IN_TURN)
+
+
+def owner_from(request: gr.Request, token: str) -> str:
+    """By the login where there is one, and else by the token that static/page.js keeps."""
+    if request.username:
+        return owner_of(request.username)
+    secret = token or request.session_hash or ""
+    return f"browser:{hashlib.sha256(secret.encode(errors='replace')).hexdigest()}"

@@ -1,0 +1,222 @@
+"""A reader's work outlives everything but their own deleting it."""
+
+import contextlib
+import csv
+import sqlite3
+import threading
+import time
+from dataclasses import replace
+from pathlib import Path
+from unittest import mock
+
+import pytest
+
+from breastcad.cases import backlog, files, lists
+from breastcad.cases.lists import Purpose
+from breastcad.cases.service import CaseService
+from breastcad.cases.store import DATABASE, Store
+from breastcad.cases.turns import Turns, Urgency
+from breastcad.errors import BreastCADError, ModelError, RefusedError
+from breastcad.export.text import report_text
+from breastcad.reading import pipeline
+from breastcad.ui import actions, list_actions
+from breastcad.ui.sorting_table import sorting_html
+from breastcad.ui.worklist import opinions_csv, progress
+from tests.lists import (  # noqa: F401
+    answer,
+    case_of,
+    drawn,
+    event,
+    groups_read,
+    service,
+    settle,
+    source,
+    uploaded,
+    visit,
+    worklist,
+)
+
+BREAST = ("P1_L_CC.png", "P1_L_MLO.png")
+
+
+def correct(tab, name, cell, value):
+    tab = tab.afresh()
+    action = {"verb": "correct", "list": tab.stored.id, "file": tab.files[name].position}
+    list_actions.apply(tab, action | {"name": cell, "value": value})
+    settle(tab.service)
+
+
+def first_opinions(tab):
+    return {case.reading.case: case.reading.first_opinion for case in tab.afresh().cases}
+
+
+def test_a_new_process_finds_the_reader_where_they_were(service):
+    tab = drawn(worklist(service, "oval.png", "irregular.png", blind=True))
+    answer(tab, "irregular.png", "4b")
+    for verb in ("open", "reject"):
+        actions.apply(tab.afresh(), event(case_of(tab, "irregular.png"), verb, 1))
+    again = drawn(visit(CaseService(Store(service.store.folder))))
+    reading = again.current.reading
+    assert (reading.case, reading.first_opinion) == ("irregular.png", "4b") and reading.pictures
+    assert reading.call.findings[0].finding.rejected
+
+
+def test_opinions_are_only_added_and_say_whether_the_model_had_been_seen(service):
+    tab = drawn(worklist(service, "oval.png", "irregular.png", blind=True))
+    for stage, category in (("final", "2"), ("first", "3"), ("first", "5"), ("final", "4a")):
+        answer(tab, "oval.png", category, stage)
+    drawn(visit(service, blind=False))  # the table shows every score
+    answer(tab, "irregular.png", "5")
+    rows = list(csv.DictReader(opinions_csv(tab.afresh()).splitlines()))
+    assert sorted((r["category"], r["stage"], r["model_seen"]) for r in rows) == [
+        ("3", "first", "False"),
+        ("4a", "final", "True"),
+        ("5", "first", "True"),
+    ]
+    assert all(row["reader"] == "Dr A" and row["time"].endswith("+00:00") for row in rows)
+    assert "after the model's reading" in report_text(case_of(tab, "irregular.png").reading)
+    for change in ("UPDATE opinions SET category = '1'", "DELETE FROM opinions"):
+        with pytest.raises(BreastCADError, match="only ever added"), service.store.writing() as db:
+            db.execute(change)
+
+
+def test_the_same_picture_in_a_new_list_is_not_unseen(service):
+    drawn(worklist(service, "oval.png"))
+    tab = worklist(service, "renamed oval.png", blind=True)
+    answer(tab, "renamed oval.png", "3")
+    assert case_of(tab, "renamed oval.png").reading.opinion.model_seen
+    other = worklist(service, "oval.png", owner="other", blind=True)
+    answer(other, "oval.png", "3")
+    assert case_of(other, "oval.png").reading.opinion.model_seen is False
+
+
+def test_a_correction_reads_only_its_patient_and_loses_no_opinion(service, groups_read):
+    tab = drawn(worklist(service, "oval.png", *BREAST))
+    answer(tab, "oval.png", "2")
+    answer(tab, BREAST[0], "5")
+    groups_read.clear()
+    correct(tab, BREAST[1], "side", "R")
+    assert groups_read == [[BREAST[0]], [BREAST[1]]]
+    assert first_opinions(tab) == {"oval.png": "2", BREAST[0]: None, BREAST[1]: None}
+    assert [each.category for each in case_of(tab, BREAST[1]).earlier] == ["5"]
+    assert "P1_L,P1_L_CC.png | P1_L_MLO.png,first,5" in opinions_csv(tab.afresh())
+    assert tab.afresh().patient.name == "P1_L"  # the reader is still with that patient
+
+    correct(tab, BREAST[0], "side", "R")
+    assert first_opinions(tab) == {"oval.png": "2", "P1_L": "5"}
+    assert case_of(tab, BREAST[0]).reading.side == "R"
+
+
+def test_a_cleared_cell_stays_cleared(service):
+    tab = worklist(service, "left oval.png", *BREAST)
+    for name in ("left oval.png", *BREAST):
+        correct(tab, name, "patient", "<Smith>")
+    (patient,) = tab.afresh().patients
+    assert patient.name == "<Smith>" and [c.reading.side for c in patient.cases] == ["L", "L"]
+    assert "<Smith>" not in sorting_html(tab.afresh())
+    for cell in ("patient", "side"):
+        correct(tab, "left oval.png", cell, "")
+    assert len(tab.afresh().patients) == 2 and case_of(tab, "left oval.png").reading.side is None
+    assert tab.afresh().files["left oval.png"].said == {"patient": "", "side": ""}
+    with pytest.raises(RefusedError, match="not a side"):
+        correct(tab, BREAST[0], "side", "up")
+
+
+def test_adding_joins_a_patients_views_and_skips_what_is_there(service, tmp_path, monkeypatch):
+    monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path))
+    tab = worklist(service, "oval.png", BREAST[0])
+    answer(tab, "oval.png", "2")
+    more = uploaded(tmp_path / "upload", "oval.png", BREAST[1])
+    list_actions.add_uploads(tab.afresh(), more)
+    assert "1 to go" in progress(tab.afresh())[0] and not any(Path(p).exists() for p in more)
+    settle(service)
+    assert first_opinions(tab) == {"oval.png": "2", "P1_L": None}
+    assert "has them already: 1" in progress(tab.afresh())[-1]
+    files.add(service.store, tab.stored, [replace(source("irregular"), name="oval.png")])
+    assert "oval.png (2)" in tab.afresh().files
+
+
+def test_nobody_reaches_another_readers_list(service):
+    mine, theirs = worklist(service, "oval.png"), visit(service, owner="other")
+    assert not theirs.readers_lists
+    for action in (
+        event(mine.cases[0], "open"),
+        {"verb": "open list", "value": mine.stored.id},
+        {"verb": "delete list", "list": mine.stored.id},
+    ):
+        with pytest.raises(RefusedError):
+            list_actions.apply(theirs, action)
+
+
+def test_deleting_leaves_nothing_but_what_another_list_holds(service):
+    kept, gone = (
+        worklist(service, "oval.png"),
+        worklist(service, "oval.png", "secret irregular.png"),
+    )
+    answer(gone := drawn(gone), "secret irregular.png", "5")
+    place = (gone.stored.id, gone.current.id, gone.current.reading)
+    assert service.pictures.get(*place)
+    list_actions.apply(gone, {"verb": "delete list", "list": gone.stored.id})
+    images = [path.name for path in service.store.folder.glob("images/*")]
+    assert images == [kept.files["oval.png"].content] and not service.pictures.get(*place)
+    assert b"secret" not in (service.store.folder / DATABASE).read_bytes()
+
+
+def test_the_keep_time_runs_from_the_last_use(tmp_path, groups_read, monkeypatch):
+    service, start = CaseService(Store(tmp_path, 60)), time.time()
+    tab = worklist(service, "oval.png")
+    for seconds, left in ((50, 1), (100, 1), (170, 0)):
+        monkeypatch.setattr(time, "time", lambda seconds=seconds: start + seconds)
+        service.expire()
+        assert len(drawn(tab).cases) == len(list(tmp_path.glob("images/*"))) == left
+    assert "has expired" in tab.afresh().absence and "has expired" in visit(service).absence
+
+
+def test_a_missing_model_is_told_and_tried_again(service, monkeypatch):
+    with monkeypatch.context() as broken:
+        broken.setattr(pipeline, "read_group", mock.Mock(side_effect=ModelError("Gone.")))
+        tab = worklist(service, "oval.png")
+    assert not tab.cases and "Gone." in progress(tab)[1]
+    assert backlog.read_a_round(service.store, failed_too=True) and tab.afresh().cases
+
+
+def test_lists_are_read_in_turn_and_the_first_cases_can_be_opened(service, groups_read):
+    for owner, names in (("a", ["1 oval", "2 oval", "3 oval"]), ("b", ["4 oval"])):
+        made = lists.create(service.store, owner, Purpose.WORKLIST)
+        files.add(service.store, made, list(map(source, names)))
+        visit(service, owner).open(made)
+    backlog.read_a_round(service.store)
+    assert sorted(groups_read) == [["1 oval"], ["4 oval"]]
+    tab = drawn(visit(service, "a"))
+    assert tab.waiting.count == 2 and tab.current.reading.pictures
+
+
+def test_a_reading_that_is_awaited_goes_before_the_backlog():
+    turns, order = Turns(), []
+
+    def take(urgency):
+        with turns.take(urgency):
+            order.append(urgency)
+
+    threads = [threading.Thread(target=take, args=(each,)) for each in reversed(Urgency)]
+    with turns.take(Urgency.BACKLOG):
+        for thread in threads:
+            thread.start()
+        while len(turns._waiting) < 3:
+            time.sleep(0.01)
+    for thread in threads:
+        thread.join()
+    assert order == list(Urgency)
+
+
+def test_format_1_opens_and_a_later_one_is_left_alone(tmp_path, groups_read):
+    with contextlib.closing(sqlite3.connect(tmp_path / DATABASE)) as database:
+        database.executescript(Path(__file__).with_name("format-1.sql").read_text("utf-8"))
+    tab = visit(CaseService(Store(tmp_path)))
+    assert first_opinions(tab) == {"oval.png": "3", "P1_L": None}
+    assert case_of(tab, "oval.png").reading.probabilities["malignant"] == 0.1
+    assert case_of(tab, BREAST[0]).reading.call.findings[0].finding.rejected
+    with tab.store.writing() as database:
+        database.execute("PRAGMA user_version = 2")
+    with pytest.raises(BreastCADError, match="format 2"):
+        visit(tab.service).cases  # noqa: B018
