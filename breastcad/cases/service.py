@@ -72,4 +72,4 @@ class CaseService:
                 log.error("%s", error)
             if not busy:
                 retry_at = time.monotonic() + _RETRY_SECONDS if retries else retry_at
-                self._woken.wait(min(_RETRY_SECONDS, self._idle_seconds / 4))
+                self._woken.wait(min(_RETRY_SECONDS, max(self._idle_seconds / 20, 0.5)))

@@ -67,13 +67,20 @@ class Patient:
 
     @property
     def first_to_open(self) -> OpenCase:
-        return next((case for case in self.cases if case.hidden), self.cases[0])
+        """The first that is still to answer, or else the worst."""
+        due = (case for case in self.cases if case.hidden)
+        return next(due, None) or max(self.cases, key=_suspicion)
 
     @property
     def suspicion(self) -> float:
-        """Refused cases rank last, and those with no probability just above them."""
-        readings = [case.stored.reading for case in self.cases]
-        return max(
-            r.probabilities["malignant"] if r.probabilities else -1 - (r.status != READ)
-            for r in readings
-        )
+        return max(map(_suspicion, self.cases))
+
+
+def _suspicion(case: OpenCase) -> float:
+    """Refused cases rank last, and those with no probability just above them."""
+    reading = case.stored.reading
+    return (
+        reading.probabilities["malignant"]
+        if reading.probabilities
+        else -1 - (reading.status != READ)
+    )

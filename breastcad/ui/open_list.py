@@ -172,7 +172,7 @@ class OpenList:
 
     def note_use(self) -> None:
         """Call it before anything of the list is sent to the reader."""
-        if self.stored and self.screen.message is None:
+        if self.stored and self.screen.message is None and not self.reader.away:
             lists.touch(self.store, self.stored.id)
             scratch.keep_uploads(self.screen.uploads)
             shown = (case for case in self.cases if not case.hidden)
@@ -198,6 +198,8 @@ class OpenList:
                 pictures.forget(self.stored.id)  # it was deleted meanwhile
 
     def load_open_and_next(self) -> None:
+        if self.reader.away:
+            return
         self.load(self.hung_with(self.current))
         if due := [case for case in self.hung_with(self.neighbour(1)) if case.needs_pictures]:
             threading.Thread(target=self.load, args=(due, Urgency.NEXT), daemon=True).start()

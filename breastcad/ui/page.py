@@ -5,11 +5,8 @@ import gradio as gr
 from breastcad.cases.lists import Purpose
 from breastcad.reading.result import NOTICE
 from breastcad.ui import about_tab, cesm_tab, scratch, ultrasound_tab, worklist_tab
-from breastcad.ui.queues import IN_TURN
 from breastcad.ui.stores import Stores, on_a_space, what_is_kept
 from breastcad.ui.top_bar import TopBar
-
-_ABOUT = "about"
 
 
 def build(stores: Stores | None = None) -> gr.Blocks:
@@ -29,14 +26,11 @@ def build(stores: Stores | None = None) -> gr.Blocks:
         views = []
         with gr.Tabs() as tabs:
             for title, purpose, build_tab, service in reading_tabs:
-                with gr.Tab(title, id=purpose.value) as tab:
+                with gr.Tab(title, id=purpose.value):
                     views.append(build_tab(bar, service))
-                chosen = tab.select(lambda own=purpose.value: own, None, bar.showing, **IN_TURN)
-                views[-1].show_after(chosen.then)
-            with gr.Tab("About the models", id=_ABOUT) as tab:
+            with gr.Tab("About the models", id="about"):
                 about_tab.build()
-            tab.select(lambda: _ABOUT, None, bar.showing, **IN_TURN)
-        restored = bar.remember(blocks, tabs, Purpose.ULTRASOUND.value, stores.worklists.store)
-        for view in views:
-            view.show_after(restored.then)
+        for event in bar.remember(blocks, tabs, stores.worklists.store):
+            for view in views:
+                view.show_after(event.then)
     return blocks

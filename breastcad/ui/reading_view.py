@@ -90,8 +90,9 @@ class ReadingView:
         def run(request: gr.Request, data: gr.EventData, screen: Screen, *values: Any) -> Any:
             token, name, blind, showing, *own = values
             # A tab that is out of sight is drawn blind, so that nothing in it counts as seen.
-            blind = blind or self._purpose is Purpose.STUDY or showing not in ("", self._purpose)
-            reader = Reader(owner_from(request, token), request.username or name or "", blind)
+            away = showing not in ("", self._purpose)
+            blind = blind or away or self._purpose is Purpose.STUDY
+            reader = Reader(owner_from(request, token), request.username or name or "", blind, away)
             tab = OpenList(self._service, self._purpose, screen, reader)
             try:
                 handle(tab, *own, *([data.action] if sent else []))

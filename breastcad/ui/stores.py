@@ -37,7 +37,7 @@ def on_a_space() -> bool:
 
 
 def what_is_kept() -> str:
-    expiry = f"deleted {scratch.keep_minutes():g} minutes after their last use"
+    expiry = f"deleted {scratch.keep_minutes():g} minutes after last use"
     if on_a_space():
         return f"Cases and worklists are {expiry}."
-    return f"Worklists are saved until you delete them. Other cases are {expiry}."
+    return f"Worklists stay until deleted; other cases are {expiry}."

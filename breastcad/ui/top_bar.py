@@ -18,6 +18,7 @@ class Reader:
     owner: str  # of their lists
     name: str = ""
     blind: bool = False  # a result is withheld until they have given their opinion
+    away: bool = False  # they are looking at another tab
 
 
 class TopBar:
@@ -48,35 +49,46 @@ class TopBar:
         )
         self.inputs: list[Any] = [self.token, self.name, self.second_reader, self.showing]
 
-    def remember(self, blocks: gr.Blocks, tabs: gr.Tabs, first_tab: str, store: Store) -> Any:
-        """Save the controls as they change. Returns the event that restores them on arrival."""
+    def remember(self, blocks: gr.Blocks, tabs: gr.Tabs, store: Store) -> tuple[Any, Any]:
+        """Save the controls and the tab as they change.
+
+        Returns the event that restores them on arrival, and the one that follows a change of tab.
+        """
+        pages = [page for page in tabs.children if isinstance(page, gr.Tab)]
+        first, ids = str(pages[0].id), {page.label: str(page.id) for page in pages}
 
         def restore(request: gr.Request, token: str, showing: str) -> tuple[Any, ...]:
             owner, saved = owner_from(request, token), dict.fromkeys(("name", "mode", "tab"), "")
             with contextlib.suppress(BreastCADError):  # the worklist tab says what is wrong
                 saved = {name: store.preference(owner, name) for name in saved}
+            moves = saved["tab"] in ids.values() and showing in ("", first)
+            name = request.username or saved["name"]
             return (
-                gr.update(
-                    value=request.username or saved["name"], interactive=not request.username
-                ),
+                gr.update(value=name, interactive=not request.username),
                 gr.update(value=bool(saved["mode"]), interactive=True),
-                gr.Tabs(selected=saved["tab"]) if saved["tab"] and not showing else gr.skip(),
-                showing or saved["tab"] or first_tab,
+                gr.Tabs(selected=saved["tab"]) if moves else gr.skip(),
+                saved["tab"] if moves else showing or first,
             )
 
         def save(request: gr.Request, token: str, key: str, value: str | bool) -> None:
             with contextlib.suppress(BreastCADError):
                 store.prefer(owner_from(request, token), key, str(value or ""))
 
-        for key, control, event in (
-            ("name", self.name, self.name.blur),
-            ("mode", self.second_reader, self.second_reader.input),
-            ("tab", self.showing, self.showing.change),
-        ):
-            event(save, [self.token, gr.State(key), control], **IN_TURN)
-        outputs = [self.name, self.second_reader, tabs, self.showing]
+        def turn(request: gr.Request, chosen: gr.SelectData, token: str, showing: str) -> str:
+            # Gradio reports the first tab as chosen while the page loads.
+            if showing or ids[chosen.value] != first:
+                save(request, token, "tab", ids[chosen.value])
+            return ids[chosen.value]
+
+        self.name.blur(save, [self.token, gr.State("name"), self.name], **IN_TURN)
+        mode = [self.token, gr.State("mode"), self.second_reader]
+        self.second_reader.input(save, mode, **IN_TURN)
+        inputs, outputs = [self.token, self.showing], [self.name, self.second_reader, tabs]
         arrived = blocks.load(None, None, self.token, js="() => breastcadToken()")
-        return arrived.then(restore, [self.token, self.showing], outputs, **IN_TURN)
+        return (
+            arrived.then(restore, inputs, [*outputs, self.showing], **IN_TURN),
+            gr.on([page.select for page in pages], turn, inputs, self.showing, **IN_TURN),
+        )
 
 
 def owner_from(request: gr.Request, token: str) -> str:

@@ -69,7 +69,7 @@ def cells(cases: Sequence[OpenCase]) -> tuple[str, str, str]:
     scores = [reading.probabilities["malignant"] for reading in readings if reading.probabilities]
     model = (
         most_pressing([r.call.category for r in readings if r.call.category]),
-        "flagged" * any(reading.suspicious for reading in readings),
+        "⚑" * any(reading.suspicious for reading in readings),
         "deferred" * any(reading.defer for reading in readings),
     )
     given = [r.final_opinion or r.first_opinion or "" for r in readings]
@@ -79,7 +79,7 @@ def cells(cases: Sequence[OpenCase]) -> tuple[str, str, str]:
     )
     return (
         percent(max(scores)) if scores else "none",
-        ", ".join(filter(None, model)) or "–",
+        " ".join(filter(None, model)) or "–",
         ", ".join(filter(None, reader)),
     )
 

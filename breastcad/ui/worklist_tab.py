@@ -39,7 +39,7 @@ def build(bar: TopBar, service: CaseService) -> ReadingView:
                 show_label=False, file_count="multiple", visible=False, elem_classes="downloads"
             )
             table, sorting = _controls("worklist-table"), _controls("worklist-sorting")
-        timer = gr.Timer(1, active=False)
+        timer = gr.Timer(1.5, active=False)
         parts: dict[Any, Part] = {
             chooser: lambda tab: {"value": worklist.chooser_html(tab)},
             table: lambda tab: {"value": worklist.table_html(tab)},

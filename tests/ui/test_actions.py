@@ -107,7 +107,7 @@ def test_downloads_match_a_screen_that_changes_while_they_are_prepared(service, 
 
 def test_the_table_shows_edits_and_the_operating_point(service):
     tab = drawn(worklist(service, "1 irregular", "2 irregular"))
-    assert cells(tab.cases[:1]) == ("60%", "4c, flagged", "")
+    assert cells(tab.cases[:1]) == ("60%", "4c ⚑", "")
     act(tab, event(tab.cases[1], "operating point", value=SPECIFIC))
     tab = act(tab, event(tab.cases[1], "reject", 1))
     assert [cells([case]) for case in tab.cases] == [("60%", "4c", ""), ("none", "–", "edited")]

@@ -2,11 +2,13 @@
 
 import os
 import signal
+import time
 
 import pandas as pd
 from playwright.sync_api import expect
 
 from benchmarks.server import APP, running_app
+from breastcad.cases.store import Store
 from breastcad.cli import main
 from tests.release.record import FIXTURES, IMAGES
 from tests.ui.driving import read_list, read_ultrasound, record, visiting
@@ -36,6 +38,7 @@ def test_an_opinion_outlives_a_reload_and_kill_9(browser, tmp_path):
         page.keyboard.press("Enter")
         expect(result.locator(".opinion")).to_contain_text("BI-RADS 4c")
         os.kill(pid, signal.SIGKILL)
+        os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
 
         with running_app(tmp_path / "log", port=int(address.rpartition(":")[2]), **own):
             page.reload()
@@ -79,18 +82,20 @@ def test_a_single_case_keeps_its_opinion_at_another_reading_and_a_reload(page):
 
 
 def test_on_a_space_a_list_expires_and_says_so(browser, tmp_path):
-    own = {"SPACE_ID": "a/b", "BREASTCAD_KEEP_MINUTES": "0.25", "GRADIO_TEMP_DIR": str(tmp_path)}
+    own = {"SPACE_ID": "a/b", "BREASTCAD_KEEP_MINUTES": "2", "GRADIO_TEMP_DIR": str(tmp_path)}
     with (
         running_app(tmp_path / "log", **TINY, **own) as (address, _),
         visiting(browser, address) as page,
     ):
-        expect(page.locator("#top")).to_contain_text("worklists are deleted 0.25 minutes after")
+        expect(page.locator("#top")).to_contain_text("worklists are deleted 2 minutes after")
         read_list(page, "1 read", SCANS[0])
         expect(page.locator("#worklist-result .big")).to_be_visible()
-        for _ in range(120):
-            if not any(tmp_path.glob("*/private/images/*")):
-                break
-            page.wait_for_timeout(500)
+        store, deadline = Store(next(tmp_path.glob("*/private"))), time.monotonic() + 90
+        while any(store.folder.glob("images/*")):
+            assert time.monotonic() < deadline
+            with store.writing() as database:
+                database.execute("UPDATE lists SET used = used - 120")
+            time.sleep(0.5)
         page.get_by_role("button", name="Reject").click()
         expect(page.locator("#worklist-result")).to_contain_text("This list has expired")
         expect(page.locator("#worklist-viewer svg")).to_have_count(0)
