@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from breastcad.imaging import limits
 from breastcad.ui import scratch
 
 PASSWORD_VARIABLE, USER_VARIABLE = "BREASTCAD_PASSWORD", "BREASTCAD_USER"
+_SESSIONS = 200  # beyond this, the oldest page finds its place again from the store
 
 
 def launch() -> None:
@@ -62,6 +64,7 @@ def _serve(blocks: Any, **options: Any) -> None:
         share=False,
         ssr_mode=False,
         enable_monitoring=False,
+        state_session_capacity=_SESSIONS,
         theme=look.THEME,
         css=look.static("page.css"),
         head=f"<script>{look.static('page.js')}</script>",
@@ -69,7 +72,22 @@ def _serve(blocks: Any, **options: Any) -> None:
         **options,
     )
     threading.Thread(target=_warm, daemon=True).start()
+    threading.Thread(target=_keep_forgetting, args=(blocks,), daemon=True).start()
     blocks.block_thread()
+
+
+def forget_sent_images(blocks: Any) -> None:
+    """Gradio keeps what it last sent to each page, for deep links, even once the page is closed."""
+    for session in list(blocks.state_holder.session_data.values()):
+        for sent in list(session.config_values.values()):
+            if sent and sent["type"] == "html":
+                sent["props"]["value"] = None
+
+
+def _keep_forgetting(blocks: Any) -> None:
+    while True:
+        time.sleep(5)
+        forget_sent_images(blocks)
 
 
 def _warm() -> None:

@@ -14,19 +14,19 @@ from breastcad.ui.open_list import OpenList
 
 
 def add_uploads(tab: OpenList, paths: list[str]) -> None:
-    """To the open list, or to a new one. From then on the store holds the only copy."""
+    """To the open list, or to a new one."""
     unpacked = scratch.new_folder()
     try:
         notes: list[str] = []
         if not (sources := collect(paths, unpacked, uploaded=True, note=notes.append)):
             raise RefusedError(" ".join(["Give some images, zips or a folder first.", *notes]))
         to = tab.stored or _new_list(tab)
+        scratch.remove_with(to.id, paths)
         if repeats := files.add(tab.store, to, sources):
             notes.append(f"Left out, as the list has them already: {repeats} of the files.")
     finally:
         shutil.rmtree(unpacked, ignore_errors=True)
         tab.service.wake()
-    scratch.remove_uploads(paths)
     if latest := next((each for each in tab.afresh().readers_lists if each.id == to.id), None):
         told = "\n".join(notes).encode(errors="replace").decode()
         lists.save(tab.store, replace(latest, notes=told))

@@ -1,6 +1,7 @@
 """One private folder for uploads and generated files, swept as they expire and removed at exit."""
 
 import contextlib
+import json
 import os
 import shutil
 import tempfile
@@ -14,6 +15,7 @@ from breastcad.errors import BreastCADError
 
 MINUTES_VARIABLE = "BREASTCAD_KEEP_MINUTES"
 _GRADIO_VARIABLE, _PREFIX, _LOCK = "GRADIO_TEMP_DIR", "breastcad-uploads-", "lock"
+_UPLOADS = "uploads.json"
 
 
 def keep_minutes() -> float:
@@ -29,17 +31,18 @@ def new_folder(list_id: str = "") -> Path:
         return Path(tempfile.mkdtemp(prefix=f"{list_id}-", dir=_served()))
 
 
+def remove_with(list_id: str, uploads: Iterable[str]) -> None:
+    """Not sooner: Gradio gives one path to everybody who uploads the same file."""
+    (new_folder(list_id) / _UPLOADS).write_text(json.dumps(list(uploads)))
+
+
 def remove_for(list_id: str) -> None:
     for folder in _served().glob(f"{list_id}-*"):
+        with contextlib.suppress(OSError):  # it is some other folder of the list's
+            for path in map(Path, json.loads((folder / _UPLOADS).read_text())):
+                if path.resolve().is_relative_to(_served().resolve()):
+                    path.unlink(missing_ok=True)
         shutil.rmtree(folder, ignore_errors=True)
-
-
-def remove_uploads(paths: Iterable[str]) -> None:
-    for path in map(Path, paths):
-        with contextlib.suppress(OSError):
-            if path.resolve().is_relative_to(_served().resolve()):
-                path.unlink()
-                path.parent.rmdir()
 
 
 def keep_uploads(paths: Iterable[str]) -> None:

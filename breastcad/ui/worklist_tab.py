@@ -56,7 +56,7 @@ def build(bar: TopBar, service: CaseService) -> ReadingView:
     folder.upload(lambda paths: paths, folder, files, **QUIET)
     adding = QUIET | {"concurrency_limit": None}
     added = view.on(button.click, _add, [files], draws=False, **adding)
-    view.show_after(added.then(_still_there, files, files, **QUIET).then)
+    view.show_after(added.then(lambda: None, None, files, **QUIET).then)
     return view
 
 
@@ -66,11 +66,6 @@ def _controls(name: str) -> gr.HTML:
 
 def _add(tab: OpenList, paths: list[str] | None) -> None:
     list_actions.add_uploads(tab, paths or [])
-
-
-def _still_there(paths: list[str] | None) -> list[str] | None:
-    """The uploads that were added have gone; any others stay in the box."""
-    return [path for path in paths or () if Path(path).exists()] or None
 
 
 def _tables(tab: OpenList) -> dict[str, str]:

@@ -19,7 +19,7 @@ from breastcad.cases.turns import Turns, Urgency
 from breastcad.errors import BreastCADError, ModelError, RefusedError
 from breastcad.export.text import report_text
 from breastcad.reading import pipeline
-from breastcad.ui import actions, list_actions
+from breastcad.ui import actions, list_actions, scratch
 from breastcad.ui.sorting_table import sorting_html
 from breastcad.ui.worklist import opinions_csv, progress
 from tests.lists import (  # noqa: F401
@@ -128,12 +128,14 @@ def test_adding_joins_a_patients_views_and_skips_what_is_there(service, tmp_path
     answer(tab, "oval.png", "2")
     more = uploaded(tmp_path / "upload", "oval.png", BREAST[1])
     list_actions.add_uploads(tab.afresh(), more)
-    assert "1 to go" in progress(tab.afresh())[0] and not any(Path(p).exists() for p in more)
+    assert "1 to go" in progress(tab.afresh())[0]
     settle(service)
     assert first_opinions(tab) == {"oval.png": "2", "P1_L": None}
     assert "has them already: 1" in progress(tab.afresh())[-1]
     files.add(service.store, tab.stored, [replace(source("irregular"), name="oval.png")])
     assert "oval.png (2)" in tab.afresh().files
+    scratch.remove_for(tab.stored.id)
+    assert not any(Path(path).exists() for path in more)
 
 
 def test_nobody_reaches_another_readers_list(service):

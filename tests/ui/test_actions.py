@@ -4,7 +4,9 @@ import csv
 import time
 from dataclasses import replace
 
+import gradio as gr
 import pytest
+from gradio.state_holder import StateHolder
 
 import breastcad
 from breastcad import disk
@@ -16,6 +18,7 @@ from breastcad.reading import pointer
 from breastcad.reading.pipeline import read_breasts, read_study
 from breastcad.ui import actions, downloads, scratch, viewer
 from breastcad.ui.failures import explain
+from breastcad.ui.launch import forget_sent_images
 from breastcad.ui.panel import panel_html
 from breastcad.ui.single_case import Upload, read_into
 from breastcad.ui.worklist import cells, readings_csv, table_html
@@ -177,6 +180,16 @@ def test_an_instance_removes_only_the_folders_of_dead_ones(tmp_path, monkeypatch
             assert time.monotonic() < deadline
             time.sleep(0.05)
     assert list(tmp_path.iterdir()) == [living] and (living / "served/a.png").exists()
+
+
+def test_gradio_keeps_no_copy_of_the_images_that_it_sent():
+    with gr.Blocks() as blocks:
+        html = gr.HTML()
+    (holder := StateHolder()).set_blocks(blocks)
+    holder["page"]._update_value_in_config(html._id, "the image")
+    assert "the image" in str(holder["page"].config_values)
+    forget_sent_images(blocks)
+    assert "the image" not in str(holder["page"].config_values)
 
 
 def test_the_same_box_twice_is_one_finding(phantoms):
