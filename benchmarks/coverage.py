@@ -51,8 +51,10 @@ def coverage(readers: int, cases: int, studies: int, seed: int = 0) -> dict[str,
                 (name, unaided, before),
                 (f"gain in {name}", aided - unaided, after - before),
             ):
-                low, high = (measure.mean()[end] for end in ("low", "high"))  # type: ignore[literal-required]
-                held.setdefault(title, []).append(low is not None and low <= truth <= high)
+                mean = measure.mean()
+                held.setdefault(title, []).append(
+                    (mean["low"] or 0) <= truth <= (mean["high"] or 0)
+                )
     return {title: float(np.mean(each)) for title, each in held.items()}
 
 

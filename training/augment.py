@@ -48,7 +48,8 @@ def retone(pixels: Pixels, how: Alteration) -> Pixels:
     """The part of an alteration that moves nothing."""
     blurred = cv2.GaussianBlur(pixels, (0, 0), 1.2)
     curve = (255 * np.linspace(0, 1, 256) ** how.gamma).round().astype(np.uint8)
-    return curve[cv2.addWeighted(pixels, 1 - how.softness, blurred, how.softness, 0)]
+    softened = cv2.addWeighted(pixels, 1 - how.softness, blurred, how.softness, 0)
+    return curve[softened.astype(np.uint8)]
 
 
 def mirrored(picture: np.ndarray, ultrasound: bool) -> np.ndarray:

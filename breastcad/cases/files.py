@@ -60,7 +60,10 @@ def select(database: sqlite3.Connection, list_id: str) -> list[ListedFile]:
     rows = database.execute("SELECT * FROM files WHERE list_id = ? ORDER BY position", (list_id,))
     return [
         ListedFile(
-            *(row[name] for name in ("name", "content", "problem", "frame")),
+            row["name"],
+            row["content"],
+            row["problem"],
+            row["frame"],
             json.loads(row["said"]),
             row["tie"],
             row["position"],

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from breastcad.calibration.decisions import parse_category
@@ -72,7 +72,7 @@ def select(database: sqlite3.Connection, list_id: str) -> list[Recorded]:
         "FROM opinions JOIN cases ON cases.id = case_id WHERE list_id = ? ORDER BY number",
         (list_id,),
     )
-    return [Recorded(**dict(row) | {"model_seen": bool(row["model_seen"])}) for row in rows]
+    return [replace(Recorded(*row), model_seen=bool(row["model_seen"])) for row in rows]
 
 
 def _seen(database: sqlite3.Connection, owner: str) -> set[str]:

@@ -90,7 +90,7 @@ def _listed(record: Record) -> tuple[Listed, ...]:
         if seen or finding.pointed:
             terms = (finding.terms if seen else {}) | finding.reader_terms
             chances = finding.chances if seen else None
-            probability = chances and _calibrated(chances, record.site)[0]["malignant"]
+            probability = _calibrated(chances, record.site)[0]["malignant"] if chances else None
             kept = {name: term for name, term in terms.items() if term}
             listed.append(Listed(len(listed) + 1, index, finding, seen, kept, probability))
     ranked = sorted((x for x in listed if x.stands), key=lambda x: -x.finding.importance)

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from breastcad.imaging.scan import Modality
 
 FREE_TEXT: tuple[str, ...] = ()
-_SIDE = {"side": ("left", "right")}
+_SIDE: dict[str, tuple[str, ...]] = {"side": ("left", "right")}
 
-CASE_FIELDS = {
+CASE_FIELDS: dict[Modality, dict[str, tuple[str, ...]]] = {
     Modality.ULTRASOUND: _SIDE,
     Modality.CESM: _SIDE | {"background enhancement": ("minimal", "mild", "moderate", "marked")},
 }

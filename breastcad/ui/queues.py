@@ -13,3 +13,10 @@ IN_TURN: dict[str, Any] = QUIET | {
     "concurrency_limit": 1,
     "trigger_mode": "multiple",
 }
+# For what draws nothing, and waits its own turn for the models if it needs them.
+AT_ONCE: dict[str, Any] = QUIET | {"concurrency_limit": None, "trigger_mode": "multiple"}
+
+
+def triggered(mode: str, queue: dict[str, Any] = IN_TURN) -> dict[str, Any]:
+    """The queue, with another rule for an event that comes again before it has been handled."""
+    return queue | {"trigger_mode": mode}

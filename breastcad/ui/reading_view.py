@@ -16,7 +16,7 @@ from breastcad.ui.failures import explain
 from breastcad.ui.look import static
 from breastcad.ui.open_list import OpenList, Screen
 from breastcad.ui.panel import panel_html
-from breastcad.ui.queues import IN_TURN, QUIET, Updates
+from breastcad.ui.queues import AT_ONCE, IN_TURN, Updates
 from breastcad.ui.study_panel import study_html
 from breastcad.ui.top_bar import Reader, TopBar, owner_from
 
@@ -67,10 +67,8 @@ class ReadingView:
         if purpose is not Purpose.STUDY:
             self.show_after(bar.second_reader.input)
             self.on(bar.name.blur, **IN_TURN)
-            options = QUIET | {"concurrency_id": "downloads", "trigger_mode": "multiple"}
-            asked = self.on(
-                self._panel.submit, downloads.prepare, draws=False, sent=True, **options
-            )
+            preparing: dict[str, Any] = {"draws": False, "sent": True, **AT_ONCE}
+            asked = self.on(self._panel.submit, downloads.prepare, **preparing)
             self.on(asked.then, **IN_TURN)
 
     def on(
@@ -111,8 +109,7 @@ class ReadingView:
 
     def load_after(self, drawn: Any) -> None:
         """The old case has been cleared by now, and the new one's images may take a moment."""
-        options = QUIET | {"concurrency_limit": None, "trigger_mode": "multiple"}
-        loaded = self.on(drawn.then, OpenList.load_open_and_next, draws=False, **options)
+        loaded = self.on(drawn.then, OpenList.load_open_and_next, draws=False, **AT_ONCE)
         self.on(loaded.then, **IN_TURN)
 
     def _draw(self, tab: OpenList) -> Updates:

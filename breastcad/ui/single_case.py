@@ -15,7 +15,7 @@ from breastcad.reading.result import Reading
 from breastcad.ui import scratch
 from breastcad.ui.failures import explain, guarded
 from breastcad.ui.open_list import OpenList
-from breastcad.ui.queues import HEAVY, IN_TURN, QUIET
+from breastcad.ui.queues import HEAVY, IN_TURN, QUIET, triggered
 from breastcad.ui.reading_view import ReadingView
 
 
@@ -49,11 +49,11 @@ def connect(
     def then_read(event: Any) -> None:
         started = view.on(event, _start, inputs, **IN_TURN)
         # Drawing is a step of its own, so that it obeys the mode as it is when the result lands.
-        options = QUIET | HEAVY | {"trigger_mode": "multiple"}
+        options = triggered("multiple", QUIET | HEAVY)
         view.show_after(view.on(started.then, finish, inputs, draws=False, **options).then)
 
     for component in inputs:
-        view.on(component.change, _clear, inputs, **IN_TURN | {"trigger_mode": "always_last"})
+        view.on(component.change, _clear, inputs, **triggered("always_last"))
     then_read(button.click)
     return then_read
 

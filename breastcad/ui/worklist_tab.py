@@ -12,7 +12,7 @@ from breastcad.errors import RefusedError
 from breastcad.ui import downloads, list_actions, scratch, worklist
 from breastcad.ui.look import static
 from breastcad.ui.open_list import Offer, OpenList
-from breastcad.ui.queues import IN_TURN, QUIET
+from breastcad.ui.queues import AT_ONCE, IN_TURN, QUIET, triggered
 from breastcad.ui.reading_view import Part, ReadingView
 from breastcad.ui.sorting_table import sorting_html
 from breastcad.ui.top_bar import TopBar
@@ -33,7 +33,9 @@ def build(bar: TopBar, service: CaseService) -> ReadingView:
                 folder = gr.UploadButton(
                     "Or a folder", file_count="directory", size="sm", elem_id="worklist-folder"
                 )
-                button = gr.Button("Add and read", "primary", size="sm", elem_id="worklist-read")
+                button = gr.Button(
+                    "Add and read", variant="primary", size="sm", elem_id="worklist-read"
+                )
                 export = gr.Button("Export CSV", size="sm")
             exported = gr.File(
                 show_label=False, file_count="multiple", visible=False, elem_classes="downloads"
@@ -51,11 +53,10 @@ def build(bar: TopBar, service: CaseService) -> ReadingView:
 
     for component in (chooser, table, sorting):
         view.act_on(component.select, list_actions.apply)
-    view.load_after(view.on(timer.tick, **IN_TURN | {"trigger_mode": "once"}))
+    view.load_after(view.on(timer.tick, **triggered("once")))
     view.on(export.click, _export, **IN_TURN)
     folder.upload(lambda paths: paths, folder, files, **QUIET)
-    adding = QUIET | {"concurrency_limit": None}
-    added = view.on(button.click, _add, [files], draws=False, **adding)
+    added = view.on(button.click, _add, [files], draws=False, **triggered("once", AT_ONCE))
     view.show_after(added.then(lambda: None, None, files, **QUIET).then)
     return view
 

@@ -18,7 +18,7 @@ def draw_outlines(
     for path in masks:
         with Image.open(path) as image:
             grey = image.convert("L").resize((shape[1], shape[0]), Image.Resampling.NEAREST)
-            ringing = np.max(grey) // 3 if image.format == "JPEG" else 0
+            ringing = np.asarray(grey).max() // 3 if image.format == "JPEG" else 0
         mask[np.asarray(grey) > ringing] = 255
     for drawn in shapes:
         if drawn.get("name") in ("polygon", "polyline"):

@@ -29,7 +29,10 @@ _FINDING_SCORES = (
     ("vote", "linear_malignant", "scene_malignant", "close_up_malignant"),
 )
 # The fusion's scores are the linear head's, corrected, so the linear head's are not used again.
-_BREAST_SCORES = (("presence", "fusion_abnormal"), ("presence", "vote", "fusion_malignant"))
+_BREAST_SCORES: tuple[tuple[str, ...], ...] = (
+    ("presence", "fusion_abnormal"),
+    ("presence", "vote", "fusion_malignant"),
+)
 
 
 @dataclass(frozen=True)
@@ -75,9 +78,12 @@ def fit_decisions(cases: pd.DataFrame, candidates: pd.DataFrame, policy: Policy)
     decisions = Decisions(
         keeps_normal.abnormal
         if keeps_normal
-        else fit_rising(rows, names[0], rows.real > 0, start and start.abnormal),
+        else fit_rising(rows, names[0], rows.real > 0, start.abnormal if start else None),
         fit_rising(
-            lesions, names[1], lesions.label == "malignant", start and start.malignant_if_abnormal
+            lesions,
+            names[1],
+            lesions.label == "malignant",
+            start.malignant_if_abnormal if start else None,
         ),
         Rules({BALANCED: 0.5}, 0, 0),
         policy.benign_worth,

@@ -97,7 +97,9 @@ def fit_breast_judge(training: Training, ensemble: Ensemble, breasts: Sequence[B
     torch.manual_seed(run["seed"])
     if not training.continues:
         fit_standardiser(heads, pairs.mean(1))
-        set_linear(heads.fusion.head[-1], torch.zeros(2, 1 + heads.architecture.width // 4))
+        *_, last = heads.fusion.head.children()
+        assert isinstance(last, torch.nn.Linear)
+        set_linear(last, torch.zeros(2, 1 + heads.architecture.width // 4))
     pairs, start = heads.standardise(pairs), rows_of(heads.linear)
 
     def linear(rows: np.ndarray) -> torch.Tensor:

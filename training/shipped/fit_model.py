@@ -92,4 +92,5 @@ def _heads(run: Run, architecture: Architecture, tensors: Tensors) -> Heads:
 
 def _ensemble(run: Run, heads: Heads, tensors: Tensors) -> Ensemble:
     spec = close_up_spec(run)
-    return Ensemble([heads], [], spec and Backbone(spec, adapters.among(tensors), precision(run)))
+    close_up = Backbone(spec, adapters.among(tensors), precision(run)) if spec else None
+    return Ensemble([heads], [], close_up)

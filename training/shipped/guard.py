@@ -34,7 +34,7 @@ def train(run: Run) -> None:
     pictures = gather(run)
     table, points = pictures.table, pictures.points
     fitting = table[table.kind != WRONG]
-    results = {}
+    results: dict[int, dict[str, Any]] = {}
     for fold, held in table.groupby("fold"):
         rows = fitting[fitting.fold != fold]
         guard = _fit(run, rows, points)

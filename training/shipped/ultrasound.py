@@ -125,7 +125,8 @@ class Study:
         training = Training(self.run, title, [i for i in self.items if i.sample not in held])
         tested = [(trial, i) for i in self.items if i.sample in held and i.version == PLAIN]
         tested += [(CALIPERS, i) for i in self.with_calipers if i.sample in held and trial == PLAIN]
-        ensemble, rows, keys = fit_model(training, self.architecture).ensemble, [], {}
+        ensemble, rows = fit_model(training, self.architecture).ensemble, []
+        keys: dict[str, torch.Tensor] = {}
         for name, item in tqdm(tested, f"{title}: test", mininterval=2):
             found, key = candidate_rows(ensemble, item, checked=name == PLAIN)
             rows += [{"trial": name} | row for row in found]
