@@ -151,7 +151,7 @@ def _assessment(reading: Reading) -> list[str]:
         lines = [
             f"{suggested}, as the model suggests. The reader has recorded no category."
             if suggested
-            else "None: the reader has recorded no category, and the model suggests none."
+            else "The reader has recorded no category, and the model suggests none."
         ]
     else:
         category = opinion.final or opinion.first

@@ -32,7 +32,7 @@ def test_a_misleading_header_gives_the_same_pixels(form, tmp_path):
 
 def test_a_window_that_is_set_aside_is_noted(tmp_path):
     (note,) = map(str, load_scan(save(dicom(SCAN, **WINDOW), tmp_path / "a")).notes)
-    assert note.startswith("a has a window") and note.endswith("read without it.")
+    assert note.startswith("The image has a window") and note.endswith("read without it.")
 
 
 def test_a_window_that_only_adds_contrast_is_kept(tmp_path):

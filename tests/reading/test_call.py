@@ -44,6 +44,7 @@ MARK = Mark("a.png", 20, 20, (10, 10, 30, 30), 0.9, ((10, 10), (30, 10), (20, 30
 
 shares = st.floats(0, 1) | st.floats(0, 0.03) | st.sampled_from([0.02, 0.1, 0.5, 0.95, 0.02004])
 lines = st.builds(Line, st.floats(0.2, 3), st.floats(-4, 4), st.just(80), st.just(0.3))
+lines |= lines.map(lambda line: replace(line, sensitivity=0.9, threshold=0.07))
 opinions = st.none() | st.sampled_from(CATEGORIES)
 
 
