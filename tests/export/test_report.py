@@ -75,7 +75,7 @@ def test_the_recommendation_follows_the_readers_latest_category(opinions, begins
 )
 def test_without_a_category_nothing_is_recommended_and_nothing_is_said_twice(reading):
     sections, text = report_sections(reading), report_text(reading)
-    assert sections["Assessment"][0].startswith("None")
+    assert sections["Assessment"][0].endswith("the model suggests none.")
     assert sections["Recommendation"] == ["Awaits the reader's assessment."]
     assert "BI-RADS" not in text and text.count(reading.summary) == 1
 
