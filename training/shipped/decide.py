@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -28,10 +29,11 @@ _FINDING_SCORES = (
     ("presence", "linear_abnormal", "scene_abnormal", "close_up_abnormal"),
     ("vote", "linear_malignant", "scene_malignant", "close_up_malignant"),
 )
-# The fusion's scores are the linear head's, corrected, so the linear head's are not used again.
-_BREAST_SCORES: tuple[tuple[str, ...], ...] = (
-    ("presence", "fusion_abnormal"),
-    ("presence", "vote", "fusion_malignant"),
+# A breast's scores are too alike for a few hundred breasts to weigh, so they are mixed by rule.
+# The fusion's are the linear head's, corrected, so the linear head's are not used again.
+_BREAST_BLENDS = (
+    {"presence": 1.0, "fusion_abnormal": 0.25},
+    {"presence": 1.0, "vote": 1.0, "fusion_malignant": 1.0},
 )
 
 
@@ -69,22 +71,17 @@ def fit_decisions(cases: pd.DataFrame, candidates: pd.DataFrame, policy: Policy)
         raise DataError("Too few cases: calibration needs normal, benign and malignant ones.")
     cases = cases.assign(weight=case_weights(cases, policy.normal_share))
     if whole:
-        rows, names = cases.assign(real=~normal), _BREAST_SCORES
+        rows = cases.assign(real=~normal)
+        fits = [partial(fit_blend, blend) for blend in _BREAST_BLENDS]
     else:
         rows = candidates.dropna(subset="real").merge(cases[["name", "label", "weight"]])
-        names = _FINDING_SCORES
+        fits = [partial(fit_rising, names) for names in _FINDING_SCORES]
     lesions = rows[rows.real > 0].drop_duplicates("name")  # an image's label is of its main lesion
     keeps_normal = start if normal.sum() < FEWEST_NORMALS else None
+    earlier = (start.abnormal, start.malignant_if_abnormal) if start else (None, None)
     decisions = Decisions(
-        keeps_normal.abnormal
-        if keeps_normal
-        else fit_rising(rows, names[0], rows.real > 0, start.abnormal if start else None),
-        fit_rising(
-            lesions,
-            names[1],
-            lesions.label == "malignant",
-            start.malignant_if_abnormal if start else None,
-        ),
+        keeps_normal.abnormal if keeps_normal else fits[0](rows, rows.real > 0, earlier[0]),
+        fits[1](lesions, lesions.label == "malignant", earlier[1]),
         Rules({BALANCED: 0.5}, 0, 0),
         policy.benign_worth,
     )
@@ -119,7 +116,7 @@ def apply(
 
 
 def fit_rising(
-    rows: pd.DataFrame, names: Sequence[str], truth: pd.Series, start: Logistic | None = None
+    names: Sequence[str], rows: pd.DataFrame, truth: pd.Series, start: Logistic | None = None
 ) -> Logistic:
     """A logistic fit with no negative weight: a score that can't help is left out, not reversed.
 
@@ -140,6 +137,16 @@ def fit_rising(
     bounds = [*[(0, None)] * len(names), (None, None)]
     *weights, bias = minimize(cost, centre, jac=True, bounds=bounds, tol=1e-12).x.tolist()
     return Logistic(dict(zip(names, weights, strict=True)), bias)
+
+
+def fit_blend(
+    blend: dict[str, float], rows: pd.DataFrame, truth: pd.Series, start: Logistic | None = None
+) -> Logistic:
+    """One slope for the scores' sum in those proportions, of which the first must be 1."""
+    summed = rows.assign(blend=sum(share * rows[name] for name, share in blend.items()))
+    earlier = Logistic({"blend": start.weights[next(iter(blend))]}, start.bias) if start else None
+    fit = fit_rising(["blend"], summed, truth, earlier)
+    return Logistic({name: share * fit.weights["blend"] for name, share in blend.items()}, fit.bias)
 
 
 def per_patient(rated: pd.DataFrame) -> pd.DataFrame:
