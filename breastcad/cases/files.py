@@ -72,17 +72,17 @@ def select(database: sqlite3.Connection, list_id: str) -> list[ListedFile]:
     ]
 
 
-def add(store: Store, to: CaseList, sources: Sequence[Source]) -> int:
-    """Returns how many were left out because the list has them already."""
+def add(store: Store, to: CaseList, sources: Sequence[Source]) -> list[str]:
+    """Returns the names of those that were left out because the list has them already."""
     known = files_of(store, to.id)
     if len(known) + len(sources) > limits.FILES:
         raise RefusedError(f"A list holds at most {limits.FILES} images. Start another.")
-    taken, repeats = {file.name: file.content for file in known}, 0
+    taken, repeats = {file.name: file.content for file in known}, []
     new = []
     for source in sources:
         file = _listed(source, to.purpose, taken)
         if file.name in taken:
-            repeats += 1
+            repeats.append(file.name)
         else:
             taken[file.name] = file.content
             new.append((source, file))

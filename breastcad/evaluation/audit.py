@@ -181,4 +181,6 @@ def _rates(rows: pd.DataFrame, called: pd.Series) -> tuple[str, str]:
 
 
 def _shown(found: Estimate | None) -> str:
-    return with_interval(found) if found else "no such cases"
+    if found and found["low"] == found["high"]:  # every resample was alike, which proves nothing
+        return f"{found['value']:.3f}"
+    return with_interval(found) if found else "too few cases"

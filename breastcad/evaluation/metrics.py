@@ -37,6 +37,10 @@ def estimate(
         draws.append(statistic(*(array[rows] for array in arrays)))
     finite = [draw for draw in draws if np.isfinite(draw)]
     low, high = np.percentile(finite, [2.5, 97.5]).round(4).tolist() if finite else (None, None)
+    if statistic is mean and value in (0, 1) and np.isin(arrays[0], (0, 1)).all():
+        # None or all: every resample is alike, so the exact binomial limit stands in.
+        limit = round(0.025 ** (1 / int(count)), 4)
+        low, high = (limit, 1.0) if value else (0.0, round(1 - limit, 4))
     return Estimate(value=round(float(value), 4), low=low, high=high, n=len(owner))
 
 

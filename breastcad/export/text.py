@@ -24,6 +24,11 @@ def percent(probability: float) -> str:
     return f"{shown}%"
 
 
+def rounded(probability: float) -> str:
+    """For a probability that is not of malignancy, and so has no band."""
+    return f"{probability:.0%}" if 0.005 <= probability < 0.995 else percent(probability)
+
+
 def sentence(words: str) -> str:
     return words and words[0].upper() + words[1:] + "." * (not words.endswith("."))
 
@@ -98,6 +103,8 @@ def report_sections(reading: Reading) -> dict[str, list[str]]:
         return {"": [reading.summary]}
     category = assessment(reading)
     advice = RECOMMENDATIONS[category[0]] if category else "Awaits the reader's assessment."
+    if category in ("1", "2", "3") and reading.suspicious:
+        advice += " This follows the reader's category; the model flags the case."
     sections = {
         "Findings": _findings(reading),
         "Assessment": _assessment(reading),
@@ -119,8 +126,13 @@ def laid_out(first_line: str, sections: dict[str, list[str]], last_line: str) ->
     return f"{' '.join(first_line.splitlines())}\n{body}"
 
 
+def _reported(reading: Reading) -> list[Listed]:
+    """A place that the reader pointed at and then rejected was never anybody's finding."""
+    return [x for x in reading.call.findings if not (x.finding.pointed and x.finding.rejected)]
+
+
 def _findings(reading: Reading) -> list[str]:
-    listed = list(reading.call.findings)
+    listed = _reported(reading)
     lines = [
         f"{name.capitalize()}: {term or 'not stated'} (set by the reader)."
         for name, term in reading.reader_fields.items()
@@ -162,7 +174,7 @@ def _assessment(reading: Reading) -> list[str]:
         elif comparison := _comparison(reading):
             lines[0] += f" {comparison}"
     # Where nothing is listed, the headline has been given as the findings.
-    headline = reading.summary if reading.rules and reading.call.findings else ""
+    headline = reading.summary if reading.rules and _reported(reading) else ""
     if said := _sentences([headline, *_numbers(reading)]):
         lines.append(f"Model: {said}")
     return [*lines, *_with_the_reader(reading)]
@@ -171,7 +183,7 @@ def _assessment(reading: Reading) -> list[str]:
 def _numbers(reading: Reading) -> list[str]:
     if not reading.probabilities:
         return []
-    others = ", ".join(f"{name} {percent(p)}" for name, p in other_probabilities(reading).items())
+    others = ", ".join(f"{name} {rounded(p)}" for name, p in other_probabilities(reading).items())
     flag = "flagged" if reading.suspicious else "not flagged"
     return [
         f"{percent(reading.probabilities['malignant'])} malignant ({uncertainty(reading)}); "
@@ -184,9 +196,16 @@ def _comparison(reading: Reading) -> str:
     """Of the first opinion with the model."""
     if not (opinion := reading.opinion):
         return ""
-    differs = f"the model's estimate is {opinion.model_is}" if opinion.model_is else ""
-    seen = "it was given after the model's reading had been seen" if opinion.model_seen else ""
-    return _sentences([seen, "the model agrees" if opinion.agrees else differs])
+    if opinion.agrees is None:
+        verdict = ""
+    elif not reading.call.standing:
+        verdict = "the model marks nothing"
+    else:
+        verdict = (
+            "the model agrees" if opinion.agrees else f"the model's estimate is {opinion.model_is}"
+        )
+    seen = "the reader had seen the model's reading first" if opinion.model_seen else ""
+    return _sentences([seen, verdict])
 
 
 def _with_the_reader(reading: Reading) -> list[str]:

@@ -23,7 +23,8 @@ def add_uploads(tab: OpenList, paths: list[str]) -> None:
         to = tab.stored or _new_list(tab)
         scratch.remove_with(to.id, paths)
         if repeats := files.add(tab.store, to, sources):
-            notes.append(f"Left out, as the list has them already: {repeats} of the files.")
+            more = f" and {len(repeats) - 3} more" * (len(repeats) > 3)
+            notes.append(f"Left out, as the list has them already: {', '.join(repeats[:3])}{more}.")
     finally:
         shutil.rmtree(unpacked, ignore_errors=True)
         tab.service.wake()

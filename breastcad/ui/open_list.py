@@ -40,7 +40,8 @@ class Offer:
 class Screen:
     """What one browser page remembers of one tab."""
 
-    list_id: str | None = None  # None until the reader's last list has been looked up
+    owner: str = ""  # whose last list was looked up; a page that is loading has no token yet
+    list_id: str = ""
     case_id: str = ""
     selected: dict[str, str] = field(default_factory=dict)  # each case's finding
     message: str | None = None  # is shown in the place of any case
@@ -72,8 +73,9 @@ class OpenList:
     def stored(self) -> CaseList | None:
         if self.purpose is Purpose.STUDY:
             return next(iter(self.readers_lists), None)
-        restoring = self.screen.list_id is None
+        restoring = self.screen.owner != self.reader.owner
         if restoring:
+            self.screen.owner = self.reader.owner
             self.screen.list_id = self.store.preference(self.reader.owner, self.purpose)
         found = next((each for each in self.readers_lists if each.id == self.screen.list_id), None)
         if found and restoring:
@@ -163,7 +165,7 @@ class OpenList:
 
     def open(self, chosen: CaseList | None, case_id: str = "") -> None:
         """Go to that list and case, and be there again after a reload."""
-        self.screen.list_id = chosen.id if chosen else ""
+        self.screen.owner, self.screen.list_id = self.reader.owner, chosen.id if chosen else ""
         self.screen.case_id = case_id or (chosen.open_case if chosen else "")
         if chosen and chosen.open_case != self.screen.case_id:
             lists.save(self.store, replace(chosen, open_case=case_id))

@@ -72,7 +72,7 @@ def _steps(tab: OpenList) -> str:
     left = sum(any(case.unanswered for case in patient.cases) for patient in tab.patients)
     return (
         f'<div class="buttons steps">{step("Previous (P)", "p", tab.neighbour(-1))}'
-        f'<span class="small">{left} of {len(tab.patients)} left to answer</span>'
+        f'<span class="small">{left} of {len(tab.patients)} patients to answer</span>'
         f"{step('Next (N)', 'n', tab.neighbour(1))}</div>"
     )
 
@@ -102,7 +102,7 @@ def probability_html(reading: Reading) -> str:
         return ""
     value, spread = reading.probabilities["malignant"], reading.uncertainty["malignant"]
     others = ", ".join(
-        f"{name} {text.percent(share)}" for name, share in text.other_probabilities(reading).items()
+        f"{name} {text.rounded(share)}" for name, share in text.other_probabilities(reading).items()
     )
     suggested = text.suggestion(reading)
     return (
@@ -138,7 +138,8 @@ def _flag(reading: Reading) -> str:
     points.setdefault(reading.chosen_point, f"{reading.operating_point} (stand-in)")
     chosen = menu("Operating point", "operating point", points, reading.chosen_point)
     flag = '<b class="raised">⚑ Flagged</b>' if reading.suspicious else "<b>Not flagged</b>"
-    return f'<p class="flag">{flag} at the operating point {chosen}</p>'
+    limit = text.percent(reading.thresholds[reading.operating_point])
+    return f'<p class="flag">{flag} at {chosen} which flags from {escape(limit)}</p>'
 
 
 def _report(case: OpenCase, patient: Patient) -> str:

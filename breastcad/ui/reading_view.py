@@ -18,7 +18,7 @@ from breastcad.ui.open_list import OpenList, Screen
 from breastcad.ui.panel import panel_html
 from breastcad.ui.queues import AT_ONCE, IN_TURN, Updates
 from breastcad.ui.study_panel import study_html
-from breastcad.ui.top_bar import Reader, TopBar, owner_from
+from breastcad.ui.top_bar import TopBar
 
 Part = Callable[[OpenList], dict[str, Any]]  # gives a component's properties
 
@@ -65,7 +65,6 @@ class ReadingView:
         for component in (self._viewer, self._panel):
             self.act_on(component.select, actions.apply)
         if purpose is not Purpose.STUDY:
-            self.show_after(bar.second_reader.input)
             self.on(bar.name.blur, **IN_TURN)
             preparing: dict[str, Any] = {"draws": False, "sent": True, **AT_ONCE}
             asked = self.on(self._panel.submit, downloads.prepare, **preparing)
@@ -86,11 +85,8 @@ class ReadingView:
         """
 
         def run(request: gr.Request, data: gr.EventData, screen: Screen, *values: Any) -> Any:
-            token, name, blind, showing, *own = values
-            # A tab that is out of sight is drawn blind, so that nothing in it counts as seen.
-            away = showing not in ("", self._purpose)
-            blind = blind or away or self._purpose is Purpose.STUDY
-            reader = Reader(owner_from(request, token), request.username or name or "", blind, away)
+            shared, own = values[: len(self._bar.inputs)], values[len(self._bar.inputs) :]
+            reader = self._bar.reader(request, self._purpose, shared)
             tab = OpenList(self._service, self._purpose, screen, reader)
             try:
                 handle(tab, *own, *([data.action] if sent else []))

@@ -10,6 +10,7 @@ import gradio as gr
 from breastcad.cases import files, lists
 from breastcad.cases.store import content_of
 from breastcad.cases.turns import MODELS
+from breastcad.errors import RefusedError
 from breastcad.imaging.collect import Source
 from breastcad.reading.result import Reading
 from breastcad.ui import scratch
@@ -84,9 +85,11 @@ def results_of(upload: Upload) -> list[dict[str, Any]]:
 
 def _start(tab: OpenList, *values: Any) -> None:
     screen = tab.screen
+    paths = tuple(str(path) for value in values if isinstance(value, list) for path in value)
+    if not paths and tab.current:  # a reload brings the case back, but not the upload
+        raise RefusedError("This case has been read. Upload images to read another.")
     screen.message, screen.inputs, screen.turn = "Reading…", repr(values), screen.turn + 1
-    paths = (path for value in values if isinstance(value, list) for path in value)
-    screen.uploads = tuple(map(str, paths))
+    screen.uploads = paths
 
 
 def _clear(tab: OpenList, *values: Any) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,11 +23,13 @@ class Reader:
 
 
 class TopBar:
-    """Build it inside the page's top row. Without `controls` it holds only hidden values."""
+    """Build it inside the page's top row. Without `controls`, the reader is always blind."""
 
     def __init__(self, controls: bool = True) -> None:
         self.token = gr.Textbox(visible=False)
         self.showing = gr.State("")  # the tab's id; empty while that is not known
+        self._mode = gr.State(None)  # None until the page has asked for it
+        self._store: Store | None = None
         self.name = gr.Textbox(
             label="Reader",
             placeholder="Reader's name, for the record",
@@ -47,20 +50,34 @@ class TopBar:
             visible=controls,
             interactive=False,
         )
-        self.inputs: list[Any] = [self.token, self.name, self.second_reader, self.showing]
+        self.inputs: list[Any] = [
+            self.token,
+            self.name,
+            self.second_reader,
+            self._mode,
+            self.showing,
+        ]
 
-    def remember(self, blocks: gr.Blocks, tabs: gr.Tabs, store: Store) -> tuple[Any, Any]:
-        """Save the controls and the tab as they change.
+    def reader(self, request: gr.Request, tab: str, values: Sequence[Any]) -> Reader:
+        """From the values of `inputs`. A tab that is out of sight is blind, so it is never seen."""
+        token, name, ticked, mode, showing = values
+        owner, away = owner_from(request, token), showing not in ("", tab)
+        if mode is None:  # a page that is still loading has not had its box ticked yet
+            mode = self._store is None or self._saved(owner, "mode")
+        return Reader(owner, request.username or name or "", bool(ticked or mode or away), away)
 
-        Returns the event that restores them on arrival, and the one that follows a change of tab.
+    def remember(self, blocks: gr.Blocks, tabs: gr.Tabs, store: Store) -> list[Any]:
+        """Save the controls and the tab as they change, and restore them on arrival.
+
+        Returns the events after which the tabs must be drawn again.
         """
+        self._store = store
         pages = [page for page in tabs.children if isinstance(page, gr.Tab)]
         first, ids = str(pages[0].id), {page.label: str(page.id) for page in pages}
 
         def restore(request: gr.Request, token: str, showing: str) -> tuple[Any, ...]:
-            owner, saved = owner_from(request, token), dict.fromkeys(("name", "mode", "tab"), "")
-            with contextlib.suppress(BreastCADError):  # the worklist tab says what is wrong
-                saved = {name: store.preference(owner, name) for name in saved}
+            owner = owner_from(request, token)
+            saved = {name: self._saved(owner, name) for name in ("name", "mode", "tab")}
             moves = saved["tab"] in ids.values() and showing in ("", first)
             name = request.username or saved["name"]
             return (
@@ -68,6 +85,7 @@ class TopBar:
                 gr.update(value=bool(saved["mode"]), interactive=True),
                 gr.Tabs(selected=saved["tab"]) if moves else gr.skip(),
                 saved["tab"] if moves else showing or first,
+                bool(saved["mode"]),
             )
 
         def save(request: gr.Request, token: str, key: str, value: str | bool) -> None:
@@ -80,15 +98,24 @@ class TopBar:
                 save(request, token, "tab", ids[chosen.value])
             return ids[chosen.value]
 
+        def switch(request: gr.Request, token: str, ticked: bool) -> bool:
+            save(request, token, "mode", ticked)
+            return ticked
+
         self.name.blur(save, [self.token, gr.State("name"), self.name], **IN_TURN)
-        mode = [self.token, gr.State("mode"), self.second_reader]
-        self.second_reader.input(save, mode, **IN_TURN)
         inputs, outputs = [self.token, self.showing], [self.name, self.second_reader, tabs]
         arrived = blocks.load(None, None, self.token, js="() => breastcadToken()")
-        return (
-            arrived.then(restore, inputs, [*outputs, self.showing], **IN_TURN),
+        box = self.second_reader
+        return [
+            arrived.then(restore, inputs, [*outputs, self.showing, self._mode], **IN_TURN),
             gr.on([page.select for page in pages], turn, inputs, self.showing, **IN_TURN),
-        )
+            box.input(switch, [self.token, box], self._mode, **IN_TURN),
+        ]
+
+    def _saved(self, owner: str, name: str) -> str:
+        with contextlib.suppress(BreastCADError):  # the worklist tab says what is wrong
+            return self._store.preference(owner, name) if self._store else ""
+        return ""
 
 
 def owner_from(request: gr.Request, token: str) -> str:

@@ -72,7 +72,7 @@ def _why_empty(cases: Sequence[OpenCase]) -> str:
     if any(case.needs_pictures for case in cases):
         return "Opening…"
     problems = (case.loaded.problem for case in cases if case.loaded)
-    return next(filter(None, problems), "" if cases else "Upload images, or pick an example.")
+    return next(filter(None, problems), "" if cases else "No image is open.")
 
 
 def _pane(case: OpenCase, index: int, picture: Picture, paired: bool) -> str:

@@ -74,7 +74,7 @@ def test_opinions_are_only_added_and_say_whether_the_model_had_been_seen(service
         ("5", "first", "True"),
     ]
     assert all(row["reader"] == "Dr A" and row["time"].endswith("+00:00") for row in rows)
-    assert "after the model's reading" in report_text(case_of(tab, "irregular.png").reading)
+    assert "had seen the model's reading" in report_text(case_of(tab, "irregular.png").reading)
     for change in ("UPDATE opinions SET category = '1'", "DELETE FROM opinions"):
         with pytest.raises(BreastCADError, match="only ever added"), service.store.writing() as db:
             db.execute(change)
@@ -131,7 +131,7 @@ def test_adding_joins_a_patients_views_and_skips_what_is_there(service, tmp_path
     assert "1 to go" in progress(tab.afresh())[0]
     settle(service)
     assert first_opinions(tab) == {"oval.png": "2", "P1_L": None}
-    assert "has them already: 1" in progress(tab.afresh())[-1]
+    assert "has them already: oval.png." in progress(tab.afresh())[-1]
     files.add(service.store, tab.stored, [replace(source("irregular"), name="oval.png")])
     assert "oval.png (2)" in tab.afresh().files
     scratch.remove_for(tab.stored.id)

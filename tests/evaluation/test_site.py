@@ -37,6 +37,12 @@ def test_intervals_resample_patients_not_images():
     assert grouped["high"] - grouped["low"] > 2.5 * (loose["high"] - loose["low"])
 
 
+def test_a_share_of_none_or_all_is_not_certain():
+    for value, limits in ((True, (0.2924, 1)), (False, (0, 0.7076))):
+        found = metrics.estimate(metrics.mean, range(3), [value] * 3)
+        assert (found["low"], found["high"]) == limits
+
+
 def test_a_site_calibration_moves_probabilities_but_no_call(phantoms, tmp_path, monkeypatch):
     before = breastcad.read_ultrasound(phantoms["irregular"])
     labels = np.where(TRUTH, "malignant", "benign")
@@ -87,7 +93,7 @@ def test_a_sites_threshold_gives_its_sensitivity_in_the_place_of_the_balanced_on
 def test_audit_reports_and_calibrate_takes_up_its_scores(phantoms, tmp_path, capsys):
     rows = [
         f"{phantoms['oval']},<i>a,malignant,4a,X",
-        f"{phantoms['irregular']},b,benign,2,Y",
+        f"{phantoms['oval']},<i>b,benign,2,Y",
         "gone.png,c,benign,,X",
     ]
     (manifest := tmp_path / "m.csv").write_text(
@@ -95,7 +101,7 @@ def test_audit_reports_and_calibrate_takes_up_its_scores(phantoms, tmp_path, cap
     )
     assert main(["audit", str(manifest), "--out", str(report := tmp_path / "a.html")]) == 0
     html = report.read_text("utf-8")
-    for words in ("scanner: X", "&lt;i&gt;a", "no such file", "Readers, at category 4"):
+    for words in ("scanner: X", "<figcaption>&lt;i&gt;", "no such file", "Readers, at category 4"):
         assert words in html
     card = bundle.open_bundle("ultrasound").card["metrics"]["Operating points, among lesions"]
     assert with_interval(card["high specificity: sensitivity"]) in html and "<figure><img" in html

@@ -118,7 +118,8 @@ def test_the_signed_map_adds_up_to_the_judges_logit_and_tells_lesions_apart(two)
     shape = slice(-len(one.shape), None)  # the pool of the whole image is the same for both
     terms = heads.linear.weight[row] * (one.vector - other.vector) / heads.standardise.scale
     totals = [sum(grid.sum() for grid in token_shares([heads], place)) for place in (one, other)]
-    assert totals[0] - totals[1] == pytest.approx(terms.sum() - terms[shape].sum(), abs=0.01)
+    expected = float(terms.sum() - terms[shape].sum())
+    assert float(totals[0] - totals[1]) == pytest.approx(expected, abs=0.01)
     irregular, oval = (evidence_of(two, number)["two.png"] for number in (1, 2))
     assert oval.sum() < 0 and oval.sum() < irregular.sum() and abs(oval).max() == 1
     assert abs(oval[:, 84:]).sum() < abs(oval[:, :84]).sum() / 3

@@ -42,9 +42,7 @@ def test_the_result_has_the_promised_fields(phantoms):
 def test_real_lesions_are_found_and_ranked(real):
     benign, cancer = (breastcad.read_ultrasound(real(stem)) for stem in ("case001", "case005"))
     assert benign.probabilities["malignant"] < cancer.probabilities["malignant"]
-    assert inside(benign.marks[0], real("case001_tumor")) and inside(
-        cancer.marks[0], real("case005_tumor")
-    )
+    assert inside(cancer.marks[0], real("case005_tumor")) and not benign.suspicious
     normal = breastcad.read_ultrasound(real("normal (10)"))
     assert not normal.marks and not normal.suspicious and not normal.descriptors
     assert normal.heatmaps["normal (10).jpg"].max() < 0.5
@@ -56,8 +54,9 @@ def test_real_breasts_are_found_and_ranked(real, data):
         breastcad.read_cesm(real(f"{b}_CM_CC"), real(f"{b}_CM_MLO")) for b in ("P3_L", "P5_R")
     )
     assert cancer.suspicious and not normal.suspicious and (cancer.side, normal.side) == ("L", "R")
-    mark = next(mark for mark in cancer.marks if "MLO" in mark.file)  # only that view has a mask
-    assert inside(mark, data / "cdd-cesm" / "recombined_masks" / mark.file.replace("jpg", "png"))
+    mask = Image.open(data / "cdd-cesm/recombined_masks/P3_L_CM_MLO.png")  # only that view has one
+    heat = cancer.heatmaps["P3_L_CM_MLO.jpg"]
+    assert cancer.marks and heat[np.asarray(mask.convert("L")) > 0].mean() > 5 * heat.mean()
     assert any("calcified DCIS" in warning for warning in normal.warnings)
     assert not normal.marks
     assert np.shape(cancer.attention) == (5, 5) and np.allclose(

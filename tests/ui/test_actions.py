@@ -133,7 +133,7 @@ def test_a_patient_has_one_row_one_hanging_and_one_report(service):
     report = panel_html(tab := drawn(tab)).split("<pre")[1]
     assert report.count("RECOMMENDATION") == 1 and report.count("CESM, right breast:") == 2
     assert "Tissue diagnosis. (BI-RADS 5: CESM, left breast.)" in report
-    assert "1 of 2 left" in panel_html(tab) and tab.neighbour(1).reading.case == "irregular.png"
+    assert "1 of 2 patients" in panel_html(tab) and tab.neighbour(1).reading.case == "irregular.png"
 
 
 def test_the_next_case_is_ready_before_it_is_asked_for(service):
@@ -149,7 +149,7 @@ def test_a_single_case_keeps_its_opinion_through_other_uploads(service):
 
     def read(*names):
         read_into(tab.afresh(), Upload(list(map(source, names)), read_study), tab.screen.turn)
-        return {case.reading.case: case.reading.first_opinion for case in tab.afresh().cases}
+        return {case.reading.case: case.reading.first_opinion for case in drawn(tab).cases}
 
     read("oval.png", "irregular.png")
     answer(tab, "oval.png", "3")

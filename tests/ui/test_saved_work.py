@@ -14,6 +14,8 @@ from tests.release.record import FIXTURES, IMAGES
 from tests.ui.driving import read_list, read_ultrasound, record, visiting
 
 SCANS = (IMAGES / "oval.png", IMAGES / "irregular.png")
+HASTY_KEYS = """() => ["n", "6", "Enter"].forEach((key) =>
+  document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true })))"""
 TINY = {"BREASTCAD_WEIGHTS": str(FIXTURES / "tiny"), "BREASTCAD_DATA": ""}
 
 
@@ -29,7 +31,9 @@ def test_an_opinion_outlives_a_reload_and_kill_9(browser, tmp_path):
             page.locator("#worklist-result"),
         )
         page.get_by_label("List's name").fill("Monday <b>")
-        result.get_by_role("button", name="Next").click()
+        expect(result).to_contain_text("Record your BI-RADS")
+        result.get_by_role("button", name="Next").focus()
+        page.evaluate(HASTY_KEYS)  # they come before the next case, and must not land on this one
         expect(result.locator(".patient")).to_have_text("irregular.png")
         page.reload()
         expect(result.locator(".patient")).to_have_text("irregular.png")
@@ -37,13 +41,14 @@ def test_an_opinion_outlives_a_reload_and_kill_9(browser, tmp_path):
         page.keyboard.press("c")
         page.keyboard.press("Enter")
         expect(result.locator(".opinion")).to_contain_text("BI-RADS 4c")
+        expect(result).not_to_contain_text("had seen")  # so the reload let no score through
         os.kill(pid, signal.SIGKILL)
         os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
 
         with running_app(tmp_path / "log", port=int(address.rpartition(":")[2]), **own):
             page.reload()
             expect(result.locator(".opinion")).to_contain_text("BI-RADS 4c")
-            expect(result).to_contain_text("1 of 2 left")
+            expect(result).to_contain_text("1 of 2 patients")
             expect(page.get_by_label("Second-reader mode")).to_be_checked()
             expect(page.get_by_label("List's name")).to_have_value("Monday <b>")
             expect(rows.first).to_contain_text("hidden")
@@ -78,7 +83,10 @@ def test_a_single_case_keeps_its_opinion_at_another_reading_and_a_reload(page):
     record(page, "ultrasound", "3")
     page.locator("#ultrasound-read").click()
     page.reload()
-    expect(result.locator(".opinion")).to_contain_text("BI-RADS 3. It was given after the model")
+    expect(result.locator(".opinion")).to_be_visible()
+    page.locator("#ultrasound-read").click()
+    expect(page.get_by_text("This case has been read")).to_be_visible()
+    expect(result.locator(".opinion")).to_contain_text("BI-RADS 3. The reader had seen the model")
 
 
 def test_on_a_space_a_list_expires_and_says_so(browser, tmp_path):

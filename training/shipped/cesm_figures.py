@@ -43,7 +43,7 @@ def summarise(table: pd.DataFrame, candidates: pd.DataFrame) -> Metrics:
         "Marks per normal breast": share(normal, table.marks),
         "Cancers marked in both views that are listed as one finding": _joined(found),
     }
-    tags = table.type.fillna("").astype(str)
+    tags = table.type.astype("str").fillna("")
     kinds = np.select(
         [tags.str.contains("non mass|non-mass"), tags.str.contains("mass")],
         ["non-mass enhancement", "mass"],

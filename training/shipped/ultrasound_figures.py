@@ -99,7 +99,7 @@ def plot(table: pd.DataFrame) -> Figure:
 def _scored(table: pd.DataFrame) -> pd.DataFrame:
     name = "Curated BUSI" if not table.scored.all() else "BUSI"
     table = table[table.scored].replace({"source": {"BUSI": name}})
-    return table.assign(type=table.type.fillna("").astype(str).replace("", None))
+    return table.assign(type=table.type.astype("str"))
 
 
 def _called(table: pd.DataFrame) -> pd.DataFrame:

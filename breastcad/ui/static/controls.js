@@ -36,6 +36,11 @@ clicked["delete list"] = (button, place) => {
   if (confirm(question)) send({ ...place, verb: "delete list" });
 };
 
+clicked.open = (button, place) => {
+  document.dispatchEvent(new CustomEvent("breastcad-leave", { detail: place }));
+  send({ ...place, verb: "open" });
+};
+
 element.addEventListener("click", (event) => {
   const part = event.target.closest("summary")?.parentElement;
   if (part) {
@@ -64,4 +69,5 @@ element.addEventListener("change", ({ target }) => {
   if (target.tagName !== "SELECT") return;
   const { name, value, dataset: { verb } } = target;
   send({ ...placeOf(target), verb, name, value });
+  if (target.closest(".flag")) target.blur(); // so that the category keys work again
 });

@@ -1,10 +1,25 @@
 // The result panel's own behaviour. It runs after controls.js, and shares its names.
 let lastShown; // the case
 let answering = ""; // which case and opinion the ticked category is for
+let patience; // the timer that brings the old case back if the next never comes
+
+// The old case goes the moment another is chosen, and takes no more keys.
+function leave(to) {
+  element.closest(".room").dataset.leaving = to;
+  clearTimeout(patience);
+  if (to) patience = setTimeout(leave, 20000, "");
+}
+const leaving = () => element.closest(".room").dataset.leaving;
+
+document.addEventListener("breastcad-leave", ({ detail }) => {
+  const shown = element.querySelector("[data-case]")?.dataset.case;
+  if (element.offsetParent) leave(detail.case === shown ? "" : detail.case);
+});
 
 watch("value", () => {
   const shown = element.querySelector("[data-case]")?.dataset.case;
   if (shown !== lastShown) element.closest(".outcome > *").scrollTop = 0;
+  if (!shown || shown === leaving()) leave("");
   lastShown = shown;
   const form = element.querySelector("form");
   const now = form ? `${placeOf(form).case} ${form.dataset.stage}` : "";
@@ -42,7 +57,7 @@ element.addEventListener("submit", (event) => event.preventDefault());
 // A digit, or a, b or c for 4a to 4c, ticks a category, and Enter records it. N and P step.
 document.addEventListener("keydown", (event) => {
   const { target, repeat, ctrlKey, metaKey, altKey } = event;
-  if (!element.offsetParent || repeat || ctrlKey || metaKey || altKey) return;
+  if (!element.offsetParent || leaving() || repeat || ctrlKey || metaKey || altKey) return;
   const key = event.key.toLowerCase();
   if (key === "enter" && element.contains(target) && target.matches("form input")) {
     event.preventDefault();
