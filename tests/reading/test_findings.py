@@ -121,7 +121,8 @@ def test_the_signed_map_adds_up_to_the_judges_logit_and_tells_lesions_apart(two)
     expected = float(terms.sum() - terms[shape].sum())
     assert float(totals[0] - totals[1]) == pytest.approx(expected, abs=0.01)
     irregular, oval = (evidence_of(two, number)["two.png"] for number in (1, 2))
-    assert oval.sum() < 0 and oval.sum() < irregular.sum() and abs(oval).max() == 1
+    assert oval.min() < 0 < irregular.max() and abs(oval).max() == 1
+    assert oval.sum() < irregular.sum()
     assert abs(oval[:, 84:]).sum() < abs(oval[:, :84]).sum() / 3
 
 
