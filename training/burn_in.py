@@ -114,7 +114,8 @@ def _calipers(picture: Pixels, mask: Pixels, how: Calipers) -> None:
         centre, side = _in_pixels(picture, Stamp(how.elsewhere, 0.12, 0, 0))
         mask = np.zeros_like(mask)
         cv2.ellipse(mask, centre, (side, side // 2), 0, 0, 360, (255,), -1)
-    points, ink = np.argwhere(mask)[:, ::-1], (how.level,)
+    outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    points, ink = np.concatenate(outlines)[:, 0], (how.level,)
     size = max(7, int(how.size * min(picture.shape)))
     for axis, tilted in enumerate(how.tilted):
         angle = how.turn + axis * np.pi / 2

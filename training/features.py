@@ -1,9 +1,10 @@
-"""Prepared training images and their backbone tokens, cached on disk so that a run resumes."""
+"""Prepared training images, and their tokens. A frozen backbone's are cached on disk."""
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,17 +12,19 @@ import torch
 from tqdm import tqdm
 
 from breastcad.imaging.scan import Box, Kind, Pixels
-from breastcad.models.backbones import BackboneSpec, load_backbone
+from breastcad.models.backbones import Backbone, BackboneSpec, load_backbone
 from breastcad.preprocessing.framing import Framing, resize
 from breastcad.preprocessing.prepare import Prepared, level_gain, prepare, square_for
 from training import augment, burn_in
 from training.datasets.sample import Sample
+from training.jobs import side_by_side
 
 CACHE_VARIABLE = "BREASTCAD_CACHE"
 PLAIN, ALTERED, LESION_FREE = "plain", "altered", "lesion-free"
 MEASURED = "measured"  # the plain picture with calipers of a random style, to train on
 CALIPERS = "calipers"  # the plain picture with the commonest style, to test on
 _MASK_SIDE = 224
+_BATCH = 32
 _CATEGORY_RISK = {"1": 0, "2": 0, "3": 0.1, "4": 0.55, "4a": 0.3, "4b": 0.55, "4c": 0.8, "5": 1}
 
 
@@ -35,7 +38,7 @@ class Item:
     mask: Pixels | None  # over the square; None where a lesion has no outline
     framing: Framing
     shape: tuple[int, ...]  # of the original
-    tokens: list[torch.Tensor]  # one half-precision grid for each backbone
+    tokens: list[torch.Tensor] = field(default_factory=list)  # from `encoded`
 
     @property
     def label(self) -> str:
@@ -59,28 +62,37 @@ def suspicion(label: str, category: str | None) -> float:
     return 0.65 * malignant + 0.35 * _CATEGORY_RISK.get(category or "", malignant)
 
 
-def load_items(
-    wanted: dict[Sample, list[str]],
-    specs: Sequence[BackboneSpec],
-    preprocessing: str,
-    dtype: torch.dtype,
-) -> list[Item]:
+def load_items(wanted: dict[Sample, list[str]], preprocessing: str, jobs: int = 1) -> list[Item]:
     """`wanted` lists each sample's versions. One that is listed twice is drawn twice."""
+    work = [partial(_versions, sample, wanted[sample], preprocessing) for sample in wanted]
     return [
-        Item(sample, version, *made, [cached_tokens(made[0], spec, dtype) for spec in specs])
-        for sample in tqdm(wanted, "Features", mininterval=2)
-        for version, made in _versions(sample, wanted[sample], preprocessing)
+        Item(sample, version, *made)
+        for sample, versions in zip(wanted, side_by_side(work, jobs), strict=True)
+        for version, made in versions
     ]
 
 
-def cached_tokens(
-    square: Pixels, spec: BackboneSpec, dtype: torch.dtype = torch.float32
-) -> torch.Tensor:
+def encoded(items: Sequence[Item], backbones: Sequence[Backbone], title: str) -> list[Item]:
+    """The items with one half-precision grid of tokens from each backbone."""
+    done = []
+    for first in tqdm(range(0, len(items), _BATCH), f"{title}: tokens", mininterval=2):
+        batch = items[first : first + _BATCH]
+        grids = [_tokens([item.square for item in batch], backbone) for backbone in backbones]
+        done += [replace(item, tokens=own) for item, *own in zip(batch, *grids, strict=True)]
+    return done
+
+
+def _tokens(squares: Sequence[Pixels], backbone: Backbone) -> list[torch.Tensor]:
+    if backbone.tuned:
+        return list(backbone.batch(squares).half())
+    return [cached_tokens(square, backbone.spec) for square in squares]
+
+
+def cached_tokens(square: Pixels, spec: BackboneSpec) -> torch.Tensor:
     # Keyed by content: a change of preprocessing or of backbone can never meet stale tokens.
     key = hashlib.sha1(square.tobytes() + repr(spec.to_dict()).encode()).hexdigest()
-    folder = spec.name if dtype is torch.float32 else f"{spec.name}-{dtype}"
     return torch.from_numpy(
-        cached_array(folder, key, lambda: load_backbone(spec, dtype)(square).half().numpy())
+        cached_array(spec.name, key, lambda: load_backbone(spec)(square).half().numpy())
     )
 
 
@@ -88,9 +100,9 @@ def cached_array(folder: str, key: str, compute: Callable[[], np.ndarray]) -> np
     path = cache_folder() / folder / f"{key}.npy"
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(f".{os.getpid()}.npy")
-        np.save(partial, compute())
-        partial.replace(path)
+        unfinished = path.with_suffix(f".{os.getpid()}.npy")
+        np.save(unfinished, compute())
+        unfinished.replace(path)
     return np.load(path)
 
 
@@ -100,11 +112,11 @@ def cache_folder() -> Path:
 
 def _versions(
     sample: Sample, versions: Sequence[str], preprocessing: str
-) -> Iterator[tuple[str, tuple[Pixels, Pixels | None, Framing, tuple[int, ...]]]]:
+) -> list[tuple[str, tuple[Pixels, Pixels | None, Framing, tuple[int, ...]]]]:
     pixels, modality = sample.pixels(), sample.kind.modality
     prepared, truth = prepare(pixels, modality, sample.region), sample.mask(pixels.shape)
     mask = np.zeros_like(pixels) if truth is None else truth
-    side = len(square_for(preprocessing, pixels, prepared))
+    side, made = len(square_for(preprocessing, pixels, prepared)), []
     for number, version in enumerate(versions):
         rng = augment.generator(sample.name, version, versions[:number].count(version))
         if version in (ALTERED, LESION_FREE):
@@ -121,7 +133,8 @@ def _versions(
                 found = prepare(drawn, modality, sample.region)
             square, framing = square_for(preprocessing, drawn, found), found.framing
             outline = framing.to_square(mask, _MASK_SIDE)
-        yield version, (square, None if truth is None else outline, framing, pixels.shape)
+        made.append((version, (square, None if truth is None else outline, framing, pixels.shape)))
+    return made
 
 
 def _altered(

@@ -79,10 +79,11 @@ def fit(job: Job, model: nn.Module) -> History:
             if "clip" in settings:
                 team.clip_grad_norm_(trainable, settings["clip"])
             stepper.step()
-            losses.append(loss.item())
+            losses.append(loss.detach())  # reading it now would make a GPU wait
+        mean_loss = torch.stack(losses).mean().item()
         validated = job.validate(model) if job.validate else (0.0, float(epoch))
         # Every process must see the same figures, or they would stop at different epochs.
-        measured = torch.tensor([np.mean(losses), *validated]).float().to(team.device)
+        measured = torch.tensor([mean_loss, *validated]).float().to(team.device)
         agreed = team.reduce(measured, "mean").tolist()
         history.append(
             dict(zip(("training loss", "validation loss", "score"), agreed, strict=True))

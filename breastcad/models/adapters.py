@@ -5,12 +5,13 @@ from collections.abc import Mapping
 import torch
 from torch import nn
 
-PREFIX = "adapters."  # in a bundle; then a layer's name, and ".down" or ".up"
+# In a bundle, one of these comes before a layer's name, and ".down" or ".up" after it.
+WHOLE_IMAGE, CLOSE_UP = "whole_image_adapters.", "adapters."
 
 
-def among(tensors: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
-    """The adapters among a bundle's tensors, without their prefix."""
-    return {k.removeprefix(PREFIX): v for k, v in tensors.items() if k.startswith(PREFIX)}
+def among(tensors: Mapping[str, torch.Tensor], member: str) -> dict[str, torch.Tensor]:
+    """One member's adapters among a bundle's tensors, without their prefix."""
+    return {k.removeprefix(member): v for k, v in tensors.items() if k.startswith(member)}
 
 
 @torch.no_grad()

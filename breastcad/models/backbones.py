@@ -91,17 +91,14 @@ class BackboneSpec:
 
 class Backbone:
     def __init__(
-        self,
-        spec: BackboneSpec,
-        adapters: Mapping[str, torch.Tensor] | None = None,
-        dtype: torch.dtype = torch.float32,
+        self, spec: BackboneSpec, adapters: Mapping[str, torch.Tensor] | None = None
     ) -> None:
-        self.spec, self.device = spec, best_device()
+        self.spec, self.device, self.tuned = spec, best_device(), bool(adapters)
         self.network = truncated(spec)
         merge(self.network, adapters or {})
         _fold_batch_norms(self.network)
         self.network.requires_grad_(False)
-        self.network.to(self.device, dtype, memory_format=torch.channels_last)
+        self.network.to(self.device, memory_format=torch.channels_last)
 
     def __call__(self, square: Pixels) -> torch.Tensor:
         """Tokens as (rows, columns, channels), on the CPU."""
@@ -156,9 +153,13 @@ def pretrained(checkpoint: Checkpoint, size: int) -> Any:
 
 
 @functools.cache
-def load_backbone(spec: BackboneSpec, dtype: torch.dtype = torch.float32) -> Backbone:
+def load_backbone(spec: BackboneSpec) -> Backbone:
     """A frozen backbone, which every bundle that names it shares."""
-    return Backbone(spec, dtype=dtype)
+    return Backbone(spec)
+
+
+def load_member(spec: BackboneSpec, adapters: Mapping[str, torch.Tensor]) -> Backbone:
+    return Backbone(spec, adapters) if adapters else load_backbone(spec)
 
 
 def best_device() -> torch.device:

@@ -14,7 +14,7 @@ from breastcad.errors import ModelError
 from breastcad.imaging.scan import Pixels
 from breastcad.models import adapters, bundle, neighbours, scoring
 from breastcad.models.backbones import Backbone, BackboneSpec, load_backbone
-from breastcad.models.ensemble import Ensemble
+from breastcad.models.ensemble import Ensemble, close_up_member, whole_image_members
 from breastcad.models.guard import Guard
 from breastcad.models.heads import Architecture, Heads
 from breastcad.models.verdict import GuardVerdict
@@ -68,7 +68,8 @@ def _model(name: str) -> Model:
     opened = bundle.open_bundle(name)
     card, tensors = opened.card, read_tensors(opened)
     index = {key: tensors.pop(key) for key in list(tensors) if key.startswith(neighbours.PREFIX)}
-    own = {key: value for key, value in tensors.items() if not key.startswith(adapters.PREFIX)}
+    tuned = (adapters.WHOLE_IMAGE, adapters.CLOSE_UP)
+    own = {key: value for key, value in tensors.items() if not key.startswith(tuned)}
     try:
         architecture, close_up = Architecture(**card["architecture"]), None
         # Format 1 holds each fold's heads, and format 2 those trained on all the data.
@@ -76,18 +77,18 @@ def _model(name: str) -> Model:
         torch.nn.ModuleList(heads).eval().requires_grad_(False).load_state_dict(own)
         decisions = Decisions.from_dict(card["decisions"]) if "decisions" in card else None
         if architecture.close_up:
-            spec, tuned = BackboneSpec.from_dict(card["close_up"]), adapters.among(tensors)
-            close_up = Backbone(spec, tuned) if tuned else load_backbone(spec)
+            close_up = close_up_member(BackboneSpec.from_dict(card["close_up"]), tensors)
+        backbones = whole_image_members(_specs(opened), tensors)
     except (RuntimeError, KeyError, TypeError, AttributeError) as error:
         raise ModelError(f"The weights of {opened.title} don't match its card.") from error
-    return Model(opened, Ensemble(heads, _backbones(opened), close_up), decisions, index)
+    return Model(opened, Ensemble(heads, backbones, close_up), decisions, index)
 
 
 @functools.cache
 def _guard() -> tuple[Guard, Backbone]:
     opened = bundle.open_bundle(bundle.GUARD)
-    return Guard(read_tensors(opened), **opened.card["decisions"]), _backbones(opened)[0]
+    return Guard(read_tensors(opened), **opened.card["decisions"]), load_backbone(_specs(opened)[0])
 
 
-def _backbones(opened: bundle.Bundle) -> list[Backbone]:
-    return [load_backbone(BackboneSpec.from_dict(entry)) for entry in opened.card["backbones"]]
+def _specs(opened: bundle.Bundle) -> list[BackboneSpec]:
+    return [BackboneSpec.from_dict(entry) for entry in opened.card["backbones"]]

@@ -1,6 +1,8 @@
 """Train and evaluate a CESM bundle: a dual-view classifier, or a localiser alone."""
 
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -8,16 +10,18 @@ import torch
 from tqdm import tqdm
 
 from breastcad.imaging.scan import Kind
-from breastcad.models.heads import MARKS
+from breastcad.models.heads import MARKS, Architecture
 from breastcad.models.neighbours import index_tensors
 from training.datasets.cesm import breasts_of, load_cesm, require_labels
 from training.datasets.sample import LABELS, DataError, Sample
 from training.datasets.site import load_site
+from training.features import PLAIN, Item, encoded
+from training.jobs import side_by_side
 from training.recipe import Run
 from training.shipped import cesm_figures, decide, folds, publish, start
-from training.shipped.cesm_rows import breast_rows
+from training.shipped.cesm_rows import Row, breast_rows
 from training.shipped.fit_judges import copies_of
-from training.shipped.fit_model import architecture_of, fit_model
+from training.shipped.fit_model import architecture_of, fit_ensemble, fit_tensors
 from training.shipped.steps import Training
 
 
@@ -25,22 +29,16 @@ def train(run: Run) -> None:
     policy = start.policy_of(run)
     samples = load_site(run.data, Kind(run["kind"])) if policy.start else _published(run)
     samples, fold_of = folds.choose(run, samples)
-    items, breasts = folds.training_items(run, samples), breasts_of(samples)
+    items = folds.training_items(run, samples)
     architecture = architecture_of(run, items, {})
-    served = fit_model(Training(run, "All", items), architecture)
+    work: list[Callable[[], Any]] = [
+        partial(fit_tensors, Training(run, "All", items), architecture)
+    ]
+    work += [partial(_test, run, architecture, items, fold_of, k) for k in range(run["folds"])]
+    served, *results = side_by_side(work, run["jobs"])
+    rows, found, keys = zip(*(breast for fold in results for breast in fold), strict=True)
 
-    rows, found, keys = [], [], []
-    for fold in range(run["folds"]):
-        title, rest = f"Fold {fold + 1}", [i for i in items if fold_of[i.sample.group] != fold]
-        ensemble = fit_model(Training(run, title, rest), architecture).ensemble
-        held = [breast for breast in breasts if fold_of[breast.group] == fold]
-        for breast in tqdm(held, f"{title}: test", mininterval=2):
-            row, own, key = breast_rows(ensemble, breast, copies_of(breast, items)[0])
-            rows.append(row | {"fold": fold})
-            found += own
-            keys.append(key)
-
-    table, candidates = pd.DataFrame(rows), pd.DataFrame(found)
+    table, candidates = pd.DataFrame(rows), pd.DataFrame([row for own in found for row in own])
     if architecture.judges != MARKS:
         table, candidates = decide.apply(decide.cross_fit(table, candidates, policy), candidates)
     table = publish.as_stored(publish.beside_baseline(run, table))
@@ -51,9 +49,23 @@ def train(run: Run) -> None:
         details["prevalence"] = decide.prevalence(table, policy)
     details["must_beat_chance"] = cesm_figures.headlines(table)
     details["metrics"] = cesm_figures.summarise(table, candidates)
-    tensors = served.tensors | index_tensors(torch.stack(keys))
+    tensors = served | index_tensors(torch.stack(keys))
     figure = cesm_figures.plot(table, candidates)
     publish.write_model(run, samples, tensors, table, candidates, figure, details)
+
+
+def _test(
+    run: Run, architecture: Architecture, items: list[Item], fold_of: dict[str, int], fold: int
+) -> list[tuple[Row, list[Row], torch.Tensor]]:
+    """One fold's breasts, as `breast_rows` gives them, from a model trained on the other folds."""
+    title, rest = f"Fold {fold + 1}", [i for i in items if fold_of[i.sample.group] != fold]
+    ensemble = fit_ensemble(Training(run, title, rest), architecture)
+    held = [i for i in items if fold_of[i.sample.group] == fold and i.version == PLAIN]
+    held, tested = encoded(held, ensemble.backbones, title), []
+    for breast in tqdm(breasts_of([item.sample for item in held]), title, mininterval=2):
+        row, found, key = breast_rows(ensemble, breast, copies_of(breast, held)[0])
+        tested.append((row | {"fold": fold}, found, key))
+    return tested
 
 
 def _published(run: Run) -> list[Sample]:

@@ -13,7 +13,7 @@ from breastcad.imaging.scan import View
 from breastcad.models import scoring
 from breastcad.models.ensemble import Ensemble
 from breastcad.models.heads import Architecture
-from training.datasets.cesm import Breast
+from training.datasets.cesm import Breast, breasts_of
 from training.features import MEASURED, PLAIN, Item, suspicion
 from training.shipped.fit_classifiers import (
     fit_descriptor,
@@ -48,7 +48,8 @@ def fit_finding_judge(
     real = torch.tensor([lesson.real for lesson in lessons])
     if not training.continues:
         fit_standardiser(heads, vectors[real])
-    standard, shares = heads.standardise(vectors), torch.from_numpy(fair_shares(lessons))
+    standard = heads.standardise(vectors)
+    shares = torch.from_numpy(fair_shares([lesson.item.sample for lesson in lessons]))
     row_of = {(x.item.sample, x.item.version): row for row, x in enumerate(lessons) if x.real}
     pairs = [
         (row, row_of[sample, PLAIN])
@@ -83,9 +84,10 @@ def fit_finding_judge(
             fit_descriptor(layer, standard[list(samples)], given, terms, ridge)
 
 
-def fit_breast_judge(training: Training, ensemble: Ensemble, breasts: Sequence[Breast]) -> None:
+def fit_breast_judge(training: Training, ensemble: Ensemble, items: Sequence[Item]) -> None:
     heads, run = ensemble.heads[0], training.run
-    copies = [(breast, views) for breast in breasts for views in copies_of(breast, training.items)]
+    breasts = breasts_of(list(dict.fromkeys(item.sample for item in items)))
+    copies = [(breast, views) for breast in breasts for views in copies_of(breast, items)]
     pairs = torch.stack(
         [
             scoring.view_pair(views)

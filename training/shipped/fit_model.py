@@ -1,35 +1,26 @@
-"""Train one whole model on some images: the localiser, the close-up's adapters, then the judge."""
+"""Train one whole model on some images: the localiser, the close-up, then the judge."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import torch
 
-from breastcad.models import adapters, bundle
-from breastcad.models.backbones import Backbone, BackboneSpec
-from breastcad.models.ensemble import Ensemble
+from breastcad.models import adapters, bundle, neighbours
+from breastcad.models.backbones import BackboneSpec, load_backbone
+from breastcad.models.ensemble import Ensemble, close_up_member, whole_image_members
 from breastcad.models.heads import FINDINGS, VIEWS, Architecture, Heads
 from breastcad.models.weights import read_tensors
 from training import loop
-from training.datasets.cesm import breasts_of
-from training.features import ALTERED, Item
+from training.features import ALTERED, Item, encoded
 from training.recipe import Run
-from training.shipped import fit_judges
-from training.shipped.fit_localiser import fit_localiser
+from training.shipped import fit_judges, fit_localiser, folds
 from training.shipped.lessons import lessons_from
 from training.shipped.start import starting_card
-from training.shipped.steps import Training, precision
+from training.shipped.steps import Training
 from training.shipped.tune_close_up import tune_close_up
 
 Tensors = dict[str, torch.Tensor]
 _HEADS = "0."  # a bundle stores a list of heads
 _JUDGE_SETTINGS = ("close_up", "tuning", "ridge", "steadiness", "descriptor_ridge", "fusion_epochs")
-
-
-@dataclass(frozen=True)
-class Trained:
-    ensemble: Ensemble  # without its whole-image backbones, whose tokens the items hold
-    tensors: Tensors  # as a bundle stores them
 
 
 def close_up_spec(run: Run) -> BackboneSpec | None:
@@ -39,29 +30,44 @@ def close_up_spec(run: Run) -> BackboneSpec | None:
 def architecture_of(run: Run, items: Sequence[Item], terms: dict[str, list[str]]) -> Architecture:
     if earlier := starting_card(run):
         return Architecture(**earlier["architecture"])
-    channels, spec = [grid.shape[-1] for grid in items[0].tokens], close_up_spec(run)
-    channels += [Backbone(spec)(items[0].square).shape[-1]] if spec else []
+    spec = close_up_spec(run)
+    members = [*folds.backbones(run), *([spec] if spec else [])]
+    channels = [load_backbone(member)(items[0].square).shape[-1] for member in members]
     return Architecture(run["judges"], channels, run["width"], terms, close_up=bool(spec))
 
 
-def fit_model(training: Training, architecture: Architecture) -> Trained:
-    """A model that is already in the run's checkpoints is not trained again."""
-    run, path = training.run, training.checkpoint("model", *_JUDGE_SETTINGS).with_suffix(".pt")
+def fit_tensors(training: Training, architecture: Architecture) -> Tensors:
+    """As a bundle stores them. A model that is in the run's checkpoints is not trained again."""
+    path = training.checkpoint("model", *_JUDGE_SETTINGS).with_suffix(".pt")
     if not path.exists():
         tensors = _train(training, architecture)
         if loop.accelerator().is_main_process:
             loop.save(path, tensors)
         loop.accelerator().wait_for_everyone()
-    tensors = torch.load(path, weights_only=True)
-    return Trained(_ensemble(run, _heads(run, architecture, tensors), tensors), tensors)
+    return dict(torch.load(path, weights_only=True))
+
+
+def fit_ensemble(training: Training, architecture: Architecture) -> Ensemble:
+    return ensemble_of(training.run, architecture, fit_tensors(training, architecture))
 
 
 def _train(training: Training, architecture: Architecture) -> Tensors:
-    run, items = training.run, training.items
+    run = training.run
     tensors = read_tensors(bundle.open_bundle(run["start_from"])) if training.continues else {}
-    tensors = {k: v for k, v in tensors.items() if k.startswith((_HEADS, adapters.PREFIX))}
-    heads, spec = _heads(run, architecture, tensors), close_up_spec(run)
-    fit_localiser(training, heads.localiser)
+    tensors = {k: v for k, v in tensors.items() if not k.startswith(neighbours.PREFIX)}
+    heads, specs, spec = (
+        _heads(run, architecture, tensors),
+        folds.backbones(run),
+        close_up_spec(run),
+    )
+
+    if tunes_whole_image := run["localiser"]["blocks"] > 0:
+        start = adapters.among(tensors, adapters.WHOLE_IMAGE)
+        tuned = fit_localiser.fit_with_encoder(training, heads.localiser, specs[0], start)
+        tensors |= _as_stored(tuned, adapters.WHOLE_IMAGE)
+    items = encoded(training.items, whole_image_members(specs, tensors), training.title)
+    if not tunes_whole_image:
+        fit_localiser.fit_on_tokens(training, heads.localiser, items)
 
     tunes = spec is not None and run["tuning"]["epochs"] > 0
     # Altered lesions are for the localiser: the close-up is altered afresh at every step.
@@ -69,17 +75,21 @@ def _train(training: Training, architecture: Architecture) -> Tensors:
     needed = tunes or architecture.judges == FINDINGS
     lessons = lessons_from(heads, judged, training.title) if needed else []
     if spec and tunes:
-        tuned = tune_close_up(training, spec, lessons, adapters.among(tensors))
-        tensors |= {adapters.PREFIX + name: value for name, value in tuned.items()}
+        start = adapters.among(tensors, adapters.CLOSE_UP)
+        tensors |= _as_stored(tune_close_up(training, spec, lessons, start), adapters.CLOSE_UP)
 
-    ensemble = _ensemble(run, heads, tensors)
+    ensemble = Ensemble([heads], [], close_up_member(spec, tensors) if spec else None)
     if architecture.judges == FINDINGS:
         vectors = fit_judges.lesson_vectors(ensemble, lessons, training.title)
         fit_judges.fit_finding_judge(training, ensemble, lessons, vectors)
     elif architecture.judges == VIEWS:
-        samples = list(dict.fromkeys(item.sample for item in items))
-        fit_judges.fit_breast_judge(training, ensemble, breasts_of(samples))
-    return tensors | {_HEADS + name: value for name, value in heads.state_dict().items()}
+        fit_judges.fit_breast_judge(training, ensemble, items)
+    return tensors | _as_stored(heads.state_dict(), _HEADS)
+
+
+def _as_stored(tensors: Tensors, prefix: str) -> Tensors:
+    """Rounded as a bundle rounds them, so that what is tested is what is served."""
+    return {prefix + name: value.half().float() for name, value in tensors.items()}
 
 
 def _heads(run: Run, architecture: Architecture, tensors: Tensors) -> Heads:
@@ -90,7 +100,7 @@ def _heads(run: Run, architecture: Architecture, tensors: Tensors) -> Heads:
     return heads
 
 
-def _ensemble(run: Run, heads: Heads, tensors: Tensors) -> Ensemble:
-    spec = close_up_spec(run)
-    close_up = Backbone(spec, adapters.among(tensors), precision(run)) if spec else None
-    return Ensemble([heads], [], close_up)
+def ensemble_of(run: Run, architecture: Architecture, tensors: Tensors) -> Ensemble:
+    heads, spec = _heads(run, architecture, tensors), close_up_spec(run)
+    close_up = close_up_member(spec, tensors) if spec else None
+    return Ensemble([heads], whole_image_members(folds.backbones(run), tensors), close_up)

@@ -16,7 +16,6 @@ from training.datasets.sample import Sample
 from training.features import ALTERED, LESION_FREE, MEASURED, PLAIN, Item, load_items
 from training.recipe import Run
 from training.shipped.publish import check_destination
-from training.shipped.steps import precision
 from training.splits import assign_folds, subsample
 
 
@@ -38,7 +37,7 @@ def backbones(run: Run) -> list[BackboneSpec]:
 
 
 def items_of(run: Run, wanted: dict[Sample, list[str]]) -> list[Item]:
-    return load_items(wanted, backbones(run), run["preprocessing"], precision(run))
+    return load_items(wanted, run["preprocessing"], run["jobs"])
 
 
 def training_items(run: Run, samples: Sequence[Sample]) -> list[Item]:
@@ -56,7 +55,7 @@ def _versions(run: Run, sample: Sample) -> list[str]:
     return [
         PLAIN,
         *[LESION_FREE] * beside,
-        *[ALTERED] * (copies["altered"] * (sample.source not in copies["unaltered_sets"])),
+        *[ALTERED] * copies["altered"],
         *[MEASURED] * (measured or sample.source in copies["measured_sets"]),
     ]
 

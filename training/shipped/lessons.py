@@ -12,10 +12,11 @@ from breastcad.imaging.scan import Floats
 from breastcad.models import scoring
 from breastcad.models.heads import Heads
 from breastcad.preprocessing.framing import resize
-from training.features import PLAIN, Item
+from training.datasets.sample import Sample
+from training.features import Item
 
 _ON_THE_LESION = 0.25  # the share of a region that must lie inside the radiologist's outline
-_FAINT = 0.3  # a false mark that scores less teaches nothing, unless it is a real normal's best
+_FAINT = 0.3  # a false mark that scores less teaches nothing, unless it is a normal image's best
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +44,11 @@ def lessons_from(heads: Heads, items: Sequence[Item], title: str) -> list[Lesson
         verdicts = [(region, is_real(region, item)) for region in regions]
         # One lesion an image, as the label is of the worst. Unoutlined, it is the strongest mark.
         chosen = [(region, True) for region, real in verdicts if real is not False][:1]
-        always = item.label == "normal" and item.version == PLAIN
+        always = item.label == "normal"
         chosen += [
             (region, False)
             for region, real in verdicts
-            if real is False and (always or region.score >= _FAINT)
+            if real is False and ((always and region is regions[0]) or region.score >= _FAINT)
         ]
         lessons += [
             Lesson(item, region, located.weights(region.area).numpy(), real)
@@ -56,10 +57,9 @@ def lessons_from(heads: Heads, items: Sequence[Item], title: str) -> list[Lesson
     return lessons
 
 
-def fair_shares(lessons: Sequence[Lesson]) -> np.ndarray:
+def fair_shares(samples: Sequence[Sample]) -> np.ndarray:
     """Small sets count for more, and a patient with many images for less. The mean is 1."""
-    sets = Counter(lesson.item.sample.source for lesson in lessons)
-    patients = Counter(lesson.item.sample.group for lesson in lessons)
-    samples = [lesson.item.sample for lesson in lessons]
+    sets = Counter(sample.source for sample in samples)
+    patients = Counter(sample.group for sample in samples)
     shares = np.array([sets[s.source] ** -0.3 * max(patients[s.group], 2) ** -0.5 for s in samples])
     return shares / shares.mean()

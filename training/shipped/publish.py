@@ -77,8 +77,11 @@ def write_model(
         return  # every process has the same model
     recipe = {"recipe": run.name, "preprocessing": run["preprocessing"], "folds": run["folds"]}
     if run["close_up"]:
-        tuned = any(name.startswith(adapters.PREFIX) for name in tensors)
+        tuned = bool(adapters.among(tensors, adapters.CLOSE_UP))
         recipe["close_up"] = BackboneSpec.from_dict(run["close_up"]).to_dict() | {"tuned": tuned}
+    if adapters.among(tensors, adapters.WHOLE_IMAGE):
+        first, *rest = (BackboneSpec.from_dict(entry).to_dict() for entry in run["backbones"])
+        recipe["backbones"] = [first | {"tuned": True}, *rest]
     if earlier := starting_card(run):
         recipe["continued_from"] = f"{earlier['name']} {earlier['version']}"
         recipe |= {"examples": earlier["examples"], "data": _data_used(samples) + earlier["data"]}

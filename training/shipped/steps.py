@@ -19,7 +19,7 @@ Loss = Callable[[nn.Module, Sequence[torch.Tensor]], torch.Tensor]
 
 
 def precision(run: Run) -> torch.dtype:
-    """Of the backbones in training. The heads and adapters are always kept in float32."""
+    """Of a network while it is trained. The heads and adapters are always kept in float32."""
     if run["precision"] not in ("float32", "bfloat16"):
         raise BreastCADError(f"precision must be float32 or bfloat16, not {run['precision']}.")
     return getattr(torch, run["precision"])

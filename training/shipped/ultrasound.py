@@ -1,6 +1,9 @@
 """Train and evaluate the ultrasound bundle."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Any
 
 import pandas as pd
 import torch
@@ -12,10 +15,11 @@ from breastcad.models.neighbours import index_tensors
 from training.datasets.sample import LABELS, DataError, Sample
 from training.datasets.site import load_site
 from training.datasets.ultrasound import BREAST, load_ultrasound
-from training.features import CALIPERS, PLAIN, Item
+from training.features import CALIPERS, PLAIN, Item, encoded
+from training.jobs import side_by_side
 from training.recipe import Run
 from training.shipped import decide, folds, publish, start, ultrasound_figures
-from training.shipped.fit_model import architecture_of, fit_model
+from training.shipped.fit_model import Tensors, architecture_of, fit_ensemble, fit_tensors
 from training.shipped.steps import Training
 from training.shipped.ultrasound_rows import candidate_rows, image_row
 
@@ -29,11 +33,12 @@ def train(run: Run) -> None:
     for label in () if earlier else set(LABELS) - {sample.label for sample in samples}:
         raise DataError(f"The ultrasound model needs {label} images, and {run.data} has none.")
     study = Study.of(run, samples)
-    served = fit_model(Training(run, "All", study.items), study.architecture)
     tested_folds = min(run["folds"], run["tested_folds"])
-    results = [study.test_fold(fold) for fold in range(tested_folds)]
     sets = {sample.source for sample in study.samples}
-    results += [study.test_set(source) for source in run["leave_out"] if source in sets]
+    work: list[Callable[[], Any]] = [study.fit_served]
+    work += [partial(study.test_fold, fold) for fold in range(tested_folds)]
+    work += [partial(study.test_set, source) for source in run["leave_out"] if source in sets]
+    served, *results = side_by_side(work, run["jobs"])
 
     keys = {name: key for _, own in results for name, key in own.items()}
     plain = [item for item in study.items if item.version == PLAIN and item.sample.name in keys]
@@ -54,7 +59,7 @@ def train(run: Run) -> None:
         "must_beat_chance": [ultrasound_figures.HEADLINE],
         "metrics": metrics,
     }
-    tensors = served.tensors | index_tensors(torch.stack([keys[name] for name in table.name]))
+    tensors = served | index_tensors(torch.stack([keys[name] for name in table.name]))
     figure = ultrasound_figures.plot(table)
     publish.write_model(run, study.samples, tensors, table, candidates, figure, details)
 
@@ -112,6 +117,9 @@ class Study:
         }
         return cls(run, samples, fold_of, items, drawn, architecture_of(run, items, terms))
 
+    def fit_served(self) -> Tensors:
+        return fit_tensors(Training(self.run, "All", self.items), self.architecture)
+
     def test_fold(self, fold: int) -> Tested:
         held = {sample for sample in self.samples if self.fold_of[sample.group] == fold}
         return self._test(f"Fold {fold + 1}", held, PLAIN)
@@ -123,11 +131,12 @@ class Study:
     def _test(self, title: str, held: set[Sample], trial: str) -> Tested:
         """From a model that is trained on all but the held images."""
         training = Training(self.run, title, [i for i in self.items if i.sample not in held])
-        tested = [(trial, i) for i in self.items if i.sample in held and i.version == PLAIN]
-        tested += [(CALIPERS, i) for i in self.with_calipers if i.sample in held and trial == PLAIN]
-        ensemble, rows = fit_model(training, self.architecture).ensemble, []
+        tested = [i for i in self.items if i.sample in held and i.version == PLAIN]
+        tested += [i for i in self.with_calipers if i.sample in held and trial == PLAIN]
+        ensemble, rows = fit_ensemble(training, self.architecture), []
         keys: dict[str, torch.Tensor] = {}
-        for name, item in tqdm(tested, f"{title}: test", mininterval=2):
+        for item in tqdm(encoded(tested, ensemble.backbones, title), title, mininterval=2):
+            name = trial if item.version == PLAIN else CALIPERS
             found, key = candidate_rows(ensemble, item, checked=name == PLAIN)
             rows += [{"trial": name} | row for row in found]
             keys.setdefault(item.sample.name, key)
