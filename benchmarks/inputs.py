@@ -1,20 +1,31 @@
 """Inputs for the benchmarks: real images where BREASTCAD_DATA is set, else phantoms."""
 
+import re
 from pathlib import Path
 
 import cv2
 import numpy as np
 from pydicom import Dataset, uid
 
-from breastcad.imaging.data_folder import data_images
+from breastcad.imaging.data_folder import images_under
+from breastcad.imaging.kinds import Kind
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.phantoms import cesm_phantom, save_phantom, ultrasound_phantom
-from breastcad.imaging.scan import Kind, View
+from breastcad.imaging.scan import View
+from breastcad.settings import Settings
+
+_BUS_UCLM = re.compile(r"[A-Z]{4}_\d{3}")
+
+
+def data_images() -> dict[str, Path]:
+    return images_under(Settings.from_environment().data)
 
 
 def ultrasound_files(folder: Path, count: int) -> list[Path]:
-    real = [path for name, path in sorted(data_images().items()) if name.startswith("bus_")]
-    return real[:count] or [
+    """BUS-UCLM's, which are large and in colour, as a clinic's are. They are evenly spread."""
+    real = [path for name, path in sorted(data_images().items()) if _BUS_UCLM.fullmatch(name)]
+    real = [path for path in real if path.parent.name == "images"]
+    return real[:: max(1, len(real) // count)][:count] or [
         save_phantom(
             ultrasound_phantom(seed % 2 > 0, seed), folder / f"{seed}.png", Kind.ULTRASOUND
         )

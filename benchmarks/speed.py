@@ -1,25 +1,25 @@
-"""python -m benchmarks.speed: a whole reading, beside the papers' pipelines built the plain way."""
+"""python -m benchmarks.speed: readings, a cold start, memory and sharing, as ratios in one run."""
 
+import io
+import itertools
 import statistics
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from unittest import mock
 
 import psutil
-import timm
-import torch
-from pytorch_grad_cam import GradCAM
 
 import breastcad
 from benchmarks import inputs
-from breastcad.models.backbones import Backbone
-from breastcad.reading.loaded import warm
+from breastcad.settings import Settings
 
-ROUNDS = 5
+FIRST_RELEASE = "998b750"
+ROOT = Path(__file__).parents[1]
+_BATCH_CASES = 40
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -28,54 +28,18 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def race(title: str, ours: Callable[[], object], plain: Callable[[], object]) -> None:
+def race(title: str, rounds: int, ours: Callable[[], object], other: Callable[[], object]) -> None:
     """Taking turns, so that a busy spell on the machine slows both alike."""
-    ours(), plain()
-    rounds = [(seconds(ours), seconds(plain)) for _ in range(ROUNDS)]
-    mine, theirs = (statistics.median(times) for times in zip(*rounds, strict=True))
+    ours(), other()
+    times = [(seconds(ours), seconds(other)) for _ in range(rounds)]
+    mine, theirs = (statistics.median(each) for each in zip(*times, strict=True))
     print(f"{title}: {mine:.2f} s against {theirs:.2f} s, {theirs / mine:.1f} times faster")
 
 
-def plain_ultrasound() -> Callable[[], None]:
-    first, second = (timm.create_model("vit_base_patch16_224").eval() for _ in range(2))
-    image = torch.rand(1, 3, 224, 224)
-    layer = first.get_submodule("blocks.11.norm1")
-
-    def read() -> None:
-        with torch.no_grad():
-            first(image), second(image)
-        with GradCAM(first, [layer], lambda tokens: tokens[:, 1:].mT.unflatten(2, (14, 14))) as cam:
-            cam(image, None)
-
-    return read
-
-
-def plain_cesm() -> Callable[[], None]:
-    resnet, densenet = (timm.create_model(name).eval() for name in ("resnet101", "densenet121"))
-    views = torch.rand(2, 3, 224, 224)
-
-    def read() -> None:
-        with torch.no_grad():
-            for _ in range(10):
-                resnet(views), densenet(views)
-        with GradCAM(resnet, [resnet.get_submodule("layer4")]) as cam:
-            cam(views[:1], None), cam(views[1:], None)
-
-    return read
-
-
-def share_outside_backbones(read: Callable[[], object]) -> tuple[float, float]:
-    inside, call = [], Backbone.batch
-
-    def timed(*args: object) -> object:
-        start = time.perf_counter()
-        tokens = call(*args)  # type: ignore[arg-type]
-        inside.append(time.perf_counter() - start)
-        return tokens
-
-    with mock.patch.object(Backbone, "batch", timed):
-        whole = sum(seconds(read) for _ in range(ROUNDS))
-    return whole / ROUNDS, 1 - sum(inside) / whole
+def with_heatmaps(reading: breastcad.Reading) -> object:
+    if reading.status != "read":
+        sys.exit(f"{reading.message} Set BREASTCAD_DATA: a phantom in DICOM may be refused.")
+    return reading.heatmaps
 
 
 def peak_gigabytes() -> float:
@@ -83,34 +47,84 @@ def peak_gigabytes() -> float:
         return psutil.Process().memory_info().peak_wset / 1e9
     import resource
 
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-        1e9 if sys.platform == "darwin" else 1e6
+    unit = 1e9 if sys.platform == "darwin" else 1e6
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit
+
+
+def command(*arguments: object, folder: Path = ROOT) -> subprocess.Popen[bytes]:
+    words = [sys.executable, "-m", "breastcad", *map(str, arguments)]
+    return subprocess.Popen(words, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
+def finish(*processes: subprocess.Popen[bytes]) -> None:
+    for process in processes:
+        if process.wait():
+            sys.exit(f"{process.args!r} failed.")
+
+
+def cold_start(scan: Path, folder: Path) -> None:
+    """The first release comes from the clone's history, and fetches its own backbones once."""
+    packed = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=ROOT, capture_output=True)
+    if packed.returncode:
+        return print(f"A cold start is not measured: this copy has no commit {FIRST_RELEASE}.")
+    with tarfile.open(fileobj=io.BytesIO(packed.stdout)) as archive:
+        archive.extractall(release := folder / "release", filter="data")
+    return race(
+        f"`breastcad read` from a cold process, and release {FIRST_RELEASE}'s",
+        3,
+        lambda: finish(command("read", scan.resolve())),
+        lambda: finish(command("read", scan.resolve(), folder=release)),
+    )
+
+
+def two_batches(scans: Sequence[Path], folder: Path) -> None:
+    (manifest := folder / "manifest.csv").write_text(
+        "\n".join(["file", *(f'"{scan.resolve()}"' for scan in scans)])
+    )
+
+    def batches(*names: str) -> None:
+        finish(*[command("batch", manifest, "--out", folder / f"{name}.jsonl") for name in names])
+
+    alone, together = seconds(lambda: batches("a")), seconds(lambda: batches("b", "c"))
+    print(
+        f"Two batches of {len(scans)} at once: {together:.1f} s against {alone:.1f} s for one "
+        f"alone, {together / alone:.1f} times slower"
     )
 
 
 def main(folder: Path) -> None:
+    scans, pair = inputs.ultrasound_files(folder, _BATCH_CASES), inputs.cesm_pair(folder)
+    large = inputs.large_dicom_pair(folder)
+    finish(command("read", scans[0].resolve()))  # a first start exports the encoder
+    import torch
+
+    from breastcad.reading.loaded import warm
+
     print(f"torch {torch.__version__}, {torch.get_num_threads()} threads")
-    command = [sys.executable, "-m", "breastcad", "--help"]
-    print(
-        f"--help: {min(seconds(lambda: subprocess.check_output(command)) for _ in range(3)):.2f} s"
-    )
-    print(f"Loading every model: {seconds(warm):.1f} s")
-    scan = inputs.ultrasound_files(folder, 1)[0]
-    pair, large = inputs.cesm_pair(folder), inputs.large_dicom_pair(folder)
-
-    def read(reading: breastcad.Reading) -> object:
-        if reading.status != "read":
-            sys.exit(
-                f"{reading.message} Set BREASTCAD_DATA: a phantom in DICOM may not pass the guard."
-            )
-        return reading.heatmaps
-
-    read(breastcad.read_ultrasound(scan)), read(breastcad.read_cesm(*large))
-    whole, share = share_outside_backbones(lambda: read(breastcad.read_cesm(*large)))
-    print(f"3,000 × 4,000 DICOM pair: {whole:.2f} s, {share:.0%} of it outside the backbones")
+    print(f"Loading every model: {seconds(lambda: warm(Settings.from_environment())):.1f} s")
+    with_heatmaps(breastcad.read_ultrasound(scans[0]))
+    whole = min(seconds(lambda: with_heatmaps(breastcad.read_cesm(*large))) for _ in range(3))
+    print(f"3,000 × 4,000 DICOM pair: {whole:.2f} s")
     print(f"Peak memory so far, with every model loaded: {peak_gigabytes():.2f} GB")
-    race("Ultrasound", lambda: read(breastcad.read_ultrasound(scan)), plain_ultrasound())
-    race("CESM, two views", lambda: read(breastcad.read_cesm(*pair)), plain_cesm())
+
+    from benchmarks import plain
+
+    ultrasound, cesm = plain.ultrasound(), plain.cesm()
+    ours, theirs = (itertools.cycle(scans[::2]) for _ in range(2))
+    race(
+        "Ultrasound, and its paper's pipeline",
+        20,
+        lambda: with_heatmaps(breastcad.read_ultrasound(next(ours))),
+        lambda: ultrasound(next(theirs)),
+    )
+    race(
+        "CESM's two views, and its paper's pipeline",
+        5,
+        lambda: with_heatmaps(breastcad.read_cesm(*pair)),
+        lambda: cesm(pair),
+    )
+    cold_start(scans[0], folder)
+    two_batches(scans, folder)
 
 
 if __name__ == "__main__":

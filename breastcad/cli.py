@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import io
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,6 +18,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal can show every file's name
         sys.stdout.reconfigure(errors="replace")
+    # The libraries read these as they load. A thread that spins while it waits would take its core
+    # from other programs, and NumPy's work is too small to share out.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         from breastcad import commands
 
@@ -99,10 +104,26 @@ def _parser() -> argparse.ArgumentParser:
             help="of a CSV manifest that is not UTF-8 or UTF-16, such as cp1250 or shift_jis",
         )
 
-    examples = command("examples", "copy credited example cases out of your own downloads", False)
-    examples.add_argument("data", type=Path, metavar="DATA", help="holds BrEaST, CDD-CESM or both")
+    examples = command("examples", "get real example cases for the app, with their credits", False)
+    origin = examples.add_mutually_exclusive_group(required=True)
+    origin.add_argument(
+        "data", type=Path, nargs="?", metavar="DATA", help="your copy of BrEaST, CDD-CESM or both"
+    )
+    origin.add_argument(
+        "--download", action="store_true", help="fetch BrEaST (about 70 MB) from its publisher"
+    )
     examples.add_argument(
         "--out", type=Path, default="examples", metavar="DIR", help="default: examples"
+    )
+
+    space = command("space", "host the app as a Hugging Face Space", False)
+    space.add_argument("name", metavar="USER/NAME")
+    space.add_argument("--dry-run", type=Path, metavar="DIR", help="stage it there; send nothing")
+    space.add_argument(
+        "--hardware",
+        choices=("zero", "cpu"),
+        default="zero",
+        help="ZeroGPU (the default), which a free account can use; or CPU, which needs a paid plan",
     )
 
     listen = command("listen", "run a DICOM node that reads studies and sends the results back")

@@ -16,37 +16,42 @@ from pathlib import Path
 from breastcad import disk
 from breastcad.calibration.decisions import BALANCED, SENSITIVE, SPECIFIC, parse_category
 from breastcad.calibration.site import (
-    FILE_VARIABLE,
-    active_site_calibration,
+    read_site_calibration,
     write_site_calibration,
 )
 from breastcad.errors import BreastCADError
 from breastcad.imaging.collect import collect
-from breastcad.imaging.scan import Kind, Labels, Side
+from breastcad.imaging.kinds import Kind
+from breastcad.imaging.scan import Labels, Side
 from breastcad.imaging.unpacked import unpacking_folder
+from breastcad.models.specs import fetch_shared
 from breastcad.reading.record import READ, REFUSED
 from breastcad.reading.result import Reading
+from breastcad.settings import Settings
 
 _POINTS = {"sensitive": SENSITIVE, "balanced": BALANCED, "specific": SPECIFIC}
 
 
 def run(args: Namespace) -> int:
-    if args.command == "calibrate":
-        os.environ.pop(FILE_VARIABLE, None)  # a new calibration starts from the model's own scale
+    settings = Settings.from_environment()
+    if args.command == "calibrate":  # a new calibration starts from the model's own scale
+        settings = settings.model_copy(update={"calibration": None})
     elif getattr(args, "calibration", None):
-        os.environ[FILE_VARIABLE] = args.calibration
-    active_site_calibration()  # fails now, rather than at the first reading
-    commands = (app, read, batch, audit, calibrate, study, examples, listen)
-    return next(command for command in commands if command.__name__ == args.command)(args) or 0
+        settings = settings.model_copy(update={"calibration": Path(args.calibration)})
+    read_site_calibration(settings.calibration)  # fails now, rather than at the first reading
+    if args.command in ("read", "batch", "listen"):
+        fetch_shared(settings)
+    commands = (app, read, batch, audit, calibrate, study, examples, space, listen)
+    return {each.__name__: each for each in commands}[args.command](args, settings) or 0
 
 
-def app(_: Namespace) -> None:
+def app(_: Namespace, settings: Settings) -> None:
     from breastcad.ui.launch import launch
 
-    launch()
+    launch(settings)
 
 
-def read(args: Namespace) -> int:
+def read(args: Namespace, settings: Settings) -> int:
     from breastcad.batch.manifest import print_note
     from breastcad.export.text import report_text
     from breastcad.reading.opinion import with_opinion
@@ -64,7 +69,7 @@ def read(args: Namespace) -> int:
     with _ending_tidily(), unpacking_folder() as scratch:
         found = collect(args.files, scratch, note=print_note)
         sources = [replace(source, given=given, frame=args.frame) for source in found]
-        readings = read_study(sources, args.same_lesion, heatmaps=bool(args.pdf))
+        readings = read_study(sources, settings, args.same_lesion, heatmaps=bool(args.pdf))
         readings = [reading.at(_POINTS[args.operating_point]) for reading in readings]
         if args.birads:
             readings = [with_opinion(r, args.birads) if r.status == READ else r for r in readings]
@@ -78,7 +83,7 @@ def read(args: Namespace) -> int:
     return status or (2 if any(reading.status == REFUSED for reading in readings) else 0)
 
 
-def batch(args: Namespace) -> int:
+def batch(args: Namespace, settings: Settings) -> int:
     from breastcad.batch.manifest import print_note, read_manifest
     from breastcad.batch.runner import UNFINISHED, run_batch
     from breastcad.reading.case import cases_of_files
@@ -92,30 +97,32 @@ def batch(args: Namespace) -> int:
             cases, origin = read_manifest(args.input, args.encoding), args.input.parent
         if not cases:
             raise BreastCADError(f"{args.input.name} holds no images.")
-        statuses = run_batch(cases, args.out, _POINTS[args.operating_point], origin, print_note)
+        point = _POINTS[args.operating_point]
+        statuses = run_batch(cases, args.out, settings, point, origin, print_note)
     print(f"{statuses[READ]} read, {statuses[REFUSED]} refused.", file=sys.stderr)
     if statuses[UNFINISHED]:
         print(f"{statuses[UNFINISHED]} left unread: run the batch again.", file=sys.stderr)
     return 1 if statuses[UNFINISHED] else 0
 
 
-def audit(args: Namespace) -> None:
+def audit(args: Namespace, settings: Settings) -> None:
     from breastcad.evaluation.audit import audit_html
     from breastcad.evaluation.labelled import read_labelled
 
     _check_output(args.out, [args.manifest])
-    html = audit_html(*read_labelled(args.manifest, args.encoding, args.out.parent))
+    labelled, left_out = read_labelled(args.manifest, args.encoding, args.out.parent, settings)
+    html = audit_html(labelled, left_out, settings)
     with disk.writing(args.out), disk.replacing(args.out) as path:
         path.write_text(html, "utf-8", errors="replace")
     _print(f"Wrote {args.out}")
 
 
-def calibrate(args: Namespace) -> None:
+def calibrate(args: Namespace, settings: Settings) -> None:
     from breastcad.evaluation.labelled import as_table, read_labelled
     from breastcad.evaluation.recalibrate import fit_site_calibration
 
     _check_output(args.out, [args.manifest])
-    labelled, left_out = read_labelled(args.manifest, args.encoding, args.out.parent)
+    labelled, left_out = read_labelled(args.manifest, args.encoding, args.out.parent, settings)
     calibration, told = fit_site_calibration(as_table(labelled), args.sensitivity)
     with disk.writing(args.out), disk.replacing(args.out) as path:
         write_site_calibration(calibration, path)
@@ -123,33 +130,54 @@ def calibrate(args: Namespace) -> None:
         _print(line)
     _print(
         f"Wrote {args.out} from {len(labelled)} readings ({len(left_out)} left out). Use it with "
-        f"--calibration, or set {FILE_VARIABLE}."
+        "--calibration, or set BREASTCAD_CALIBRATION."
     )
 
 
-def study(args: Namespace) -> None:
+def study(args: Namespace, settings: Settings) -> None:
     from breastcad import study_commands
 
-    _print(getattr(study_commands, args.step)(args))
+    _print(getattr(study_commands, args.step)(args, settings))
 
 
-def examples(args: Namespace) -> None:
-    from breastcad.ui.examples import copy_examples
+def examples(args: Namespace, settings: Settings) -> None:
+    from breastcad.cases.example_download import download_with_a_bar, what_is_fetched
+    from breastcad.cases.examples import copy_examples
+    from breastcad.imaging.data_folder import images_under
 
-    disk.check_folder(args.out)
-    with disk.writing(args.out):
-        count = copy_examples(args.data, args.out)
+    if args.download:
+        print(f"Downloading {what_is_fetched(settings)}", file=sys.stderr)
+        with _ending_tidily():
+            count = download_with_a_bar(args.out, settings)
+    else:
+        disk.check_folder(args.out)
+        with disk.writing(args.out):
+            count = copy_examples(images_under(args.data), args.out, settings)
     _print(f"Wrote {count} examples and their credits to {args.out}")
 
 
-def listen(args: Namespace) -> None:
+def space(args: Namespace, _: Settings) -> None:
+    from breastcad import hosting
+
+    hosting.check_name(args.name)
+    if args.dry_run:
+        hosting.stage(args.dry_run, args.hardware)
+        return _print(f"Staged the Space in {args.dry_run}. Nothing was sent.")
+    with _ending_tidily(), unpacking_folder() as folder:
+        hosting.stage(folder, args.hardware)
+        return _print(f"Pushed. It is building at {hosting.push(folder, args.name, args.hardware)}")
+
+
+def listen(args: Namespace, settings: Settings) -> None:
     from breastcad.pacs.node import Node, Peer
     from breastcad.pacs.spool import Spool
 
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("breastcad").setLevel(logging.INFO)
     own, senders = Peer.parse(f"{args.title}@{args.host}:{args.port}"), map(Peer.parse, args.allow)
-    node = Node(own, list(senders), Peer.parse(args.send_to), Spool(args.store), args.wait)
+    node = Node(
+        own, list(senders), Peer.parse(args.send_to), Spool(args.store), args.wait, settings
+    )
     stop = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
     node.serve(stop)

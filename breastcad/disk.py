@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import hashlib
 import os
 import secrets
 import shutil
@@ -21,7 +22,7 @@ _CAUSES = {
     errno.ENOTDIR: "a file stands where its folder should be",
 }
 _TRIAL_BYTES = 4096
-PARTIAL = ".partial"
+PARTIAL, LOCK = ".partial", "lock"
 
 
 class DiskError(BreastCADError):
@@ -100,6 +101,25 @@ def exclusive(lock_file: Path, if_taken: str) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def content_of(path: Path) -> str:
+    """The file's SHA-256, by which it is known again under any name."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def remove_abandoned(own: Path, prefix: str, held: str) -> None:
+    """Remove the folders beside `own` whose lock is free, and so have no living owner.
+
+    Each has a LOCK, and a subfolder `held` that is made once the lock is taken.
+    """
+    for folder in own.parent.glob(f"{prefix}*"):
+        with contextlib.suppress(OSError, BreastCADError):  # another user's, or still in use
+            if folder != own and not folder.is_symlink() and (folder / held).is_dir():
+                with exclusive(folder / LOCK, "in use"):
+                    shutil.rmtree(folder / held)
+                shutil.rmtree(folder)
 
 
 def _try_writing(folder: Path) -> None:

@@ -1,5 +1,10 @@
 """Errors whose message is written for the user."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
 
 class BreastCADError(Exception):
     """Something the user can put right; the message names the cause."""
@@ -26,3 +31,9 @@ class MissingExtraError(BreastCADError):
             f"This needs the package {package}, from BreastCAD's '{extra}' extra. "
             f'In a clone, run: pip install ".[{extra}]"'
         )
+
+
+def faults_of(error: "ValidationError") -> str:
+    """The first few, each with the place where it lies, and without the values at fault."""
+    faults = [(".".join(map(str, each["loc"])), each["msg"]) for each in error.errors()[:3]]
+    return "; ".join(f"{place}: {fault}" if place else fault for place, fault in faults)

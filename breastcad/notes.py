@@ -71,6 +71,11 @@ class Note:
         """Whether the model should not be relied on for a case that has this note."""
         return self.why in _UNTRAINED or self.why in _DEFERRING
 
+    @property
+    def gives_the_reading_away(self) -> bool:
+        """Any other note is about the images, and is shown before a reader's first opinion."""
+        return self.why in _ABOUT_THE_CALL
+
     def __str__(self) -> str:
         return sentences([self])[0]
 
@@ -119,6 +124,14 @@ _DEFERRING = {
     Why.IMAGES_DISAGREE: "{files} were read as one lesion, but the model sees them very "
     "differently. Check that they show the same lesion, or read them apart.",
     Why.TOO_CLOSE: "The probability is in the range where the model is most often wrong.",
+}
+_ABOUT_THE_CALL = {
+    Why.IMAGES_DISAGREE,
+    Why.NON_ENHANCING_NOT_EXCLUDED,
+    Why.TOO_CLOSE,
+    Why.SITE_CALIBRATED,
+    Why.SITE_CALIBRATION_OUTDATED,
+    Why.NO_SUCH_OPERATING_POINT,
 }
 _WORDS = {
     **_UNTRAINED,

@@ -7,14 +7,15 @@ from breastcad import disk
 from breastcad.batch.manifest import print_note
 from breastcad.cases import study
 from breastcad.errors import BreastCADError
+from breastcad.settings import Settings
 
 
-def create(args: Namespace) -> str:
+def create(args: Namespace, settings: Settings) -> str:
     from breastcad.evaluation.labelled import read_labelled
 
     study.check_new(args.out, args.readers)
     disk.check_folder(args.out)
-    labelled, left_out = read_labelled(args.manifest, args.encoding, args.out)
+    labelled, left_out = read_labelled(args.manifest, args.encoding, args.out, settings)
     for case, why in left_out:
         print_note(f"{case} is left out. {why}")
     if len({each.label == "malignant" for each in labelled}) < 2:
@@ -30,19 +31,19 @@ def create(args: Namespace) -> str:
     return "\n".join([made, *lines])
 
 
-def password(args: Namespace) -> str:
+def password(args: Namespace, settings: Settings) -> str:
     new = study.new_password(study.open_study(args.folder), args.reader)
     return f"{args.reader}: {new}"
 
 
-def serve(args: Namespace) -> str:
+def serve(args: Namespace, settings: Settings) -> str:
     from breastcad.ui.launch import launch_study
 
-    launch_study(study.open_study(args.folder))
+    launch_study(study.open_study(args.folder), settings)
     return ""
 
 
-def analyse(args: Namespace) -> str:
+def analyse(args: Namespace, settings: Settings) -> str:
     from breastcad.evaluation import reader_study
 
     ratings, out = reader_study.ratings_of(study.open_study(args.folder)), args.out or args.folder

@@ -5,9 +5,11 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from breastcad.imaging.data_folder import images_under
+from breastcad.imaging.kinds import Kind
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.phantoms import cesm_phantom, save_phantom, ultrasound_phantom
-from breastcad.imaging.scan import Kind, View
+from breastcad.imaging.scan import View
 from breastcad.reading import loaded
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -16,9 +18,13 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def own_store(tmp_path_factory):
-    """No test, nor any app that it starts, touches the user's saved lists."""
+    """No test, nor any app that it starts, touches the user's saved lists or a publisher."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("BREASTCAD_STORE", str(tmp_path_factory.mktemp("store")))
+        shared = tmp_path_factory.getbasetemp()  # by the workers, so that one export serves all
+        shared = shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared
+        patch.setenv("BREASTCAD_CACHE", str(shared / "cache"))
+        patch.setenv("BREASTCAD_EXAMPLES_URL", (tmp_path_factory.mktemp("none") / "a.zip").as_uri())
         yield
 
 
@@ -31,10 +37,8 @@ def data():
 
 @pytest.fixture(scope="session")
 def real(data):
-    """A real image by its stem. The examples (case001, case005, P3, P5) were never trained on."""
-    from breastcad.imaging.data_folder import data_images
-
-    return lambda stem: data_images()[stem].resolve()
+    """A real image by its stem. The cards' examples were never trained on."""
+    return lambda stem: images_under(data)[stem].resolve()
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,8 @@ import pydicom
 from PIL import Image
 from pydicom import Dataset, encaps, uid
 
+from breastcad.imaging.phantoms import ultrasound_phantom
+
 SOP_CLASSES = {
     "US": uid.UltrasoundImageStorage,
     "MG": uid.DigitalMammographyXRayImageStorageForPresentation,
@@ -265,3 +267,21 @@ def on_detector(grey, left=0, top=60):
     plate[top : top + height, left : left + width] = grey
     cv2.putText(plate, "L CC", (left + width + 180, 70), 0, 2, 255, 7)
     return plate, (left, top)
+
+
+def video(frames, path):
+    codec = cv2.VideoWriter.fourcc(*("mp4v" if path.suffix == ".mp4" else "MJPG"))
+    writer = cv2.VideoWriter(str(path), codec, 10, frames[0].shape[::-1])
+    for frame in frames:
+        writer.write(rgb(frame))
+    writer.release()
+    return path
+
+
+def sweep(count=20, clearest=5):
+    """Ultrasound frames, of which only those within one of `clearest` show a mass."""
+    mass = ultrasound_phantom(True)
+    tissue = np.hstack(
+        [mass[:, :145], mass[:, 435:], mass[:, 435:][:, ::-1], mass[:, :145][:, ::-1]]
+    )
+    return [mass if abs(frame - clearest) <= 1 else tissue for frame in range(1, count + 1)]

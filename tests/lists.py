@@ -13,6 +13,7 @@ from breastcad.imaging.collect import Source
 from breastcad.reading import pipeline
 from breastcad.reading.record import ImageFacts
 from breastcad.reading.result import Picture, Reading
+from breastcad.settings import Settings
 from breastcad.ui import actions
 from breastcad.ui.open_case import finding_key
 from breastcad.ui.open_list import OpenList, Screen
@@ -29,7 +30,7 @@ def groups_read(monkeypatch):
     """The names of the files of each group that has been read."""
     read = []
 
-    def read_group(images, heatmaps=True):
+    def read_group(images, settings, heatmaps=True):
         read.append(names := [image.scan.name for image in images])
         found = replace(lesion(0.1 if "oval" in names[0] else 0.6), marks=(mark(names[0]),))
         return Reading(
@@ -37,7 +38,7 @@ def groups_read(monkeypatch):
             images[0].kind.modality,
             side=images[0].side,
             model_name="made-up",
-            images=tuple(ImageFacts(i.scan.name, i.kind, i.view) for i in images),
+            images=tuple(ImageFacts(i.scan.name, i.kind, i.view, i.scan.frame) for i in images),
             candidates=(found,),
             rules=RULES,
             pictures=tuple(Picture(i.scan, i.kind, i.view, i.prepared.framing) for i in images),
@@ -46,13 +47,13 @@ def groups_read(monkeypatch):
     for module in (pipeline, pictures):
         monkeypatch.setattr(module, "read_group", read_group)
     monkeypatch.setattr("breastcad.ui.viewer._signed_maps", lambda *_: {})
-    monkeypatch.setattr("breastcad.ui.detail._similar_figures", lambda _: "")
+    monkeypatch.setattr("breastcad.ui.detail._similar_figures", lambda *_: "")
     return read
 
 
 @pytest.fixture
 def service(tmp_path, groups_read):
-    return CaseService(Store(tmp_path / "store"))
+    return CaseService(Store(tmp_path / "store"), Settings.from_environment())
 
 
 def source(name):
@@ -66,7 +67,7 @@ def uploaded(folder, *names):
 
 
 def settle(service):
-    while backlog.read_a_round(service.store):
+    while backlog.read_a_round(service.store, service.settings):
         pass
 
 

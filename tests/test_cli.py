@@ -79,8 +79,6 @@ def test_a_missing_extra_is_named(phantoms, tmp_path):
     assert done.returncode == 1 and "highdicom" in done.stderr and "'pacs' extra" in done.stderr
 
 
-def test_examples_are_copied_with_credit_and_only_under_cc_by(data, tmp_path):
-    assert main(["examples", str(data), "--out", str(tmp_path)]) == 0
-    names = {path.stem for path in tmp_path.iterdir()}
-    assert {"case005", "P3_L_CM_CC"} <= names and "normal (10)" not in names
-    assert "Khaled et al." in (tmp_path / "CREDITS.md").read_text("utf-8")
+def test_a_setting_that_cannot_be_used_is_named(monkeypatch, capsys):
+    monkeypatch.setenv("BREASTCAD_KEEP_MINUTES", "soon")
+    assert main(["app"]) == 2 and "BREASTCAD_KEEP_MINUTES" in capsys.readouterr().err

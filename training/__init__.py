@@ -1,1 +1,1 @@
-"""Rebuilds BreastCAD's weights, and reruns the two papers behind it."""
+"""Only the entry point of `python -m training`."""

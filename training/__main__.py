@@ -1,55 +1,8 @@
-"""python -m training: list the recipes, run one, or rewrite the results page from the cards."""
+"""`python -m training`. The code is in breastcad/training."""
 
-import argparse
-import importlib
 import sys
-from collections.abc import Sequence
-from pathlib import Path
 
-from breastcad.errors import BreastCADError
-from training.recipe import Run, read_recipe, recipe_names
-
-# Each module has a `train(run)`. They are imported on demand, as torch is slow to load.
-TASKS = {
-    "ultrasound": "training.shipped.ultrasound",
-    "cesm": "training.shipped.cesm",
-    "guard": "training.shipped.guard",
-    "cesm-paper": "training.papers.cesm",
-    "ultrasound-paper": "training.papers.ultrasound",
-}
-
-
-def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser("python -m training", description="Train BreastCAD's models.")
-    commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("list", help="list the recipes")
-    commands.add_parser("results", help="print the shipped bundles' cards as Markdown")
-    run = commands.add_parser("run", help="train and evaluate a recipe")
-    run.add_argument("recipe", help="a name from `list`, or a .toml file")
-    run.add_argument("--data", type=Path, required=True, help="the folder that holds the data")
-    run.add_argument("--out", type=Path, required=True, help="the folder to write")
-    run.add_argument("--quick", action="store_true", help="a small sample, to prove the path")
-    run.add_argument(
-        "--set", action="append", default=[], metavar="KEY=VALUE", help="change a setting (TOML)"
-    )
-    args = parser.parse_args(argv)
-    try:
-        if args.command == "list":
-            for name in recipe_names():
-                print(f"{name:28}{read_recipe(name)['description']}")
-        elif args.command == "results":
-            from training.shipped.publish import results_page
-
-            print(results_page(), end="")
-        else:
-            settings = read_recipe(args.recipe, args.quick, args.set)
-            job = Run(Path(args.recipe).stem, settings, args.data, args.out, args.quick)
-            importlib.import_module(TASKS[settings["task"]]).train(job)
-    except BreastCADError as error:
-        print(error, file=sys.stderr)
-        return 2
-    return 0
-
+from breastcad.training.cli import main
 
 if __name__ == "__main__":
     sys.exit(main())

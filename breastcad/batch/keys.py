@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from breastcad.calibration.decisions import BALANCED
+from breastcad.disk import content_of
 from breastcad.imaging import limits
 from breastcad.imaging.collect import Source
 from breastcad.reading.case import Case
@@ -80,8 +81,7 @@ def _content(path: Path) -> str:
         if path.is_file():
             if (size := path.stat().st_size) > limits.FILE_BYTES:
                 return f"{size} bytes"
-            with path.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest()
+            return content_of(path)
     return ""
 
 

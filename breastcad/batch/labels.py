@@ -6,7 +6,8 @@ from typing import TypeVar
 
 from breastcad.batch.tables import Row
 from breastcad.errors import BreastCADError
-from breastcad.imaging.scan import Kind, Labels, Modality, Side, View
+from breastcad.imaging.kinds import Kind, Modality
+from breastcad.imaging.scan import Labels, Side, View
 
 T = TypeVar("T")
 

@@ -15,6 +15,7 @@ from breastcad.calibration.decisions import BALANCED
 from breastcad.imaging.collect import NoteTaker, no_note
 from breastcad.reading.case import Case, read_case
 from breastcad.reading.failure import Failure, PassingFailure
+from breastcad.settings import Settings
 
 UNFINISHED = "unfinished"  # counts the cases that have no row, because the machine failed
 
@@ -22,6 +23,7 @@ UNFINISHED = "unfinished"  # counts the cases that have no row, because the mach
 def run_batch(
     cases: Sequence[Case],
     out: Path,
+    settings: Settings,
     operating_point: str = BALANCED,
     origin: Path | None = None,
     note: NoteTaker = no_note,
@@ -44,20 +46,20 @@ def run_batch(
         failed = [
             item
             for item in tqdm(todo, "Cases", len(cases), initial=len(cases) - left, disable=None)
-            if _finish(item, output, operating_point, statuses)
+            if _finish(item, output, settings, operating_point, statuses)
         ]
         for item in failed:  # what was short or away may be back by now
-            if failure := _finish(item, output, operating_point, statuses):
+            if failure := _finish(item, output, settings, operating_point, statuses):
                 note(f"{failure.case} was not read. {failure.message}")
                 statuses[UNFINISHED] += 1
     return statuses
 
 
 def _finish(
-    item: Keyed, output: Output, operating_point: str, statuses: Counter[str]
+    item: Keyed, output: Output, settings: Settings, operating_point: str, statuses: Counter[str]
 ) -> PassingFailure | None:
     """Write the case's rows and count them, or return what prevents that for now."""
-    readings, key = read_case(item.case), item.key
+    readings, key = read_case(item.case, settings), item.key
     for reading in readings:
         if isinstance(reading, PassingFailure):
             return reading

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pydantic import TypeAdapter
 
 from breastcad.calibration.logistic import Logistic, Numbers, logit
 from breastcad.errors import BreastCADError
@@ -50,12 +51,10 @@ class Decisions:
 
     @classmethod
     def from_dict(cls, entry: dict[str, Any]) -> "Decisions":
-        fits = Logistic(**entry["abnormal"]), Logistic(**entry["malignant_if_abnormal"])
-        limits = entry.get("rules", entry)  # format 1 has them at the top
-        points, reader = limits["operating_points"], limits.get("with_reader")
-        mark_from = limits.get("mark_from", points[BALANCED])
-        rules = Rules(points, limits["defer_within"], mark_from, reader and Logistic(**reader))
-        return cls(*fits, rules, entry.get("benign_worth", 0.0), entry.get("abnormal_threshold"))
+        if "rules" not in entry:  # format 1 has them at the top, and marks at the balanced point
+            balanced = entry.get("operating_points", {}).get(BALANCED)
+            entry = entry | {"rules": {"mark_from": balanced} | entry}
+        return TypeAdapter(cls).validate_python(entry)
 
     def probabilities(self, scores: Mapping[str, Any]) -> dict[str, Numbers]:
         """A product, so that malignant can never exceed abnormal."""

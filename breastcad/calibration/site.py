@@ -1,18 +1,19 @@
 """A hospital's own recalibration of a model's probabilities."""
 
 import json
-import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from breastcad.calibration.logistic import Logistic, Numbers, logit, sigmoid
-from breastcad.errors import BreastCADError, ModelError
+from breastcad.errors import BreastCADError, ModelError, faults_of
 
-READABLE = (1, 2)  # format 2 adds a threshold, and is written only where there is one
-FILE_VARIABLE = "BREASTCAD_CALIBRATION"
+FORMAT = 2  # adds a threshold, and is written only where there is one
+_Share = Annotated[float, Field(gt=0, le=1)]
 FEWEST_OF_EACH = 30  # patients with and without the outcome; fewer make the slope mostly noise
 
 
@@ -20,19 +21,16 @@ FEWEST_OF_EACH = 30  # patients with and without the outcome; fewer make the slo
 class Line:
     """A straight line on the logit scale. It rises, so cases keep their order."""
 
-    slope: float
-    intercept: float
+    slope: Annotated[FiniteFloat, Field(gt=0)]
+    intercept: FiniteFloat
     cases: int
     prevalence: float
-    sensitivity: float | None = None  # that the site asked for
-    threshold: float | None = None  # that gives it, on the model's own scale
+    sensitivity: _Share | None = None  # that the site asked for
+    threshold: _Share | None = None  # that gives it, on the model's own scale
 
     def __post_init__(self) -> None:
-        if not (self.slope > 0 and np.isfinite([self.slope, self.intercept]).all()):
-            raise ValueError("the slope must be positive, and both numbers finite")
-        asked = (self.sensitivity, self.threshold)
-        if asked != (None, None) and not all(value and 0 < value <= 1 for value in asked):
-            raise ValueError("the sensitivity and its threshold must both be from 0 to 1")
+        if (self.sensitivity is None) != (self.threshold is None):
+            raise ValueError("a sensitivity needs its threshold")
 
     @property
     def point(self) -> str:
@@ -53,9 +51,16 @@ class Line:
         return cls(fitted.weights["logit"], fitted.bias, len(truth), float(truth.mean()))
 
 
-SiteCalibration = dict[
-    str, dict[str, Line]
-]  # a model's name and version, then a probability's name
+# By a model's name and version, and then by a probability's name.
+SiteCalibration = dict[str, dict[str, Line]]
+
+
+class _Versioned(BaseModel):
+    format: Annotated[int, Field(ge=1)]
+
+
+class _Stored(_Versioned):
+    models: SiteCalibration
 
 
 def write_site_calibration(calibration: SiteCalibration, path: Path) -> None:
@@ -67,24 +72,22 @@ def write_site_calibration(calibration: SiteCalibration, path: Path) -> None:
     path.write_text(json.dumps({"format": version, "models": models}, indent=1) + "\n", "utf-8")
 
 
-def active_site_calibration() -> SiteCalibration:
-    """The file that the environment names, or nothing."""
-    if not (name := os.environ.get(FILE_VARIABLE)):
+def read_site_calibration(path: Path | None) -> SiteCalibration:
+    """Empty where there is no file to read."""
+    if path is None:
         return {}
     try:
-        stored = json.loads(Path(name).read_text("utf-8-sig"))
-        if stored["format"] not in READABLE:
+        text = path.read_text("utf-8-sig")
+        if (version := _Versioned.model_validate_json(text).format) > FORMAT:
             raise ModelError(
-                f"The site calibration is in format {stored['format']}, which needs a later "
-                "release of BreastCAD."
+                f"The site calibration is in format {version}, which needs a later release of "
+                "BreastCAD."
             )
-        return {
-            model: {key: Line(**line) for key, line in lines.items()}
-            for model, lines in stored["models"].items()
-        }
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        return _Stored.model_validate_json(text).models
+    except (OSError, ValueError) as error:
+        fault = faults_of(error) if isinstance(error, ValidationError) else error
         raise ModelError(
-            f"The site calibration {name} can't be read.",
-            f"The fault is: {error}. Write it again with `breastcad calibrate`, or unset "
-            f"{FILE_VARIABLE}.",
+            f"The site calibration {path} can't be read.",
+            f"The fault is: {fault}. Write it again with `breastcad calibrate`, or unset "
+            "BREASTCAD_CALIBRATION.",
         ) from error

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from breastcad.cases import files, lists, readings
 from breastcad.cases.store import Store
 from breastcad.cases.turns import MODELS, Urgency
-from breastcad.errors import ModelError
 from breastcad.reading.case import Case, read_case
-from breastcad.reading.failure import PassingFailure
+from breastcad.reading.failure import PassingFailure, guarded
+from breastcad.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ def waiting(store: Store, list_id: str) -> Waiting:
         return Waiting(*database.execute(query, (list_id,)).fetchone())
 
 
-def read_a_round(store: Store, failed_too: bool = False) -> bool:
+def read_a_round(store: Store, settings: Settings, failed_too: bool = False) -> bool:
     """One tie of every list that has any; returns whether one was read."""
     # A correction goes before the files that have never been read.
     query = (
@@ -33,17 +33,16 @@ def read_a_round(store: Store, failed_too: bool = False) -> bool:
     with store.reading() as database:
         rows = database.execute(query, (failed_too,)).fetchall()
     firsts = {row["id"]: row for row in reversed(rows)}.values()
-    return sum(_read(store, lists.from_row(row), row["tie"], row["turn"]) for row in firsts) > 0
+    read = [_read(store, settings, lists.from_row(row), row["tie"], row["turn"]) for row in firsts]
+    return any(read)
 
 
-def _read(store: Store, of: lists.CaseList, tie: str, turn: int) -> bool:
+def _read(store: Store, settings: Settings, of: lists.CaseList, tie: str, turn: int) -> bool:
     tied = [file for file in files.files_of(store, of.id) if file.tie == tie]
-    try:
-        with MODELS.take(Urgency.BACKLOG):
-            read = read_case(Case(tuple(file.source(store) for file in tied))) if tied else []
-        failure = next((each.message for each in read if isinstance(each, PassingFailure)), "")
-    except ModelError as error:
-        failure = error.cause
+    case = Case(tuple(file.source(store) for file in tied))
+    with MODELS.take(Urgency.BACKLOG):
+        read = guarded(lambda: read_case(case, settings)) if tied else []
+    failure = next((each.message for each in read if isinstance(each, PassingFailure)), "")
     with store.writing() as database:
         if failure:
             database.execute("UPDATE unread SET failure = ? WHERE turn = ?", (failure, turn))

@@ -7,11 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from breastcad.cases.lists import CaseList, Purpose
-from breastcad.cases.store import Store, content_of
+from breastcad.cases.store import Store
+from breastcad.disk import content_of
 from breastcad.errors import RefusedError
 from breastcad.imaging import limits
 from breastcad.imaging.collect import Source
-from breastcad.imaging.scan import Kind, Labels, Modality, Side, View
+from breastcad.imaging.kinds import Kind, Modality
+from breastcad.imaging.scan import Labels, Side, View
 from breastcad.reading.case import tie_of
 
 CHOICES = {"kind": tuple(Kind), "side": tuple(Side), "view": tuple(View)}
@@ -39,7 +41,9 @@ class ListedFile:
         )
         cleared = frozenset(self.said) - set(said)
         path = store.image(self.content or "none")
-        return Source(path, self.name, given, self.frame, self.problem, cleared=cleared)
+        return Source(
+            path, self.name, given, self.frame, self.problem, cleared=cleared, survey=True
+        )
 
 
 def files_of(store: Store, list_id: str) -> list[ListedFile]:
@@ -98,18 +102,18 @@ def add(store: Store, to: CaseList, sources: Sequence[Source]) -> list[str]:
     return repeats
 
 
-def replace_all(store: Store, of: CaseList, sources: Sequence[Source]) -> None:
-    """For a single-case tab, whose files are all read together."""
-    taken: dict[str, str] = {}
-    with store.writing() as database:
-        database.execute("DELETE FROM files WHERE list_id = ?", (of.id,))
-        database.execute("UPDATE cases SET superseded = 1 WHERE list_id = ?", (of.id,))
-        for source in sources:
-            # One picture in two slots is read twice, and warned of.
-            file = _listed(source, of.purpose, dict.fromkeys(taken, "another"))
-            taken[file.name] = file.content
-            insert(store, database, of.id, file, source)
-    store.remove_unlisted_images()
+def as_listed(
+    sources: Sequence[Source], purpose: Purpose, beside: Sequence[ListedFile] = ()
+) -> list[ListedFile]:
+    """For a single-case tab, where one picture that is given twice is read twice, and warned of."""
+    listed = list(beside)
+    for source in sources:
+        listed.append(_listed(source, purpose, {file.name: "another" for file in listed}))
+    return listed[len(beside) :]
+
+
+def set_frame(database: sqlite3.Connection, file: ListedFile, frame: int) -> None:
+    database.execute("UPDATE files SET frame = ? WHERE position = ?", (frame, file.position))
 
 
 def correct(store: Store, list_id: str, position: int, cell: str, value: str) -> None:
@@ -157,7 +161,9 @@ def _listed(source: Source, purpose: Purpose, taken: dict[str, str]) -> ListedFi
     names = itertools.chain([own], (f"{own} ({number})" for number in itertools.count(2)))
     name = next(name for name in names if taken.get(name, content) == content)
     said = {cell: str(value) for cell, value in vars(source.given).items() if value}
-    tie = tie_of(replace(source, name=name)) if purpose is Purpose.WORKLIST else ""
+    tie = name if purpose is Purpose.ULTRASOUND else ""  # the CESM tab holds one patient
+    if purpose is Purpose.WORKLIST:
+        tie = tie_of(replace(source, name=name))
     problem = problem and problem.encode(errors="replace").decode()
     return ListedFile(name, content, problem, source.frame, said, tie)
 

@@ -11,6 +11,7 @@ from breastcad.cases.store import Store
 from breastcad.reading.identify import identify
 from breastcad.reading.pipeline import read_group
 from breastcad.reading.result import Picture, Reading
+from breastcad.settings import Settings
 
 _MOST_BYTES = 300_000_000  # of pixels and tokens
 _TOKEN_BYTES = 3_000_000  # of one picture, roughly
@@ -26,7 +27,7 @@ class Loaded:
 
     @property
     def size(self) -> int:
-        return sum(picture.scan.pixels.nbytes + _TOKEN_BYTES for picture in self.pictures)
+        return sum(2 * picture.scan.shown.nbytes + _TOKEN_BYTES for picture in self.pictures)
 
 
 class Pictures:
@@ -49,8 +50,8 @@ class Pictures:
                 if full and loaded.used - old.used > _IN_USE_SECONDS:
                     del self._held[key]
 
-    def forget(self, list_id: str) -> None:
-        self._drop(lambda key, _: key[0] == list_id)
+    def forget(self, list_id: str, case_id: str | None = None) -> None:
+        self._drop(lambda key, _: key[0] == list_id and case_id in (None, key[1]))
 
     def forget_unused(self, seconds: float) -> None:
         """A failure is soon forgotten, so that it is tried again."""
@@ -62,16 +63,24 @@ class Pictures:
             self._held = {key: held for key, held in self._held.items() if not goes(key, held)}
 
 
-def pictures_of(
-    store: Store, reading: Reading, files: Mapping[str, ListedFile]
-) -> tuple[Picture, ...]:
-    """Read a stored case's images again, as they were read then."""
-    images = []
+def read_again(
+    store: Store, reading: Reading, files: Mapping[str, ListedFile], settings: Settings
+) -> Reading:
+    """A stored case's images, at the kind, view and frame that the reading has for each."""
+    images, samples = [], {picture.scan.name: picture.scan.samples for picture in reading.pictures}
     for image in reading.images:
-        source = replace(files[image.file].source(store), frame=image.frame)
+        source = files[image.file].source(store)
         given = replace(source.given, kind=image.kind, view=image.view)
-        images.append(identify(replace(source, given=given)))
-    again = read_group(images)
+        known = samples.get(image.file, ())
+        source = replace(source, given=given, frame=image.frame, samples=known)
+        images.append(identify(source, settings))
+    return read_group(images, settings)
+
+
+def pictures_of(
+    store: Store, reading: Reading, files: Mapping[str, ListedFile], settings: Settings
+) -> tuple[Picture, ...]:
+    again = read_again(store, reading, files, settings)
     if again.model == reading.model:
         return again.pictures
     # Another model's features would not explain this reading.

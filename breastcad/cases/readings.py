@@ -14,8 +14,8 @@ from breastcad.cases.files import ListedFile
 from breastcad.cases.lists import CaseList, Purpose
 from breastcad.cases.opinions import FINAL, FIRST, Recorded
 from breastcad.cases.store import Store
+from breastcad.imaging.kinds import Modality
 from breastcad.imaging.names import labels_from_name, residue
-from breastcad.imaging.scan import Modality
 from breastcad.reading.result import Reading
 from breastcad.reading.stored import reading_from_json, reading_to_json
 
@@ -50,6 +50,15 @@ def save_edits(store: Store, case_id: str, edited: Reading) -> None:
         database.execute("UPDATE cases SET reading = ? WHERE id = ?", (_closed(edited), case_id))
 
 
+def save_other_frame(
+    database: sqlite3.Connection, case_id: str, reading: Reading, files: Mapping[str, ListedFile]
+) -> None:
+    """It stays the same case, as the reader's opinions are of the whole clip."""
+    database.execute("UPDATE cases SET reading = ? WHERE id = ?", (_closed(reading), case_id))
+    query = "UPDATE OR IGNORE cases SET fingerprint = ? WHERE id = ?"
+    database.execute(query, (_fingerprint(reading, files), case_id))
+
+
 def save_tie(
     database: sqlite3.Connection,
     of: CaseList,
@@ -66,10 +75,7 @@ def save_tie(
     named, ids = {file.name: file for file in files}, []
     for reading in readings:
         own = [named[image.file] for image in reading.images]
-        held = [
-            (file.name, file.content, i.frame) for file, i in zip(own, reading.images, strict=True)
-        ]
-        fingerprint = _digest(sorted(held) or [tie, reading.case])
+        fingerprint = _fingerprint(reading, named, tie)
         query = "SELECT id, reading FROM cases WHERE list_id = ? AND fingerprint = ?"
         earlier = database.execute(query, (of.id, fingerprint)).fetchone()
         ids.append(earlier["id"] if earlier else secrets.token_hex(8))
@@ -117,6 +123,11 @@ def _opened(stored: str, operating_point: str, given: tuple[Recorded, ...]) -> R
     )
 
 
+def _fingerprint(reading: Reading, files: Mapping[str, ListedFile], tie: str = "") -> str:
+    held = [(image.file, files[image.file].content, image.frame) for image in reading.images]
+    return _digest(sorted(held) or [tie, reading.case])
+
+
 def _closed(reading: Reading) -> str:
     """Opinions have a table of their own, in which they can't be changed."""
     bare = replace(reading, first_opinion=None, final_opinion=None, model_seen_first=None)
@@ -129,7 +140,9 @@ def _with_edits(new: Reading, old: Reading) -> Reading:
         return new
     stale = {"side"} if new.side != old.side else set()
     fields = {name: term for name, term in old.reader_fields.items() if name not in stale}
-    return replace(new, candidates=old.candidates, reader_fields=fields)
+    return replace(
+        new, candidates=old.candidates, reader_fields=fields, reader_scales=old.reader_scales
+    )
 
 
 def _patient_of(

@@ -3,14 +3,13 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
-from breastcad.cases import backlog, files, lists, readings
-from breastcad.cases.lists import CaseList
-from breastcad.cases.pictures import Loaded, Pictures
+from breastcad.cases import backlog, lists, readings
+from breastcad.cases.pictures import Pictures
 from breastcad.cases.store import DATABASE, Store
 from breastcad.errors import BreastCADError
-from breastcad.reading.result import Reading
+from breastcad.settings import Settings
 
 log = logging.getLogger("breastcad.cases")
 _RETRY_SECONDS = 30
@@ -20,12 +19,11 @@ class CaseService:
     def __init__(
         self,
         store: Store,
-        idle_seconds: float = 3600,
+        settings: Settings,
         on_delete: Callable[[str], None] = lambda list_id: None,
     ) -> None:
-        """Pictures leave memory `idle_seconds` after their last use."""
-        self.store, self.pictures = store, Pictures()
-        self._idle_seconds, self._on_delete = idle_seconds, on_delete
+        self.store, self.settings, self.pictures = store, settings, Pictures()
+        self._idle_seconds, self._on_delete = 60 * settings.keep_minutes, on_delete
         self._woken, self._stopped = threading.Event(), threading.Event()
 
     def start(self) -> None:
@@ -38,15 +36,6 @@ class CaseService:
     def stop(self) -> None:
         self._stopped.set()
         self.wake()
-
-    def keep_readings(self, of: CaseList, read: Sequence[Reading]) -> list[str]:
-        """Save the readings of all of a single-case tab's files; returns their cases' ids."""
-        with self.store.writing() as database:
-            ids = readings.save_tie(database, of, "", files.select(database, of.id), read)
-        self.pictures.forget(of.id)
-        for case_id, reading in zip(ids, read, strict=True):
-            self.pictures.put(of.id, case_id, reading, Loaded(reading.pictures))
-        return ids
 
     def delete(self, list_id: str) -> None:
         lists.delete(self.store, list_id)
@@ -67,7 +56,7 @@ class CaseService:
             try:
                 if (self.store.folder / DATABASE).exists():
                     self.expire()
-                    busy = backlog.read_a_round(self.store, retries)
+                    busy = backlog.read_a_round(self.store, self.settings, retries)
             except BreastCADError as error:  # the page says so too, at its next event
                 log.error("%s", error)
             if not busy:

@@ -1,7 +1,6 @@
 """A store: one SQLite file, and a folder of images that are named by their content."""
 
 import contextlib
-import hashlib
 import shutil
 import sqlite3
 from collections.abc import Iterator
@@ -76,11 +75,6 @@ class Store:
                 database.execute("COMMIT")
         except sqlite3.DatabaseError as error:
             raise disk.DiskError(f"{_NAME} can't be used: {error}.") from error
-
-
-def content_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _prepare(database: sqlite3.Connection) -> None:

@@ -12,7 +12,8 @@ from pathlib import Path
 from breastcad.cases import files, lists, readings
 from breastcad.cases.files import ListedFile
 from breastcad.cases.lists import Purpose
-from breastcad.cases.store import DATABASE, Store, content_of
+from breastcad.cases.store import DATABASE, Store
+from breastcad.disk import content_of
 from breastcad.errors import BreastCADError
 from breastcad.imaging.collect import Source
 from breastcad.reading.renaming import with_file_names

@@ -9,24 +9,18 @@ from PIL import Image
 from breastcad.calibration.decisions import CATEGORY_ORDER
 from breastcad.errors import BreastCADError
 from breastcad.evaluation import html, plots
+from breastcad.evaluation.card import with_interval
 from breastcad.evaluation.labelled import CALLED, SUBGROUP, Labelled, LeftOut, as_table
-from breastcad.evaluation.metrics import (
-    Estimate,
-    auc,
-    auc_gain,
-    calibration_slope,
-    ece,
-    estimate,
-    mean,
-)
-from breastcad.export.card import with_interval
+from breastcad.evaluation.metrics import auc, auc_gain, calibration_slope, ece, estimate, mean
 from breastcad.export.overlay import draw_overlay
 from breastcad.export.text import percent
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.scan import Box
 from breastcad.models import bundle
+from breastcad.models.card import Estimate
 from breastcad.preprocessing.framing import Framing
 from breastcad.reading.result import Picture
+from breastcad.settings import Settings
 
 _MOST_SUBGROUPS, _WORST, _THUMBNAIL = 12, 9, 320
 # Where a card has each measure: its section, in an ultrasound or a CESM card, and its row.
@@ -34,11 +28,11 @@ _CARD_AUC = {"Benign against malignant: AUC per image": "All sets", "AUC per bre
 _CARD_POINTS = ("Operating points, among lesions", "Operating points")
 
 
-def audit_html(labelled: Sequence[Labelled], left_out: LeftOut) -> str:
+def audit_html(labelled: Sequence[Labelled], left_out: LeftOut, settings: Settings) -> str:
     parts = [html.tag("p", "Intervals are 95%, from resampling patients.")]
     for model, rows in as_table(labelled).groupby("model"):
         cancer, first = rows.label == "malignant", labelled[rows.index[0]].reading
-        card = bundle.open_bundle(first.model_name).card["metrics"]
+        card = bundle.open_bundle(first.model_name, settings.weights).card["metrics"]
         counts = (
             f"{len(rows)} readings of {rows.group.nunique()} patients; {cancer.sum()} malignant."
         )

@@ -15,6 +15,7 @@ from breastcad.evaluation.saved_scores import SavedScores, Scored
 from breastcad.imaging.collect import Source
 from breastcad.reading.case import Case
 from breastcad.reading.result import Reading
+from breastcad.settings import Settings
 
 SUBGROUP = "by "  # the prefix of every column that the audit splits on
 CALLED = "called at "  # and of each operating point's flags
@@ -33,13 +34,13 @@ class Labelled:
 
 
 def read_labelled(
-    manifest: Path, encoding: str | None, folder: Path
+    manifest: Path, encoding: str | None, folder: Path, settings: Settings
 ) -> tuple[list[Labelled], LeftOut]:
     """The scores are saved in `folder`, so that a second run takes up where this one stops."""
     cases = read_manifest(manifest, encoding)
     if not any(cells["label"] for case in cases for cells in case.facts.values()):
         raise BreastCADError(f"{manifest.name} needs a 'label' column: {', '.join(LABELS)}.")
-    saved = SavedScores(folder / f"{manifest.stem}.scores.jsonl")
+    saved = SavedScores(folder / f"{manifest.stem}.scores.jsonl", settings)
     labelled, left_out = [], []
     for item in tqdm(keyed(cases, BALANCED, None), "Cases", len(cases), disable=None):
         for scored in saved.read(item.case, item.key.case):

@@ -1,25 +1,15 @@
 """Measures of discrimination and calibration, with intervals that resample whole patients."""
 
 from collections.abc import Callable
-from typing import TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import rankdata
 
 from breastcad.calibration.logistic import logit, sigmoid
+from breastcad.models.card import Estimate, Metrics
 
 RESAMPLES = 1000
-
-
-class Estimate(TypedDict):
-    value: float
-    low: float | None
-    high: float | None
-    n: int
-
-
-Metrics = dict[str, dict[str, Estimate]]  # section, then measure
 
 
 def estimate(

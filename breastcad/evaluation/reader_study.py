@@ -10,9 +10,9 @@ from breastcad.cases import study
 from breastcad.cases.opinions import FINAL, FIRST
 from breastcad.cases.store import Store
 from breastcad.evaluation import html, mrmc
-from breastcad.evaluation.metrics import Estimate
-from breastcad.export.card import with_interval
+from breastcad.evaluation.card import with_interval
 from breastcad.export.table import csv_line
+from breastcad.models.card import Estimate
 from breastcad.reading.stored import reading_from_json
 
 UNAIDED, AIDED = "unaided", "aided"

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from breastcad import __version__, disk
-from breastcad.calibration.site import active_site_calibration
+from breastcad.calibration.site import read_site_calibration
 from breastcad.errors import BreastCADError
 from breastcad.models import bundle
 from breastcad.reading.case import Case, read_case
@@ -19,6 +19,7 @@ from breastcad.reading.failure import PassingFailure
 from breastcad.reading.record import READ
 from breastcad.reading.result import Reading
 from breastcad.reading.stored import reading_from_json, reading_to_json
+from breastcad.settings import Settings
 
 FORMAT = 1
 
@@ -30,9 +31,10 @@ class Scored:
 
 
 class SavedScores:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, settings: Settings) -> None:
         disk.check_file(path)
-        self.path, self.reused = path, 0
+        self.path, self.reused, self._settings = path, 0, settings
+        self._site = read_site_calibration(settings.calibration)
         self._lines: dict[str, list[list[str]]] = {}
         for line in path.read_bytes().splitlines() if path.exists() else ():
             with contextlib.suppress(ValueError, KeyError, TypeError):
@@ -43,10 +45,10 @@ class SavedScores:
     def read(self, case: Case, key: str) -> list[Scored]:
         """`key` stands for the case's files and all that is said of them."""
         with contextlib.suppress(KeyError, BreastCADError):
-            saved = [Scored(_calibrated(reading_from_json(r)), p) for r, p in self._lines[key]]
+            saved = [Scored(self._calibrated(r), p) for r, p in self._lines[key]]
             self.reused += 1
             return saved
-        readings = read_case(case)
+        readings = read_case(case, self._settings)
         for failure in (reading for reading in readings if isinstance(reading, PassingFailure)):
             raise disk.DiskError(f"{failure.case}: {failure.message} The rest so far are saved.")
         scored = [Scored(replace(r, pictures=()), _tagged_patient(r)) for r in readings]
@@ -62,12 +64,12 @@ class SavedScores:
         titles = [__version__]
         for name in bundle.NAMES:
             with contextlib.suppress(BreastCADError):  # a reading that needs it says why
-                titles.append(bundle.open_bundle(name).title)
+                titles.append(bundle.open_bundle(name, self._settings.weights).title)
         return titles
 
-
-def _calibrated(reading: Reading) -> Reading:
-    return replace(reading, site=active_site_calibration().get(reading.model, {}))
+    def _calibrated(self, stored: str) -> Reading:
+        reading = reading_from_json(stored)
+        return replace(reading, site=self._site.get(reading.model, {}))
 
 
 def _tagged_patient(reading: Reading) -> str | None:

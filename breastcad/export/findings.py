@@ -54,6 +54,7 @@ def readers_part(listed: Listed) -> str:
 def readers_edits(reading: Reading) -> list[str]:
     """Each of the reader's changes, in brief."""
     fields = [f"{name}: {term or 'removed'}" for name, term in reading.reader_fields.items()]
+    fields += [f"scale of {file}" for file in reading.reader_scales]
     changed = [(listed.number, readers_part(listed)) for listed in reading.call.findings]
     return [*fields, *(f"finding {number}: {part}" for number, part in changed if part)]
 

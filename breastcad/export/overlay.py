@@ -68,7 +68,8 @@ def draw_overlay(
     reading: Reading, picture: Picture, heat: float = 0.0, numbered: bool = True
 ) -> Pixels:
     """The original in RGB with its outlines, and its heatmap at that opacity."""
-    canvas = np.repeat(picture.scan.pixels[..., None], 3, 2)
+    shown = picture.scan.shown
+    canvas = shown.copy() if shown.ndim == 3 else np.repeat(shown[..., None], 3, 2)
     if heat and (layer := heat_layer(picture)) is not None:
         box = picture.framing.box
         stretched = cv2.resize(layer, (box.width, box.height))

@@ -41,13 +41,8 @@ def patient_title(name: str, readings: Sequence[Reading]) -> str:
     return text.title(readings[0]) if len(readings) == 1 else name
 
 
-def patient_signature(readings: Sequence[Reading]) -> str:
-    models = " and ".join(dict.fromkeys(reading.model for reading in readings if reading.model))
-    return f"BreastCAD, model {models}." if models else "BreastCAD."
-
-
 def patient_report(name: str, readings: Sequence[Reading]) -> str:
-    sections, signature = patient_sections(readings), patient_signature(readings)
+    sections, signature = patient_sections(readings), text.signature(readings)
     return text.laid_out(patient_title(name, readings), sections, f"{signature} {NOTICE}.")
 
 

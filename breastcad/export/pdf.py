@@ -50,7 +50,7 @@ def _write(reports: Sequence[tuple[str, Sequence[Reading]]], path: Path, reader:
             for paragraph in paragraphs:
                 pages.write(paragraph, _BODY)
         pages.skip(7)
-        pages.write(patient.patient_signature(readings), _SMALL)
+        pages.write(text.signature(readings), _SMALL)
         canvas.showPage()
     canvas.save()
 

@@ -4,13 +4,11 @@ from collections.abc import Iterable
 
 from breastcad.calibration import bands
 from breastcad.export import findings
-from breastcad.imaging.scan import Kind, Modality
+from breastcad.imaging.kinds import Modality
 from breastcad.reading.call import Listed
 from breastcad.reading.lexicon import ASSESSMENTS, RECOMMENDATIONS
 from breastcad.reading.record import READ
 from breastcad.reading.result import NOTICE, Picture, Reading
-
-MODALITIES = {Modality.ULTRASOUND: "Ultrasound", Modality.CESM: "CESM"}
 
 
 def percent(probability: float) -> str:
@@ -34,7 +32,7 @@ def sentence(words: str) -> str:
 
 
 def heading(reading: Reading) -> str:
-    modality = MODALITIES[reading.modality] if reading.modality else ""
+    modality = reading.modality.traits.heading if reading.modality else ""
     side = findings.case_fields(reading).get("side")
     return ", ".join(filter(None, (modality, side and f"{side} breast")))
 
@@ -45,7 +43,7 @@ def title(reading: Reading) -> str:
 
 def caption(picture: Picture) -> str:
     frame = f"frame {picture.scan.frame}" if picture.scan.frame else None
-    kind = None if picture.kind is Kind.ULTRASOUND else picture.kind
+    kind = picture.kind if picture.kind.is_mammogram else None
     return " · ".join(filter(None, (picture.view, kind, picture.scan.name, frame)))
 
 
@@ -116,8 +114,12 @@ def report_sections(reading: Reading) -> dict[str, list[str]]:
 
 def report_text(reading: Reading) -> str:
     """Only its first line names the case. It has no date, so one reading always gives one text."""
-    signature = f"BreastCAD, model {reading.model}." if reading.model else "BreastCAD."
-    return laid_out(title(reading), report_sections(reading), f"{signature} {NOTICE}.")
+    return laid_out(title(reading), report_sections(reading), f"{signature([reading])} {NOTICE}.")
+
+
+def signature(readings: Iterable[Reading]) -> str:
+    models = " and ".join(dict.fromkeys(reading.model for reading in readings if reading.model))
+    return f"BreastCAD, model {models}." if models else "BreastCAD."
 
 
 def laid_out(first_line: str, sections: dict[str, list[str]], last_line: str) -> str:
@@ -136,6 +138,10 @@ def _findings(reading: Reading) -> list[str]:
     lines = [
         f"{name.capitalize()}: {term or 'not stated'} (set by the reader)."
         for name, term in reading.reader_fields.items()
+    ]
+    lines += [
+        f"Sizes on {file} use a scale that the reader set: {scale:.3g} mm a pixel."
+        for file, scale in reading.reader_scales.items()
     ]
     if reading.rules is None:
         # These marks are no findings, so they share a line with the headline that says so.

@@ -15,7 +15,7 @@ from breastcad import disk
 from breastcad.errors import RefusedError
 from breastcad.imaging import limits
 from breastcad.imaging.clutter import START_BYTES, Clutter
-from breastcad.imaging.scan import Labels
+from breastcad.imaging.scan import FrameSample, Labels
 
 UPLOADED_SLASH = ",,"  # Gradio strips slashes from names, and keeps commas
 NoteTaker = Callable[[str], None]  # is told, in a sentence, of anything left out or assumed
@@ -35,6 +35,9 @@ class Source:
     problem: str | None = None  # known before it is opened, as for a zip that won't unpack
     passing: bool = False  # the problem is the machine's, such as a full disk, not the file's
     cleared: frozenset[str] = frozenset()  # labels on which its tags and name are not believed
+    # If it is a clip: whether to sample its frames and default to the clearest; and any sample.
+    survey: bool = False
+    samples: tuple[FrameSample, ...] = ()
 
 
 def no_note(_: str) -> None:

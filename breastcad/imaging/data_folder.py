@@ -4,16 +4,9 @@ import functools
 import os
 from pathlib import Path
 
-DATA_VARIABLE = "BREASTCAD_DATA"
-
-
-def data_images() -> dict[str, Path]:
-    """Empty where no folder is configured."""
-    return images_under(os.environ.get(DATA_VARIABLE, ""))
-
 
 @functools.cache
-def images_under(folder: str) -> dict[str, Path]:
+def images_under(folder: Path | None) -> dict[str, Path]:
     """Images by stem, as the publishers ship PNG and some copies JPEG."""
     images: dict[str, Path] = {}
     for parent, subfolders, files in os.walk(folder, followlinks=True) if folder else ():

@@ -10,10 +10,10 @@ from pydicom import Dataset, uid
 
 from breastcad.errors import RefusedError
 from breastcad.imaging import elements, frames, geometry, limits, orientation, tags
+from breastcad.imaging.clip import choose_frame
 from breastcad.imaging.presentation import present
 from breastcad.imaging.raster import split_colour
 from breastcad.imaging.scan import Scan
-from breastcad.notes import Note, Why
 
 # pydicom quotes header values, patients' names among them, when it warns of a malformed one.
 logging.getLogger("pydicom").disabled = True
@@ -39,23 +39,14 @@ def load_dicom(path: Path, name: str, frame: int | None) -> Scan:
         raise RefusedError("it holds no image: it is truncated, or not an image object")
     limits.check_frame(header.Columns, header.Rows)
     count = frames.count(header)
-    if count > limits.FRAMES:
-        raise RefusedError(f"it has {count} frames, over the limit of {limits.FRAMES}")
     if count > 1 and header.get("Modality") == "MG":
         raise RefusedError("it is a tomosynthesis stack, and the models read 2D images")
     if "PixelData" not in header:
         raise RefusedError("it holds no pixel data: it is truncated, or the pixels were removed")
 
-    notes = []
-    chosen = 1
-    if count > 1:
-        chosen = frame if frame is not None else (count + 1) // 2
-        if not 1 <= chosen <= count:
-            raise RefusedError(f"it has frames 1 to {count}, so there is no frame {frame}")
-        why = "as chosen" if frame else "the middle one, by default"
-        notes.append(Note(Why.CINE_FRAME, (str(chosen), str(count), why)))
-    elements.lift_functional_groups(header, chosen - 1)
-    shown = present(frames.decode(path, header, chosen - 1), header)
+    chosen, notes = choose_frame(count, frame)
+    elements.lift_functional_groups(header, index := (chosen or 1) - 1)
+    shown = present(frames.decode(path, header, index), header)
     grey, colour = split_colour(shown.pixels)
     labels = tags.labels(header)
     turn, doubts = orientation.upright_turn(header, labels.side, grey)
@@ -68,7 +59,8 @@ def load_dicom(path: Path, name: str, frame: int | None) -> Scan:
         labels,
         (spacing[1], spacing[0]) if spacing and turn.transposed else spacing,
         geometry.ultrasound_region(header),
-        frame=chosen if count > 1 else None,
+        frame=chosen,
+        frame_count=count,
         is_dicom=True,
         plain_mammogram=tags.may_be_plain_mammogram(header),
         notes=(*notes, *shown.notes),

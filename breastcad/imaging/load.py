@@ -14,7 +14,7 @@ from breastcad.imaging.scan import Labels, Scan
 PathLike = str | os.PathLike[str]
 _RASTER_STARTS = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"II+\0", b"BM")
 # Matroska and WebM, Windows Media, two kinds of MPEG, and Flash.
-_VIDEO_STARTS = (b"\x1aE\xdf\xa3", b"0&\xb2u", b"\0\0\x01\xba", b"\0\0\x01\xb3", b"FLV\x01")
+_OTHER_VIDEO_STARTS = (b"\x1aE\xdf\xa3", b"0&\xb2u", b"\0\0\x01\xba", b"\0\0\x01\xb3", b"FLV\x01")
 _MP4_BOXES = (b"ftyp", b"moov", b"mdat", b"wide")
 _STILL_BRANDS = (b"heic", b"heix", b"mif1", b"avif")  # photographs in MP4's container
 
@@ -69,32 +69,43 @@ def _check_file(path: Path) -> None:
             f"it is {size // 1_000_000} MB, over the limit of {limits.FILE_BYTES // 1_000_000} MB"
         )
     if not is_dicom(path):
-        with path.open("rb") as file:
-            _check_raster_start(file.read(12))
+        _check_start(_start_of(path))
 
 
-def _check_raster_start(start: bytes) -> None:
-    riff = start[8:] if start.startswith(b"RIFF") else None
-    if start.startswith(_RASTER_STARTS) or riff == b"WEBP":
+def _check_start(start: bytes) -> None:
+    webp = start.startswith(b"RIFF") and start[8:] == b"WEBP"
+    if start.startswith(_RASTER_STARTS) or webp or _is_clip(start):
         return
     if start.startswith(b"%PDF"):
         raise RefusedError("it is a PDF document, not an image")
+    if start.startswith(_OTHER_VIDEO_STARTS):
+        raise RefusedError("it is a video of a kind that is not read; export MP4, AVI or DICOM")
+    raise RefusedError("it is not a DICOM, PNG, JPEG, TIFF, BMP or WebP image, nor MP4 or AVI")
+
+
+def _start_of(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(12)
+
+
+def _is_clip(start: bytes) -> bool:
     mp4 = start[4:8] in _MP4_BOXES and start[8:] not in _STILL_BRANDS
-    if mp4 or riff == b"AVI " or start.startswith(_VIDEO_STARTS):
-        raise RefusedError("it is a video; export a still image, or the clip as a DICOM cine")
-    raise RefusedError("it is not a DICOM, PNG, JPEG, TIFF, BMP or WebP image")
+    return mp4 or (start.startswith(b"RIFF") and start[8:] == b"AVI ")
 
 
 def _decode(path: Path, name: str, frame: int | None) -> Scan:
     """Runs in the worker, which alone imports the decoders."""
     from breastcad.imaging.exposure import check_exposure
     from breastcad.imaging.raster import load_raster
+    from breastcad.imaging.video import load_video
 
     try:
         if is_dicom(path):
             from breastcad.imaging.dicom import load_dicom  # pydicom is slow to import
 
             scan = load_dicom(path, name, frame)
+        elif _is_clip(_start_of(path)):
+            scan = load_video(path, name, frame)
         else:
             scan = load_raster(path, name)
     except (RefusedError, ImportError):

@@ -4,7 +4,8 @@ import re
 from pathlib import PurePosixPath
 from typing import TypeVar
 
-from breastcad.imaging.scan import Kind, Labels, Side, View
+from breastcad.imaging.kinds import Kind
+from breastcad.imaging.scan import Labels, Side, View
 
 T = TypeVar("T")
 
@@ -26,7 +27,7 @@ def labels_from_name(name: str, ultrasound: bool = False) -> Labels:
         words = re.sub(r"\b[lr]\b", "", words)
     view, kind = _only(_VIEWS, words), _only(_KINDS, words)
     if (
-        kind is not Kind.ULTRASOUND
+        (kind is None or kind.is_mammogram)
         and not view
         and not re.search("recombined|subtract|energy", stem)
     ):

@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 from PIL import Image, PngImagePlugin
 
+from breastcad.imaging.kinds import Kind
 from breastcad.imaging.raster import PHANTOM_KEY
-from breastcad.imaging.scan import Kind, Pixels, View
+from breastcad.imaging.scan import Pixels, View
 
 
 def ultrasound_phantom(irregular: bool = False, seed: int = 0) -> Pixels:

@@ -10,7 +10,8 @@ from PIL import ExifTags, Image, ImageOps
 
 from breastcad.errors import RefusedError
 from breastcad.imaging import depth, jpeg, limits
-from breastcad.imaging.scan import Kind, Labels, Pixels, Scan, Turn
+from breastcad.imaging.kinds import Kind
+from breastcad.imaging.scan import Labels, Pixels, Scan, Turn
 from breastcad.notes import Note, Why
 
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP")

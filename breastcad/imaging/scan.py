@@ -7,26 +7,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from breastcad.imaging.kinds import Kind, Modality
 from breastcad.notes import Note
 
 Pixels = NDArray[np.uint8]
 Floats = NDArray[np.float32]
 Spacing = tuple[float, float]  # mm per pixel: across, down
-
-
-class Kind(StrEnum):
-    ULTRASOUND = "ultrasound"
-    LOW_ENERGY = "low-energy"
-    RECOMBINED = "recombined"
-
-    @property
-    def modality(self) -> "Modality":
-        return Modality.ULTRASOUND if self is Kind.ULTRASOUND else Modality.CESM
-
-
-class Modality(StrEnum):
-    ULTRASOUND = "ultrasound"
-    CESM = "cesm"
 
 
 class View(StrEnum):
@@ -104,6 +90,13 @@ class Labels:
         )
 
 
+@dataclass(frozen=True)
+class FrameSample:
+    frame: int
+    evidence: float  # the probability that it shows a lesion
+    preview: bytes = field(repr=False)  # a small JPEG
+
+
 @dataclass(frozen=True, eq=False)
 class Scan:
     """An upright 8-bit picture, as its file asks for it to be shown."""
@@ -116,6 +109,8 @@ class Scan:
     spacing: Spacing | None = None  # of the main picture; measure a finding by `spacing_at`
     region: Box | None = None  # the ultrasound field, where the file states a usable one
     frame: int | None = None  # counted from 1, for a cine
+    frame_count: int = 1
+    samples: tuple[FrameSample, ...] = ()  # of a clip that has been surveyed
     is_dicom: bool = False
     synthetic: bool = False
     plain_mammogram: bool = False  # the tags suggest an ordinary or synthetic 2D mammogram
@@ -123,6 +118,15 @@ class Scan:
     cautions: tuple[Note, ...] = ()  # the notes that defer, such as that it is a Doppler image
     scales: tuple[tuple[Box, Spacing | None], ...] = ()  # regions that differ in their spacing
     turn: Turn = Turn()
+
+    @property
+    def shown(self) -> Pixels:
+        """As the scanner made it: RGB if it has any colour. The models read `pixels`."""
+        return self.pixels if self.colour is None else self.colour
+
+    @property
+    def has_scale(self) -> bool:
+        return any(spacing for _, spacing in self.scales) if self.scales else bool(self.spacing)
 
     def spacing_at(self, x: float, y: float) -> Spacing | None:
         """The spacing at a point of the upright picture; None if unknown or implausible."""

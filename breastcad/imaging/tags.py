@@ -8,7 +8,8 @@ from pydicom import Dataset, uid
 from breastcad.errors import RefusedError
 from breastcad.imaging import geometry, orientation
 from breastcad.imaging.elements import text, values
-from breastcad.imaging.scan import Kind, Labels, Modality, Side, View
+from breastcad.imaging.kinds import Kind, Modality
+from breastcad.imaging.scan import Labels, Side, View
 from breastcad.notes import Note, Why
 
 OWN_MANUFACTURER = "BreastCAD"

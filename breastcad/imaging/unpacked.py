@@ -9,9 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from breastcad import disk
-from breastcad.errors import BreastCADError
 
-_PREFIX, _LOCK, _IMAGES = "breastcad-unpacked-", "lock", "images"
+_PREFIX, _IMAGES = "breastcad-unpacked-", "images"
 # Its input closes when our process ends, even by a signal that no handler sees.
 _CLEANER = "import shutil, sys; sys.stdin.read(); shutil.rmtree(sys.argv[1], ignore_errors=True)"
 
@@ -32,17 +31,7 @@ def unpacking_folder() -> Iterator[Path]:
             stack.callback(cleaner.wait)
             stack.callback(cleaner.kill)
             stack.callback(shutil.rmtree, own, ignore_errors=True)  # while the cleaner stands by
-            stack.enter_context(disk.exclusive(own / _LOCK, "The temporary folder is in use."))
+            stack.enter_context(disk.exclusive(own / disk.LOCK, "The temporary folder is in use."))
             (own / _IMAGES).mkdir()
-        _remove_abandoned(own)
+        disk.remove_abandoned(own, _PREFIX, _IMAGES)  # a power cut takes the cleaner too
         yield own / _IMAGES
-
-
-def _remove_abandoned(own: Path) -> None:
-    """A power cut takes the cleaner too. A folder whose lock is free has no living owner."""
-    for folder in own.parent.glob(f"{_PREFIX}*"):
-        with contextlib.suppress(OSError, BreastCADError):  # another user's, or still in use
-            if folder != own and not folder.is_symlink() and (folder / _IMAGES).is_dir():
-                with disk.exclusive(folder / _LOCK, "in use"):
-                    shutil.rmtree(folder / _IMAGES)
-                shutil.rmtree(folder)

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import torch
 import torch.nn.functional as F
 
-from breastcad.imaging.scan import Kind, Modality, Pixels
+from breastcad.imaging.kinds import MAMMOGRAMS, Kind, Modality
+from breastcad.imaging.scan import Pixels
 from breastcad.models.verdict import GuardVerdict
 from breastcad.preprocessing.prepare import prepare
 
 KINDS = tuple(Kind)
-_CESM = (Kind.LOW_ENERGY, Kind.RECOMBINED)
 NEIGHBOURS = 3
 OTHER_ORGAN_HEAD, PHOTOGRAPHED_HEAD = "other organ", "photographed"
 
@@ -36,7 +36,7 @@ class Guard:
         kind = KINDS[int(chances.argmax())]
         mlo = float((self.tensors["view"] @ with_bias).sigmoid())
         far = float(distances(point[None], self.tensors[f"prototypes.{kind}"]))
-        cesm = kind is not Kind.ULTRASOUND
+        cesm = kind.is_mammogram
         unusual = far > (self.cesm_unusual_from if cesm else self.unusual_from)
         shapeless = cesm and far > self.shapeless_from and not breast_shaped()
         foreign = shapeless or far > self.foreign_from
@@ -52,7 +52,7 @@ class Guard:
             unusual,
             foreign,
             modality_confidence=1 - ultrasound if cesm else ultrasound,
-            likelier_cesm=max(_CESM, key=lambda one: float(chances[KINDS.index(one)])),
+            likelier_cesm=max(MAMMOGRAMS, key=lambda one: float(chances[KINDS.index(one)])),
             other_organ=other_organ,
             maybe_other_organ=organ > self.maybe_other_organ_from,
             photographed=self._logit(PHOTOGRAPHED_HEAD, with_bias) > self.photographed_from,

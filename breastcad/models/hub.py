@@ -1,20 +1,20 @@
 """Where pretrained backbones come from: the Hub at a pinned revision, or the user's folder."""
 
 import hashlib
-import os
 import re
 import sys
+import threading
 from dataclasses import dataclass
 from pathlib import Path
-
-import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file
+from typing import TYPE_CHECKING
 
 from breastcad.errors import ModelError
 
-FOLDER_VARIABLE = "BREASTCAD_BACKBONES"
+if TYPE_CHECKING:  # whether a download is possible is known without waiting for torch
+    import torch
+
 WEIGHTS_FILE = "model.safetensors"
+_PATIENCE_SECONDS, _GIVE_UP_SECONDS = 2, 15
 
 # Transformers' parameter names for ViT and DINOv2, as timm spells them.
 _RENAMES = (
@@ -43,10 +43,10 @@ class Checkpoint:
     std: tuple[float, ...] = (0.229, 0.224, 0.225)
     sha256: str | None = None  # of the weights file at that revision
 
-    def fetch(self) -> Path:
-        """The weights file, downloaded with a progress bar only if it is not on disk."""
-        if folder := os.environ.get(FOLDER_VARIABLE):
-            path = Path(folder) / self.repo / WEIGHTS_FILE
+    def fetch(self, folder: Path | None) -> Path:
+        """The weights file, from the user's folder if there is one, and else from the Hub."""
+        if folder:
+            path = folder / self.repo / WEIGHTS_FILE
             if not path.is_file():
                 raise self._error(f"is not at {path}")
             return path
@@ -56,15 +56,33 @@ class Checkpoint:
         cached = try_to_load_from_cache(self.repo, WEIGHTS_FILE, revision=self.revision)
         if isinstance(cached, str):
             return Path(cached)
+        self._check_online()
         print(f"Downloading the backbone {self.repo} (once)", file=sys.stderr)
         try:
             return Path(str(hf_hub_download(self.repo, WEIGHTS_FILE, revision=self.revision)))
         except Exception as error:  # The Hub client's errors share no base class across versions.
             raise self._error("could not be downloaded", f"({type(error).__name__}) ") from error
 
-    def state_dict(self) -> dict[str, torch.Tensor]:
+    def _check_online(self) -> None:
+        """The Hub's client would try again and again, for half a minute, in silence."""
+        from huggingface_hub import constants, get_session
+
+        slow = self._error("needs a download, and this computer may be offline. Still trying")
+        warning = threading.Timer(_PATIENCE_SECONDS, print, [slow], {"file": sys.stderr})
+        warning.start()
+        try:
+            get_session().head(constants.ENDPOINT, timeout=_GIVE_UP_SECONDS)
+        except Exception as error:
+            raise self._error("needs a download, and this computer is offline") from error
+        finally:
+            warning.cancel()
+
+    def state_dict(self, folder: Path | None) -> dict[str, "torch.Tensor"]:
         """The weights under timm's parameter names."""
-        path = self.fetch()
+        from safetensors import SafetensorError
+        from safetensors.torch import load_file
+
+        path = self.fetch(folder)
         damaged = self._error(f"is damaged at {path}, or is of another revision", "Delete it. ")
         with path.open("rb") as file:
             if self.sha256 and hashlib.file_digest(file, "sha256").hexdigest() != self.sha256:
@@ -80,11 +98,13 @@ class Checkpoint:
             f"The backbone {self.repo} {cause}.",
             f"{first}On a connected machine, download "
             f"https://huggingface.co/{self.repo}/resolve/{self.revision}/{WEIGHTS_FILE}, save it "
-            f"as FOLDER/{self.repo}/{WEIGHTS_FILE}, and set {FOLDER_VARIABLE}=FOLDER.",
+            f"as FOLDER/{self.repo}/{WEIGHTS_FILE}, and set BREASTCAD_BACKBONES=FOLDER.",
         )
 
 
-def _timm_names(state: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+def _timm_names(state: dict[str, "torch.Tensor"]) -> dict[str, "torch.Tensor"]:
+    import torch
+
     renamed = {}
     for name, tensor in state.items():
         if re.search(r"pooler|mask_token|attention\.(key|value)", name):

@@ -13,10 +13,10 @@ import torch
 from breastcad.calibration.dropout import PASSES, sampling
 from breastcad.calibration.logistic import Numbers
 from breastcad.imaging.scan import Floats, Pixels, View
-from breastcad.models.backbones import Backbone
 from breastcad.models.close_up import Window
 from breastcad.models.heads import VIEWS, Heads
 from breastcad.models.localiser import UPSCALE, lesion_weights
+from breastcad.models.members import Member
 from breastcad.models.pooling import pool_tokens, shape_features
 from breastcad.preprocessing.framing import resize
 
@@ -90,7 +90,7 @@ def locate(heads: Sequence[Heads], tokens: Sequence[torch.Tensor], square: Pixel
     return Located(square, grids, picture, features, torch.cat(logits).mean(0))
 
 
-def examine_lesions(places: Sequence[Place], close_up: Backbone | None) -> list[Examined]:
+def examine_lesions(places: Sequence[Place], close_up: Member | None) -> list[Examined]:
     """Places in ultrasound images. Their close-ups are read as one batch."""
     return [
         Examined(
@@ -104,7 +104,7 @@ def examine_lesions(places: Sequence[Place], close_up: Backbone | None) -> list[
 
 
 def examine_views(
-    strongest: Sequence[Place], close_up: Backbone | None, alone: bool = False
+    strongest: Sequence[Place], close_up: Member | None, alone: bool = False
 ) -> list[Examined]:
     """All that enhances in each mammogram, with a close-up of its place; or, `alone`, just that."""
     views = []
@@ -162,7 +162,7 @@ def means(scores: Scores) -> dict[str, float]:
     return {name: float(passes.mean()) for name, passes in scores.items()}
 
 
-def _close_ups(places: Sequence[Place], encoder: Backbone | None) -> list[list[Sight]]:
+def _close_ups(places: Sequence[Place], encoder: Member | None) -> list[list[Sight]]:
     """For each place, its close-up; or nothing, for a bundle that has no such member."""
     if encoder is None:
         return [[] for _ in places]

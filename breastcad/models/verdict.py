@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from breastcad.imaging.scan import Kind
+from breastcad.imaging.kinds import Kind
 
 
 @dataclass(frozen=True)

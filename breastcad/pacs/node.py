@@ -16,6 +16,7 @@ from breastcad.reading.case import Case, cases_of_files, read_case
 from breastcad.reading.failure import PassingFailure
 from breastcad.reading.record import READ
 from breastcad.reading.result import Reading
+from breastcad.settings import Settings
 
 try:
     from breastcad.pacs.peer import Peer
@@ -35,9 +36,15 @@ class _NotNowError(Exception):
 
 class Node:
     def __init__(
-        self, own: Peer, senders: list[Peer], pacs: Peer, spool: Spool, quiet: float
+        self,
+        own: Peer,
+        senders: list[Peer],
+        pacs: Peer,
+        spool: Spool,
+        quiet: float,
+        settings: Settings,
     ) -> None:
-        self.spool, self.quiet = spool, quiet
+        self.spool, self.quiet, self._settings = spool, quiet, settings
         self._receiver, self._sender = Receiver(own, senders, spool), Sender(own, pacs, spool)
         self._retries: dict[Path, Retry] = defaultdict(Retry)  # by study
         self._store_retry = Retry()
@@ -100,14 +107,14 @@ class Node:
                 continue
             if blame[image.name] == 1:
                 with self.spool.attempt([image]):
-                    read_case(*cases_of_files([Source(image, image.stem)]))
+                    read_case(cases_of_files([Source(image, image.stem)])[0], self._settings)
             cleared.append(image)
         return cleared
 
     def _results(self, case: Case) -> list[tuple[str, bytes]]:
         results = []
         with self.spool.attempt([source.path for source in case.sources]):
-            for reading in read_case(case):
+            for reading in read_case(case, self._settings):
                 if isinstance(reading, PassingFailure):
                     raise _NotNowError(_without_names(reading.message, case).partition(".")[0])
                 if reading.status == READ:

@@ -5,13 +5,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from breastcad.imaging.scan import Box, Modality, Pixels
+from breastcad.imaging.kinds import Modality
+from breastcad.imaging.scan import Box, Pixels
 from breastcad.preprocessing import field
 from breastcad.preprocessing.framing import Framing
 
-# A bundle's card names the preprocessing that it was trained with. A change that moves pixels
-# needs a new name, and the old one kept working for bundles that users have stored.
-PREPROCESSING = {Modality.ULTRASOUND: "ultrasound-field-1", Modality.CESM: "breast-crop-1"}
 SIDE = {Modality.ULTRASOUND: 280, Modality.CESM: 336}
 
 # The same crop as "ultrasound-field-1", in a square that is large enough to cut close-ups from.

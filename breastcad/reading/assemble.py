@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from breastcad.calibration.site import active_site_calibration
+from breastcad.calibration.site import read_site_calibration
 from breastcad.explainability.outline import outline_of
 from breastcad.explainability.regions import Region
 from breastcad.imaging.scan import Floats
@@ -16,15 +16,16 @@ from breastcad.reading.loaded import Model
 from breastcad.reading.marks import measured_mark
 from breastcad.reading.record import Chances, ImageFacts, Mark
 from breastcad.reading.result import Picture, Reading
+from breastcad.settings import Settings
 
 
-def begin(case: str, images: Sequence[Identified], model: Model) -> Reading:
+def begin(case: str, images: Sequence[Identified], model: Model, settings: Settings) -> Reading:
     """A Reading that has the images and their warnings, and no finding yet."""
     notes = [Note(Why.SYNTHETIC)] * any(image.scan.synthetic for image in images)
     notes += [note.about(i.scan.name) for i in images for note in (*i.cautions, *i.scan.notes)]
     if len({image.scan.tags.study for image in images} - {None}) > 1:
         notes.append(Note(Why.DIFFERENT_STUDIES))
-    card, site = model.bundle.card, active_site_calibration()
+    card, site = model.bundle.card, read_site_calibration(settings.calibration)
     if model.bundle.title not in site and any(t.split()[0] == card["name"] for t in site):
         notes.append(Note(Why.SITE_CALIBRATION_OUTDATED))
     return Reading(
@@ -37,7 +38,7 @@ def begin(case: str, images: Sequence[Identified], model: Model) -> Reading:
         notes=tuple(notes),
         rules=model.decisions.rules if model.decisions else None,
         site=site.get(model.bundle.title, {}),
-        pictures=tuple(Picture(i.scan, i.kind, i.view, i.prepared.framing) for i in images),
+        pictures=tuple(Picture(i.scan, i.kind, i.view, i.prepared.framing, model) for i in images),
     )
 
 

@@ -1,27 +1,22 @@
 """Cases: the files that are sorted and read together, from a folder or from a manifest."""
 
-import logging
-import re
-import traceback
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 
-from breastcad.errors import BreastCADError, ModelError, RefusedError
+from breastcad.errors import ModelError
 from breastcad.imaging.collect import Source
+from breastcad.imaging.kinds import Modality
 from breastcad.imaging.load import peek_tags
 from breastcad.imaging.names import labels_from_name, residue
-from breastcad.imaging.scan import Modality
-from breastcad.reading.failure import Failure, PassingFailure
+from breastcad.reading.failure import PassingFailure, refusal_for
 from breastcad.reading.opinion import with_opinion
 from breastcad.reading.pipeline import case_name, read_study
 from breastcad.reading.record import READ
 from breastcad.reading.result import Reading
+from breastcad.settings import Settings
 
-log = logging.getLogger("breastcad.batch")
-log.addHandler(logging.NullHandler())  # a terminal shows a radiologist the refusal alone
 _ATTEMPTS = 2
-_OUT_OF_MEMORY = re.compile(r"(out of|allocate|insufficient|not enough) memory", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -37,7 +32,7 @@ class Case:
         return [cell for cell in cells if cell]
 
 
-def read_case(case: Case) -> list[Reading]:
+def read_case(case: Case, settings: Settings) -> list[Reading]:
     """Raises only if a model is unfit, as then no case could be read."""
     if case.problem:
         return [Reading.refusal(case.name or "", case.problem)]
@@ -45,33 +40,19 @@ def read_case(case: Case) -> list[Reading]:
         return [PassingFailure.refusal(case.name or stopped.name, stopped.problem or "")]
     for _ in range(_ATTEMPTS):
         try:
-            return _read(case)
+            return _read(case, settings)
         except ModelError:
             raise
         except Exception as error:  # one odd image must not stop the rest
-            failure = _failure(case.name or case_name(case.sources), error)
+            failure = refusal_for(case.name or case_name(case.sources), error)
     return [failure]
 
 
-def _failure(name: str, error: Exception) -> Reading:
-    # torch and OpenCV have no type of their own for running out of memory.
-    if isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error)):
-        return PassingFailure.refusal(name, "The computer ran out of memory. Try again.")
-    if isinstance(error, OSError):
-        return PassingFailure.refusal(name, "A disk or the network failed, or is full. Try again.")
-    if isinstance(error, RefusedError):
-        return Reading.refusal(name, str(error))
-    if isinstance(error, BreastCADError):  # of the machine, such as a decoder that won't start
-        return PassingFailure.refusal(name, str(error))
-    # Where it happened, but not the error's text, which can hold a file's name.
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    log.error("%s in %s, line %s", type(error).__name__, place.name, place.lineno)
-    return Failure.refusal(name, "BreastCAD failed on this case, through a fault of its own.")
-
-
-def _read(case: Case) -> list[Reading]:
+def _read(case: Case, settings: Settings) -> list[Reading]:
     readings = []
-    for reading in read_study(case.sources, same_lesion=case.name is not None, heatmaps=False):
+    for reading in read_study(
+        case.sources, settings, same_lesion=case.name is not None, heatmaps=False
+    ):
         if reading.status == READ and (categories := case.told(reading, "birads")):
             reading = with_opinion(reading, max(categories))
         readings.append(replace(reading, case=case.name) if case.name else reading)

@@ -7,7 +7,8 @@ import numpy as np
 
 from breastcad.errors import ModelError
 from breastcad.explainability.regions import Region, candidates
-from breastcad.imaging.scan import Kind, View
+from breastcad.imaging.kinds import Kind
+from breastcad.imaging.scan import View
 from breastcad.models import bundle, scoring
 from breastcad.notes import Note, Why
 from breastcad.reading import assemble
@@ -16,17 +17,20 @@ from breastcad.reading.loaded import Model, load_model
 from breastcad.reading.pairing import pair_up, place
 from breastcad.reading.record import Finding
 from breastcad.reading.result import Picture, Reading
+from breastcad.settings import Settings
 
 
-def read_breast(case: str, images: Sequence[Identified], heatmaps: bool = True) -> Reading:
+def read_breast(
+    case: str, images: Sequence[Identified], settings: Settings, heatmaps: bool = True
+) -> Reading:
     images = sorted(images, key=lambda i: (i.kind is not Kind.RECOMBINED, i.view is not View.CC))
-    model, notes = _choose_model(images[0].kind)
+    model, notes = _choose_model(images[0].kind, settings)
     used = [image for image in images if image.kind is images[0].kind]
     if len(used) == 1 and model.decisions:
         notes.append(Note(Why.ONE_VIEW, facts=(str(used[0].view),)))
     if len(used) < len(images):
         notes.append(Note(Why.LOW_ENERGY_NOT_READ))
-    reading = assemble.begin(case, images, model)
+    reading = assemble.begin(case, images, model, settings)
     read = {
         image.view: replace(picture, located=model.locate(image.scan.pixels, image.prepared))
         for picture, image in zip(reading.pictures, used, strict=False)
@@ -94,13 +98,13 @@ def _aligned(one: Picture, other: Picture) -> bool:
     return shape == other.scan.pixels.shape and bool(apart < 0.06 * max(shape))
 
 
-def _choose_model(kind: Kind) -> tuple[Model, list[Note]]:
+def _choose_model(kind: Kind, settings: Settings) -> tuple[Model, list[Note]]:
     if kind is Kind.RECOMBINED:
-        return load_model(bundle.RECOMBINED), []
+        return load_model(bundle.RECOMBINED, settings), []
     note = Note(Why.NO_LOW_ENERGY_MODEL)
-    if bundle.find_bundle(bundle.LOW_ENERGY):
+    if bundle.find_bundle(bundle.LOW_ENERGY, settings.weights):
         try:
-            return load_model(bundle.LOW_ENERGY), []
+            return load_model(bundle.LOW_ENERGY, settings), []
         except ModelError as error:
             note = Note(Why.LOW_ENERGY_MODEL_UNFIT, facts=(error.cause,))
-    return load_model(bundle.LOW_ENERGY_MARKS), [note]
+    return load_model(bundle.LOW_ENERGY_MARKS, settings), [note]

@@ -7,14 +7,15 @@ import cv2
 import numpy as np
 
 from breastcad.errors import RefusedError
-from breastcad.imaging.scan import Modality
+from breastcad.imaging.kinds import Modality
 from breastcad.reading.call import Listed
 from breastcad.reading.lexicon import CASE_FIELDS, FINDING_FIELDS
-from breastcad.reading.marks import measured_mark
+from breastcad.reading.marks import at_readers_scales, measured_mark
 from breastcad.reading.record import Finding, Point
 from breastcad.reading.result import Reading
 
 _SMALLEST_OUTLINE = 16  # square pixels
+_FINEST_MM, _COARSEST_MM = 0.005, 2  # a pixel's side
 
 
 def listed_as(reading: Reading, number: int) -> Listed:
@@ -46,7 +47,22 @@ def redraw(reading: Reading, number: int, file: str, outline: Sequence[Point]) -
     new = measured_mark(scan, points, (x, y))
     new = replace(new, score=old.score, redrawn=True, found_at=old.found_at)
     marks = tuple(new if mark is old else mark for mark in listed.finding.marks)
-    return _with_finding(reading, listed, replace(listed.finding, marks=marks))
+    return at_readers_scales(_with_finding(reading, listed, replace(listed.finding, marks=marks)))
+
+
+def set_scale(reading: Reading, file: str, pixels: float, millimetres: float) -> Reading:
+    """From a line of known length, on an image whose file gives no scale."""
+    file = next((i.marks_of for i in reading.images if i.file == file and i.marks_of), file)
+    scan = next(picture.scan for picture in reading.pictures if picture.scan.name == file)
+    if scan.has_scale:
+        raise RefusedError(f"{file} has a scale of its own.")
+    if not (pixels > 0 and _FINEST_MM <= (scale := millimetres / pixels) <= _COARSEST_MM):
+        raise RefusedError(
+            f"A line of {pixels:.0f} pixels can't be {millimetres:g} mm long. Draw it along the "
+            "image's ruler, and give its length in millimetres."
+        )
+    scales = reading.reader_scales | {file: round(scale, 6)}
+    return at_readers_scales(replace(reading, reader_scales=scales))
 
 
 def set_term(reading: Reading, number: int, name: str, term: str) -> Reading:

@@ -5,14 +5,17 @@ from dataclasses import dataclass, replace
 from breastcad.errors import RefusedError
 from breastcad.imaging import appearance
 from breastcad.imaging.collect import Source
+from breastcad.imaging.kinds import Kind, Modality
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.names import labels_from_name
-from breastcad.imaging.scan import Kind, Labels, Modality, Scan, Side, View
+from breastcad.imaging.scan import Labels, Scan, Side, View
 from breastcad.models.verdict import GuardVerdict
 from breastcad.notes import Note, Why
 from breastcad.preprocessing.field import is_breast_shaped, lies_on_its_side
 from breastcad.preprocessing.prepare import Prepared, prepare
+from breastcad.reading.clips import surveyed
 from breastcad.reading.kind import decide_kind
+from breastcad.settings import Settings
 
 SURE_OF_VIEW = 0.95
 
@@ -30,14 +33,18 @@ class Identified:
     cautions: tuple[Note, ...]
 
 
-def identify(source: Source) -> Identified:
+def identify(source: Source, settings: Settings) -> Identified:
     if source.problem:
         raise RefusedError(source.problem)
     scan = load_scan(source.path, source.name, source.frame)
+    if source.survey and scan.frame_count > 1:
+        scan = surveyed(source, scan.frame_count, settings)
     # The guard reads every picture under the ultrasound crop, which only drops margins and text.
     prepared = prepare(scan.pixels, Modality.ULTRASOUND, scan.region)
-    verdict = _ask_guard(scan, prepared)
+    verdict = _ask_guard(scan, prepared, settings)
     kind, cautions = decide_kind(scan, source.given, verdict)
+    if kind.is_mammogram and scan.frame_count > 1:
+        raise RefusedError(f"{scan.name}: it is a clip of mammograms, and the models read stills.")
     named = labels_from_name(scan.name, kind is Kind.ULTRASOUND)
     stated = source.given.over(scan.tags).over(named)
     stated = replace(stated, **dict.fromkeys(source.cleared & {"side", "view"}))
@@ -46,8 +53,8 @@ def identify(source: Source) -> Identified:
     view, side = None, stated.side
     if kind is Kind.ULTRASOUND:
         cautions += ultrasound_modes(scan, prepared)
-    else:
-        prepared = prepare(scan.pixels, Modality.CESM)
+    if kind.is_mammogram:
+        prepared = prepare(scan.pixels, kind.modality)
         view = stated.view or (View.MLO if verdict.mlo > 0.5 else View.CC)
         # By convention a left breast is shown with its chest wall on the left.
         shown_side = Side.RIGHT if prepared.framing.mirrored else Side.LEFT
@@ -55,11 +62,11 @@ def identify(source: Source) -> Identified:
         notes += _contradicted(scan, view, side, verdict, shown_side)
         cautions += [Note(Why.ON_ITS_SIDE)] * lies_on_its_side(scan.pixels)
     unique = tuple(dict.fromkeys([*scan.cautions, *cautions]))
-    scan = replace(scan, colour=None, notes=(*scan.notes, *notes))
+    scan = replace(scan, notes=(*scan.notes, *notes))
     return Identified(source, scan, prepared, kind, view, side, stated, verdict.mlo, unique)
 
 
-def _ask_guard(scan: Scan, prepared: Prepared) -> GuardVerdict:
+def _ask_guard(scan: Scan, prepared: Prepared, settings: Settings) -> GuardVerdict:
     if appearance.is_blank(prepared.square):
         raise RefusedError(f"{scan.name}: the image is blank.")
     if scan.synthetic and scan.tags.kind:
@@ -68,7 +75,7 @@ def _ask_guard(scan: Scan, prepared: Prepared) -> GuardVerdict:
 
     # A spot view has no breast's outline, so a file tagged as a mammogram is spared that test.
     tagged = scan.tags.modality is Modality.CESM
-    return judge(prepared.square, lambda: tagged or is_breast_shaped(scan.pixels))
+    return judge(prepared.square, lambda: tagged or is_breast_shaped(scan.pixels), settings)
 
 
 def ultrasound_modes(scan: Scan, prepared: Prepared) -> list[Note]:

@@ -3,14 +3,13 @@
 from dataclasses import replace
 
 from breastcad.errors import RefusedError
+from breastcad.imaging.kinds import Kind, Modality
 from breastcad.imaging.names import labels_from_name
-from breastcad.imaging.scan import Kind, Labels, Modality, Scan
+from breastcad.imaging.scan import Labels, Scan
 from breastcad.models.verdict import GuardVerdict
 from breastcad.notes import Note, Why
 
 _SURE = 0.9
-_SHOWN = {Modality.ULTRASOUND: "ultrasound", Modality.CESM: "a mammogram"}
-_WHERE = {Modality.ULTRASOUND: "Ultrasound", Modality.CESM: "CESM"}
 
 
 def decide_kind(scan: Scan, given: Labels, verdict: GuardVerdict) -> tuple[Kind, list[Note]]:
@@ -32,8 +31,8 @@ def _advice(scan: Scan, given: Labels, verdict: GuardVerdict) -> str:
     except RefusedError:
         return ""
     if modality is seen:
-        return f" Read it as {_WHERE[modality]} instead."
-    return f" If the tags are right, read it as {_WHERE[modality]}."
+        return f" Read it as {modality.traits.heading} instead."
+    return f" If the tags are right, read it as {modality.traits.heading}."
 
 
 def _decide(scan: Scan, given: Labels, verdict: GuardVerdict) -> tuple[Kind, list[Note]]:
@@ -48,16 +47,19 @@ def _decide(scan: Scan, given: Labels, verdict: GuardVerdict) -> tuple[Kind, lis
 
     if modality is not verdict.kind.modality:
         cautions.append(
-            Note(Why.KIND_CONTRADICTED, (_SHOWN[modality], _SHOWN[verdict.kind.modality]))
+            Note(
+                Why.KIND_CONTRADICTED,
+                (modality.traits.described, verdict.kind.modality.traits.described),
+            )
         )
     elif _named_modality(named) not in (None, modality) and told.modality is None:
-        cautions.append(Note(Why.KIND_AGAINST_NAME, (_SHOWN[modality],)))
+        cautions.append(Note(Why.KIND_AGAINST_NAME, (modality.traits.described,)))
     elif (
         modality is Modality.ULTRASOUND
         and verdict.modality_confidence < _SURE
         and not scan.tags.modality
     ):
-        cautions.append(Note(Why.KIND_UNCLEAR, (_SHOWN[modality],)))
+        cautions.append(Note(Why.KIND_UNCLEAR, (modality.traits.described,)))
     if modality is Modality.ULTRASOUND:
         return Kind.ULTRASOUND, cautions
 
@@ -108,10 +110,11 @@ def _modality(
     disputed = asked and tagged and not vouched
     if claimed and not disputed and (vouched or verdict.modality_confidence < _SURE):
         return claimed
-    if tagged not in (None, seen):
-        raise RefusedError(f"its tags say {_SHOWN[tagged]}, but it looks like {_SHOWN[seen]}.")
-    if asked not in (None, seen):
-        raise RefusedError(f"it looks like {_SHOWN[seen]}, but was given as {_SHOWN[asked]}.")
+    looks = seen.traits.described
+    if tagged and tagged is not seen:
+        raise RefusedError(f"its tags say {tagged.traits.described}, but it looks like {looks}.")
+    if asked and asked is not seen:
+        raise RefusedError(f"it looks like {looks}, but was given as {asked.traits.described}.")
     return seen
 
 

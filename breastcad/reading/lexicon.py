@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from breastcad.imaging.scan import Modality
+from breastcad.imaging.kinds import Modality
 
 FREE_TEXT: tuple[str, ...] = ()
 _SIDE: dict[str, tuple[str, ...]] = {"side": ("left", "right")}

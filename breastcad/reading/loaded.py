@@ -13,13 +13,15 @@ from breastcad.calibration.decisions import Decisions
 from breastcad.errors import ModelError
 from breastcad.imaging.scan import Pixels
 from breastcad.models import adapters, bundle, neighbours, scoring
-from breastcad.models.backbones import Backbone, BackboneSpec, load_backbone
-from breastcad.models.ensemble import Ensemble, close_up_member, whole_image_members
+from breastcad.models.ensemble import Ensemble
 from breastcad.models.guard import Guard
 from breastcad.models.heads import Architecture, Heads
+from breastcad.models.members import Member, close_up_member, load_member, whole_image_members
+from breastcad.models.specs import BackboneSpec
 from breastcad.models.verdict import GuardVerdict
 from breastcad.models.weights import read_tensors
 from breastcad.preprocessing.prepare import Prepared, square_for
+from breastcad.settings import Settings
 
 _loading = threading.Lock()
 
@@ -42,30 +44,35 @@ class Model:
             raise ModelError(f"The model {self.bundle.title} is damaged: it gives no number.")
 
 
-def load_model(name: str) -> Model:
+def load_model(name: str, settings: Settings) -> Model:
     with _loading:
-        return _model(name)
+        return _model(name, _for_models(settings))
 
 
-def judge(square: Pixels, breast_shaped: Callable[[], bool]) -> GuardVerdict:
+def judge(square: Pixels, breast_shaped: Callable[[], bool], settings: Settings) -> GuardVerdict:
     with _loading:
-        guard, backbone = _guard()
-    return guard.judge(backbone(square), breast_shaped)
+        guard, member = _guard(_for_models(settings))
+    return guard.judge(member.batch([square]), breast_shaped)
 
 
-def warm() -> None:
+def warm(settings: Settings) -> None:
     """Load everything that a first reading would otherwise wait for."""
     import breastcad.explainability.gradcam  # noqa: F401
 
     with _loading:
-        _guard()
+        _guard(_for_models(settings))
     for name in (bundle.ULTRASOUND, bundle.RECOMBINED, bundle.LOW_ENERGY_MARKS):
-        load_model(name)
+        load_model(name, settings)
+
+
+def _for_models(settings: Settings) -> Settings:
+    """Without what makes no difference to a model, so that it is loaded once."""
+    return Settings(**settings.model_dump(include={"weights", "backbones", "cache", "zero_gpu"}))
 
 
 @functools.cache
-def _model(name: str) -> Model:
-    opened = bundle.open_bundle(name)
+def _model(name: str, settings: Settings) -> Model:
+    opened = bundle.open_bundle(name, settings.weights)
     card, tensors = opened.card, read_tensors(opened)
     index = {key: tensors.pop(key) for key in list(tensors) if key.startswith(neighbours.PREFIX)}
     tuned = (adapters.WHOLE_IMAGE, adapters.CLOSE_UP)
@@ -77,17 +84,18 @@ def _model(name: str) -> Model:
         torch.nn.ModuleList(heads).eval().requires_grad_(False).load_state_dict(own)
         decisions = Decisions.from_dict(card["decisions"]) if "decisions" in card else None
         if architecture.close_up:
-            close_up = close_up_member(BackboneSpec.from_dict(card["close_up"]), tensors)
-        backbones = whole_image_members(_specs(opened), tensors)
+            close_up = close_up_member(BackboneSpec.from_dict(card["close_up"]), tensors, settings)
+        backbones = whole_image_members(_specs(opened), tensors, settings)
     except (RuntimeError, KeyError, TypeError, AttributeError) as error:
         raise ModelError(f"The weights of {opened.title} don't match its card.") from error
     return Model(opened, Ensemble(heads, backbones, close_up), decisions, index)
 
 
 @functools.cache
-def _guard() -> tuple[Guard, Backbone]:
-    opened = bundle.open_bundle(bundle.GUARD)
-    return Guard(read_tensors(opened), **opened.card["decisions"]), load_backbone(_specs(opened)[0])
+def _guard(settings: Settings) -> tuple[Guard, Member]:
+    opened = bundle.open_bundle(bundle.GUARD, settings.weights)
+    guard = Guard(read_tensors(opened), **opened.card["decisions"])
+    return guard, load_member(_specs(opened)[0], {}, settings)
 
 
 def _specs(opened: bundle.Bundle) -> list[BackboneSpec]:

@@ -13,25 +13,51 @@ from pathlib import Path, PurePosixPath
 from breastcad.errors import RefusedError
 from breastcad.imaging import limits
 from breastcad.imaging.collect import Source
+from breastcad.imaging.kinds import Modality
 from breastcad.imaging.load import PathLike
-from breastcad.imaging.scan import Kind, Labels, Modality, View
+from breastcad.imaging.scan import Labels, View
 from breastcad.reading.failure import PassingFailure
 from breastcad.reading.identify import Identified, identify
 from breastcad.reading.result import Reading
 from breastcad.reading.sorting import check_one_breast, sort_images, split_breasts
+from breastcad.settings import Settings
 
 Paths = PathLike | Sequence[PathLike] | None
 
 
 def read_ultrasound(*paths: PathLike, frame: int | None = None) -> Reading:
-    """Read one lesion from the images that show it. `frame` picks from a cine, counting from 1."""
-    sources = _sources(paths, Labels(Modality.ULTRASOUND))
-    return read_together([replace(source, frame=frame) for source in sources], Modality.ULTRASOUND)
+    """Read one lesion from the ultrasound images that show it.
+
+    Args:
+        *paths: One or more PNG, JPEG, TIFF, BMP or DICOM images, or MP4 or AVI clips.
+        frame: The frame to read from a clip, counting from 1. The default is the middle one.
+
+    Returns:
+        The reading. If any file can't be read, its `status` is "refused" and its `message` says
+        why.
+
+    Raises:
+        BreastCADError: A model, the site calibration or a setting is missing or unfit.
+    """
+    sources = [replace(each, frame=frame) for each in _sources(paths, Labels(Modality.ULTRASOUND))]
+    return read_together(sources, Modality.ULTRASOUND, Settings.from_environment())
 
 
 def read_cesm(cc: Paths = None, mlo: Paths = None) -> Reading:
-    """Read one breast. Each view is a path, or a list with its low-energy and recombined images."""
-    return read_together(cesm_sources(cc, mlo), Modality.CESM)
+    """Read one breast from its contrast-enhanced mammograms.
+
+    Args:
+        cc: The craniocaudal view: one image, or a list with its low-energy and recombined images.
+        mlo: The mediolateral oblique view, likewise. Either view may be left out.
+
+    Returns:
+        The reading. If any file can't be read, its `status` is "refused" and its `message` says
+        why.
+
+    Raises:
+        BreastCADError: A model, the site calibration or a setting is missing or unfit.
+    """
+    return read_together(cesm_sources(cc, mlo), Modality.CESM, Settings.from_environment())
 
 
 def cesm_sources(cc: Paths, mlo: Paths) -> list[Source]:
@@ -39,38 +65,39 @@ def cesm_sources(cc: Paths, mlo: Paths) -> list[Source]:
     return [s for view, given in views for s in _sources(given, Labels(Modality.CESM, view=view))]
 
 
-def read_together(sources: Sequence[Source], modality: Modality) -> Reading:
+def read_together(sources: Sequence[Source], modality: Modality, settings: Settings) -> Reading:
     """One reading of files that the user says belong together; any bad file refuses it."""
     sources = _uniquely_named(sources)
     try:
         _check_count(sources)
-        images = check_one_breast([identify(source) for source in sources])
+        images = check_one_breast([identify(source, settings) for source in sources])
     except RefusedError as error:
         return Reading.refusal(case_name(sources), str(error), modality)
-    return read_group(images)
+    return read_group(images, settings)
 
 
-def read_breasts(sources: Sequence[Source]) -> list[Reading]:
-    """One patient's mammograms, of either breast or both; any bad file refuses them all."""
-    sources = _uniquely_named(sources)
+def read_breasts(sources: Sequence[Source], settings: Settings) -> list[Reading]:
+    """One patient's mammograms, of either breast or both. A refused file gets its own result."""
+    images, refusals = identify_all(sources, settings)
     try:
-        _check_count(sources)
-        breasts = split_breasts([identify(source) for source in sources])
+        breasts = split_breasts(images)
     except RefusedError as error:
-        return [Reading.refusal(case_name(sources), str(error), Modality.CESM)]
-    return [read_group(breast) for breast in breasts]
+        return [Reading.refusal(case_name(sources), str(error), Modality.CESM), *refusals]
+    return [*(read_group(breast, settings) for breast in breasts), *refusals]
 
 
 def read_study(
-    sources: Sequence[Source], same_lesion: bool = False, heatmaps: bool = True
+    sources: Sequence[Source], settings: Settings, same_lesion: bool = False, heatmaps: bool = True
 ) -> list[Reading]:
     """Sort one patient's files and read them. Each refused file gets a result of its own."""
-    images, refusals = identify_all(sources)
+    images, refusals = identify_all(sources, settings)
     groups = sort_images(images, same_lesion)
-    return [*(read_group(group, heatmaps) for group in groups), *refusals]
+    return [*(read_group(group, settings, heatmaps) for group in groups), *refusals]
 
 
-def identify_all(sources: Sequence[Source]) -> tuple[list[Identified], list[Reading]]:
+def identify_all(
+    sources: Sequence[Source], settings: Settings
+) -> tuple[list[Identified], list[Reading]]:
     try:
         _check_count(sources)
     except RefusedError as error:
@@ -78,7 +105,7 @@ def identify_all(sources: Sequence[Source]) -> tuple[list[Identified], list[Read
     images, refusals = [], []
     for source in _uniquely_named(sources):
         try:
-            images.append(identify(source))
+            images.append(identify(source, settings))
         except RefusedError as error:
             cause = error.__cause__
             passing = isinstance(cause, OSError) and not isinstance(cause, PermissionError)
@@ -87,12 +114,12 @@ def identify_all(sources: Sequence[Source]) -> tuple[list[Identified], list[Read
     return images, refusals
 
 
-def read_group(images: Sequence[Identified], heatmaps: bool = True) -> Reading:
+def read_group(images: Sequence[Identified], settings: Settings, heatmaps: bool = True) -> Reading:
     from breastcad.reading.cesm import read_breast
     from breastcad.reading.ultrasound import read_lesion
 
-    read = read_lesion if images[0].kind is Kind.ULTRASOUND else read_breast
-    return read(case_name([image.source for image in images]), images, heatmaps)
+    read = {Modality.ULTRASOUND: read_lesion, Modality.CESM: read_breast}[images[0].kind.modality]
+    return read(case_name([image.source for image in images]), images, settings, heatmaps)
 
 
 def case_name(sources: Sequence[Source]) -> str:

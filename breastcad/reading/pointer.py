@@ -8,10 +8,10 @@ import numpy as np
 from breastcad.errors import RefusedError
 from breastcad.explainability.evidence import evidence_map
 from breastcad.explainability.regions import Region, region_at
-from breastcad.imaging.scan import Floats, Kind
+from breastcad.imaging.scan import Floats
 from breastcad.reading.cesm import judge_region
 from breastcad.reading.edits import listed_as
-from breastcad.reading.loaded import load_model
+from breastcad.reading.marks import at_readers_scales
 from breastcad.reading.record import Corners, Mark
 from breastcad.reading.result import Picture, Reading
 from breastcad.reading.ultrasound import judge_regions
@@ -29,11 +29,12 @@ def point_at(reading: Reading, file: str, box: Corners) -> tuple[Reading, int]:
     for listed in reading.call.findings:  # the same box twice is one finding
         if any((m.file, m.found_at) == (picture.scan.name, box) for m in listed.finding.marks):
             return reading, listed.number
-    region, model = _region(picture, box), load_model(reading.model_name)
-    if picture.kind is Kind.ULTRASOUND:
-        finding = judge_regions(model, picture, [region])[0].finding
-    else:
+    region, model = _region(picture, box), picture.model
+    assert model is not None
+    if picture.kind.is_mammogram:
         finding = judge_region(model, picture, region)
+    else:
+        finding = judge_regions(model, picture, [region])[0].finding
     mark = replace(finding.marks[0], found_at=box)
     if reading.rules and not reading.rules.shows(finding.importance):
         column, row = int(x), int(y)  # the model sees nothing, so there is nothing to outline
@@ -41,7 +42,7 @@ def point_at(reading: Reading, file: str, box: Corners) -> tuple[Reading, int]:
     elif number := _finding_under(reading, mark.file, mark.x, mark.y):
         return reading, number  # the lesion is listed already
     added = replace(finding, marks=(mark,), pointed=True)
-    reading = replace(reading, candidates=(*reading.candidates, added))
+    reading = at_readers_scales(replace(reading, candidates=(*reading.candidates, added)))
     return reading, reading.call.findings[-1].number
 
 
@@ -50,15 +51,14 @@ def evidence_of(reading: Reading, number: int) -> dict[str, Floats]:
     listed, maps = listed_as(reading, number), {}
     if reading.rules is None or not listed.seen or not any(p.located for p in reading.pictures):
         return {}
-    ensemble = load_model(reading.model_name).ensemble
     for mark in listed.finding.marks:
         picture = _read_picture(reading, mark.file)
-        assert picture.located is not None
-        region = _region(picture, mark.found_at)
-        if picture.kind is Kind.ULTRASOUND:
-            (examined,) = ensemble.examine_lesions(picture.located, [region], picture.framing)
-        else:
+        assert picture.located is not None and picture.model is not None
+        ensemble, region = picture.model.ensemble, _region(picture, mark.found_at)
+        if picture.kind.is_mammogram:
             examined = ensemble.examine_mark(picture.located, region)
+        else:
+            (examined,) = ensemble.examine_lesions(picture.located, [region], picture.framing)
         maps[mark.file] = evidence_map(ensemble.heads, examined)
     return maps | {i.file: maps[i.marks_of] for i in reading.images if i.marks_of in maps}
 
@@ -68,7 +68,7 @@ def _read_picture(reading: Reading, file: str) -> Picture:
     picture = next((p for p in reading.pictures if p.scan.name == file), None)
     if picture is None or reading.rules is None:
         raise RefusedError("Pointing needs a reading with a probability, and one of its images.")
-    if load_model(reading.model_name).bundle.title != reading.model:
+    if picture.model is None or picture.model.bundle.title != reading.model:
         raise RefusedError("Another version of the model read this case, so this one adds nothing.")
     if picture.located is None:
         raise RefusedError("Point on the recombined image: the model reads that one.")

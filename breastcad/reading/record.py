@@ -5,7 +5,8 @@ from typing import Any
 
 from breastcad.calibration.decisions import BALANCED, Rules
 from breastcad.calibration.site import Line
-from breastcad.imaging.scan import Kind, Modality, Side, View
+from breastcad.imaging.kinds import Kind, Modality
+from breastcad.imaging.scan import Side, View
 from breastcad.notes import Note
 
 READ, REFUSED = "read", "refused"
@@ -93,6 +94,7 @@ class Record:
     final_opinion: str | None = None
     model_seen_first: bool | None = None  # before the first opinion; None where that is unknown
     reader_fields: dict[str, str] = field(default_factory=dict)  # about the case as a whole
+    reader_scales: dict[str, float] = field(default_factory=dict)  # mm per pixel, by file
 
     @property
     def model(self) -> str:

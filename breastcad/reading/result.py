@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from breastcad.imaging.scan import Floats, Kind, Modality, Scan, View
+from breastcad.imaging.kinds import Kind, Modality
+from breastcad.imaging.scan import Floats, Scan, View
 from breastcad.notes import sentences
 from breastcad.preprocessing.framing import Framing
 from breastcad.reading.call import Call, Listed, Opinion, make_call
@@ -15,6 +16,7 @@ from breastcad.reading.record import REFUSED, Mark, Record
 
 if TYPE_CHECKING:
     from breastcad.models.scoring import Located
+    from breastcad.reading.loaded import Model
 
 SCHEMA = 1
 NOTICE = "Research use only, not a medical device"
@@ -28,6 +30,7 @@ class Picture:
     kind: Kind
     view: View | None
     framing: Framing
+    model: "Model | None" = None  # that has read its case
     heat: Floats | None = None  # Grad-CAM over the model's square
     located: "Located | None" = None
 
@@ -45,7 +48,12 @@ class Reading(Record):
         return cls(case, modality, REFUSED, message)
 
     def at(self, operating_point: str) -> "Reading":
-        """The same reading at another operating point, which moves only `suspicious`."""
+        """The same reading at another operating point, which moves only `suspicious`.
+
+        Args:
+            operating_point: One of the keys of `thresholds`. If the model has no such point, its
+                balanced one stands in, with a warning.
+        """
         return replace(self, chosen_point=operating_point)
 
     @cached_property
@@ -154,6 +162,7 @@ class Reading(Record):
             "findings": [_finding_dict(listed) for listed in self.call.findings],
             "reader_fields": self.reader_fields,
             "warning_kinds": list(dict.fromkeys(note.why.value for note in self.call.notes)),
+            "reader_scales": self.reader_scales,
         }
 
 

@@ -8,12 +8,10 @@ from pathlib import Path
 import torch
 
 from breastcad.explainability.regions import find_regions
-from breastcad.imaging.data_folder import data_images
-from breastcad.imaging.scan import Kind
+from breastcad.imaging.data_folder import images_under
 from breastcad.models import bundle
 from breastcad.models.neighbours import lesion_key, nearest_rows
 from breastcad.models.pooling import pool_tokens
-from breastcad.reading.loaded import load_model
 from breastcad.reading.result import Reading
 
 
@@ -24,16 +22,17 @@ class SimilarCase:
     label: str
 
 
-def similar_cases(reading: Reading, count: int = 4) -> list[SimilarCase]:
+def similar_cases(reading: Reading, data: Path | None, count: int = 4) -> list[SimilarCase]:
     """The nearest by the tokens inside the lesion, one for each patient."""
-    images = data_images()
+    images = images_under(data)
     marked = {mark.file for mark in reading.marks}
     read = [(p.kind, p.located) for p in reading.pictures if p.located and p.scan.name in marked]
     if not images or not read or reading.rules is None:
         return []
-    model, vectors = load_model(reading.model_name), []
+    model, vectors = reading.pictures[0].model, []
+    assert model is not None
     for kind, located in read:
-        area = find_regions(located.logits.numpy())[0].area if kind is Kind.ULTRASOUND else None
+        area = None if kind.is_mammogram else find_regions(located.logits.numpy())[0].area
         vectors.append(pool_tokens(located.tokens[0], located.weights(area)))
     key = lesion_key(torch.stack(vectors).mean(0), model.ensemble.architecture)
     rows = _rows(model.bundle.folder / bundle.PREDICTIONS)

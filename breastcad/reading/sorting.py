@@ -7,8 +7,9 @@ from dataclasses import replace
 
 from breastcad.errors import RefusedError
 from breastcad.imaging.appearance import is_same_picture
+from breastcad.imaging.kinds import Kind
 from breastcad.imaging.names import labels_from_name, residue
-from breastcad.imaging.scan import Kind, Side, View
+from breastcad.imaging.scan import Side, View
 from breastcad.notes import Note, Why
 from breastcad.reading.identify import Identified
 
@@ -18,7 +19,7 @@ Group = list[Identified]
 def sort_images(images: Sequence[Identified], same_lesion: bool = False) -> list[Group]:
     """One group for each breast's CESM views, and one for each ultrasound image or lesion."""
     scans = [image for image in images if image.kind is Kind.ULTRASOUND]
-    mammograms = [image for image in images if image.kind is not Kind.ULTRASOUND]
+    mammograms = [image for image in images if image.kind.is_mammogram]
     groups = _lesions(scans) if same_lesion else [[scan] for scan in scans]
     for breast in _by_breast(mammograms, lambda image: residue(image.scan.name)[0]):
         groups += _without_clashes(breast)
@@ -31,7 +32,7 @@ def split_breasts(images: Sequence[Identified]) -> list[Group]:
     """One patient's mammograms as a group for each breast, the right first."""
     _check_one_patient(images)
     sides = ([image for image in images if image.side is side] for side in (Side.RIGHT, Side.LEFT))
-    breasts = [check_one_breast(breast) for breast in sides if breast]
+    breasts = [check_one_breast(_settle_views(breast)) for breast in sides if breast]
     if len(breasts) > 1 and _named_apart(list(images)):
         note = Note(Why.NAMED_APART, files=tuple(image.scan.name for image in images))
         return [[_noted(first, note), *rest] for first, *rest in breasts]
@@ -42,7 +43,7 @@ def check_one_breast(images: Sequence[Identified]) -> Group:
     """The images that the user joined, with notes of any doubt; refused if they can't belong."""
     _check_one_patient(images)
     names = " and ".join(image.scan.name for image in images)
-    clash = images[0].kind is not Kind.ULTRASOUND and _clashes(images)
+    clash = images[0].kind.is_mammogram and _clashes(images)
     if _disagree(images, lambda image: image.side):
         mendable = not clash and not _disagree(images, lambda image: image.stated.side)
         hint = " If they are of one breast, put L or R in each file's name." if mendable else ""
@@ -79,7 +80,7 @@ def _with_doubts(group: Group) -> Group:
         for one, other in itertools.combinations(group, 2)
         if is_same_picture(one.prepared.square, other.prepared.square)
     ][:1]
-    if group[0].kind is not Kind.ULTRASOUND and _named_apart(group):
+    if group[0].kind.is_mammogram and _named_apart(group):
         notes.append(Note(Why.NAMED_APART, files=tuple(image.scan.name for image in group)))
     return [_noted(group[0], *notes), *group[1:]] if notes else group
 

@@ -10,12 +10,14 @@ from breastcad.explainability.regions import Region, candidates
 from breastcad.models import bundle, scoring
 from breastcad.models.heads import FINDINGS
 from breastcad.notes import Note, Why
+from breastcad.preprocessing.prepare import Prepared
 from breastcad.reading import assemble
 from breastcad.reading.identify import Identified
 from breastcad.reading.lexicon import lexicon_word
 from breastcad.reading.loaded import Model, load_model
 from breastcad.reading.record import Finding
 from breastcad.reading.result import Picture, Reading
+from breastcad.settings import Settings
 
 _WIDELY = 0.4  # two images of one lesion disagree if a probability differs by this much
 _UNJUDGED_MARK = 0.8  # the score that a further region needs where a bundle can't judge it
@@ -30,9 +32,11 @@ class Judged:
     finding: Finding
 
 
-def read_lesion(case: str, images: Sequence[Identified], heatmaps: bool = True) -> Reading:
-    model = load_model(bundle.ULTRASOUND)
-    reading = assemble.begin(case, images, model)
+def read_lesion(
+    case: str, images: Sequence[Identified], settings: Settings, heatmaps: bool = True
+) -> Reading:
+    model = load_model(bundle.ULTRASOUND, settings)
+    reading = assemble.begin(case, images, model, settings)
     pictures = tuple(
         replace(picture, located=model.locate(image.scan.pixels, image.prepared))
         for picture, image in zip(reading.pictures, images, strict=True)
@@ -54,6 +58,16 @@ def read_lesion(case: str, images: Sequence[Identified], heatmaps: bool = True) 
         area = np.max([each.region.area for each in (first, *shown)], 0)
         heated.append(assemble.with_heat(reading, model, first.picture, area))
     return replace(reading, pictures=tuple(heated))
+
+
+def lesion_evidence(picture: Picture, prepared: Prepared, settings: Settings) -> float:
+    """The probability that the picture's most conspicuous region is a lesion, of any kind."""
+    model = load_model(bundle.ULTRASOUND, settings)
+    located = model.locate(picture.scan.pixels, prepared)
+    strongest = candidates(located.logits.numpy())[:1]
+    chances = judge_regions(model, replace(picture, located=located), strongest)[0].finding.chances
+    assert chances is not None
+    return chances.abnormal
 
 
 def judge_regions(model: Model, picture: Picture, regions: Sequence[Region]) -> list[Judged]:

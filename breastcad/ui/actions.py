@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from breastcad.calibration.decisions import BALANCED, SENSITIVE, SPECIFIC
-from breastcad.cases import lists, opinions, readings, study
+from breastcad.cases import awaited, lists, opinions, readings, study
 from breastcad.cases.lists import Purpose
 from breastcad.errors import RefusedError
 from breastcad.reading import edits
@@ -20,10 +20,12 @@ from breastcad.ui.open_case import OpenCase, finding_key
 from breastcad.ui.open_list import OpenList
 
 Action = Mapping[str, Any]  # as the scripts under static/ send it
-_ON_AN_IMAGE = ("point", "redraw")
+_ON_AN_IMAGE = ("point", "redraw", "scale", "frame")
 
 
 def apply(tab: OpenList, action: Action) -> None:
+    if action["verb"] == "frame":
+        tab.screen.start_afresh()
     if (case := tab.find(action["case"])) is None or tab.stored is None:
         raise RefusedError(tab.absence or "That case is no longer open, so nothing was changed.")
     verb = action["verb"]
@@ -36,7 +38,17 @@ def apply(tab: OpenList, action: Action) -> None:
         return None
     if verb == "opinion":
         return _record(tab, case, opinions.Answer(action["name"], action["value"], tab.reader.name))
-    if case.hidden:
+    if verb in _ON_AN_IMAGE and case.needs_pictures:
+        tab.load([case])  # they leave memory after a long pause
+        case = tab.afresh().find(case.id) or case
+    if verb == "frame":
+        frame, file = _number_in(action, "value"), _file(case, action)
+        if not frame.is_integer():
+            raise RefusedError(f"There is no frame {frame:g}.")
+        return awaited.choose_frame(
+            tab.service, tab.stored, case.id, case.reading, file, int(frame)
+        )
+    if case.hidden and verb != "scale":
         return None
     if verb == "operating point" and action["value"] in (SENSITIVE, BALANCED, SPECIFIC):
         return lists.save(tab.store, replace(tab.stored, operating_point=action["value"]))
@@ -70,9 +82,6 @@ def _record(tab: OpenList, case: OpenCase, answer: opinions.Answer) -> None:
 
 
 def _edit(tab: OpenList, case: OpenCase, action: Action) -> None:
-    if action["verb"] in _ON_AN_IMAGE and case.needs_pictures:
-        tab.load([case])  # they leave memory after a long pause
-        case = tab.afresh().find(case.id) or case
     edited, number = _edited(case, action)
     if edited is not case.reading:
         readings.save_edits(tab.store, case.id, edited)
@@ -85,6 +94,9 @@ def _edited(case: OpenCase, action: Action) -> tuple[Reading, int | None]:
     verb, reading = action["verb"], case.reading
     if verb == "field":
         return edits.set_field(reading, action["name"], action["value"]), None
+    if verb == "scale":
+        line = _number_in(action, "pixels"), _number_in(action, "value")
+        return edits.set_scale(reading, _file(case, action), *line), None
     if verb == "point":
         from breastcad.reading.pointer import point_at
 
@@ -109,6 +121,13 @@ def _number(case: OpenCase, key: str) -> int:
     if (listed := case.finding(key)) is None:
         raise RefusedError("That finding has just been split or joined, so nothing was changed.")
     return listed.number
+
+
+def _number_in(action: Action, name: str) -> float:
+    try:
+        return float(str(action[name]).lower().removesuffix("mm").replace(",", "."))
+    except ValueError:
+        raise RefusedError(f"'{action[name]}' is not a number.") from None
 
 
 def _file(case: OpenCase, action: Action) -> str:

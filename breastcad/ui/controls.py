@@ -1,7 +1,12 @@
 """The panel's HTML controls. static/controls.js sends each one's `data-verb` to actions.py."""
 
+import base64
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
+
+import cv2
+
+from breastcad.imaging.scan import Pixels
 
 
 def paragraphs(lines: Iterable[str], style: str = "") -> str:
@@ -51,6 +56,23 @@ def opinion_form(stage: str, called: str, categories: Sequence[str], more: str =
         f'<span class="small">Your BI-RADS: a key, then Enter</span>'
         f"{button(f'Record {called} opinion', 'opinion')}</form>"
     )
+
+
+def data_uri(encoded: bytes, kind: str) -> str:
+    """A picture inside the page: no file is written, and no other user can fetch it."""
+    return f"data:image/{kind};base64,{base64.b64encode(encoded).decode()}"
+
+
+def png_uri(pixels: Pixels) -> str:
+    """Of grey, RGB or RGBA, without loss."""
+    ordered = pixels if pixels.ndim == 2 else pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]
+    return data_uri(cv2.imencode(".png", ordered)[1].tobytes(), "png")
+
+
+def thumbnail_uri(grey: Pixels) -> str:
+    scale = 160 / max(grey.shape)
+    small = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    return data_uri(cv2.imencode(".jpg", small)[1].tobytes(), "jpeg")
 
 
 def _attributes(name: str, verb: str, value: str) -> str:

@@ -1,8 +1,8 @@
 """The panel's folded parts: similar cases, and the numbers behind the result."""
 
 from html import escape
+from pathlib import Path
 
-import cv2
 import numpy as np
 
 from breastcad.errors import BreastCADError
@@ -10,18 +10,17 @@ from breastcad.export.overlay import viridis
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.scan import View
 from breastcad.reading.result import Reading
-from breastcad.ui.controls import folded, paragraphs
+from breastcad.ui.controls import folded, paragraphs, thumbnail_uri
 from breastcad.ui.open_case import OpenCase
-from breastcad.ui.viewer import data_uri
 
 
-def similar_html(case: OpenCase) -> str:
+def similar_html(case: OpenCase, data: Path | None) -> str:
     """They are matched with the model's strongest finding, and go when the reader rejects it."""
     first = next(iter(case.reading.call.findings), None)
     if not (first and first.stands and not first.finding.pointed and case.loaded):
         return ""
     if "similar" not in case.loaded.derived:
-        case.loaded.derived["similar"] = _similar_figures(case.reading)
+        case.loaded.derived["similar"] = _similar_figures(case.reading, data)
     found = case.loaded.derived["similar"]
     figures = found and f'<div class="similar">{found}</div>'
     return folded("Similar labelled cases", figures)
@@ -34,24 +33,23 @@ def technical_html(reading: Reading) -> str:
         points = ", ".join(f"{name} {value:.3f}" for name, value in reading.thresholds.items())
         lines += [f"MC-dropout standard deviation: {spreads}.", f"Flagged from: {points}."]
     lines += [f"Finding {n} at ({mark.x}, {mark.y})." for n, mark in reading.numbered_marks()]
-    attention = _attention(reading) if reading.attention else ""
+    explained = reading.attention and any(picture.located for picture in reading.pictures)
+    attention = _attention(reading) if explained else ""
     return folded("Technical detail", paragraphs(lines, "small") + attention)
 
 
-def _similar_figures(reading: Reading) -> str:
+def _similar_figures(reading: Reading, data: Path | None) -> str:
     from breastcad.reading.similar import similar_cases
 
     figures = []
-    for case in similar_cases(reading):
+    for case in similar_cases(reading, data):
         try:
             pixels = load_scan(case.path).pixels
         except BreastCADError:
             continue  # a damaged file in the data folder says nothing about this case
-        scale = 160 / max(pixels.shape)
-        small = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         title = escape(f"{case.source}: {case.path.stem}")
         figures.append(
-            f'<figure><img src="{data_uri(small.astype(np.uint8))}" alt="{title}" title="{title}">'
+            f'<figure><img src="{thumbnail_uri(pixels)}" alt="{title}" title="{title}">'
             f'<figcaption class="small">{case.label}</figcaption></figure>'
         )
     return "".join(figures)
@@ -78,9 +76,9 @@ def _attention(reading: Reading) -> str:
 
 
 def _members(reading: Reading) -> list[str]:
-    from breastcad.reading.loaded import load_model
-
-    architecture = load_model(reading.model_name).ensemble.architecture
+    model = reading.pictures[0].model
+    assert model is not None
+    architecture = model.ensemble.architecture
     count = len(architecture.whole_image_channels)
     whole = ["whole image"] if count == 1 else [f"backbone {n + 1}" for n in range(count)]
     return whole + ["close-up"] * architecture.close_up

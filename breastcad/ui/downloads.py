@@ -10,11 +10,11 @@ from typing import Any
 import gradio as gr
 
 from breastcad.export.names import file_stem
+from breastcad.reading.failure import explain
 from breastcad.reading.result import Reading
 from breastcad.reading.stored import record_of
 from breastcad.ui import scratch
 from breastcad.ui.actions import Action
-from breastcad.ui.failures import explain
 from breastcad.ui.open_list import Offer, OpenList
 
 

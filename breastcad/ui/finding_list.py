@@ -3,7 +3,7 @@
 from html import escape
 
 from breastcad.export import findings, text
-from breastcad.imaging.scan import Modality
+from breastcad.imaging.kinds import Modality
 from breastcad.reading.call import Listed
 from breastcad.reading.lexicon import FINDING_FIELDS
 from breastcad.reading.result import Reading

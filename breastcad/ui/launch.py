@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import logging
 import os
 import signal
 import sys
@@ -11,67 +12,95 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from breastcad.cases.example_download import download_with_a_bar
+from breastcad.cases.examples import Examples
 from breastcad.cases.store import Store
 from breastcad.errors import BreastCADError
 from breastcad.imaging import limits
+from breastcad.models.specs import fetch_shared
+from breastcad.settings import Settings
 from breastcad.ui import scratch
 
-PASSWORD_VARIABLE, USER_VARIABLE = "BREASTCAD_PASSWORD", "BREASTCAD_USER"
 _SESSIONS = 200  # beyond this, the oldest page finds its place again from the store
 
 
-def launch() -> None:
-    with _private_folder() as temporary:
+def launch(settings: Settings) -> None:
+    with _private_folder(settings) as temporary:
+        _prepare_models(settings)
         from breastcad.ui import page
         from breastcad.ui.stores import Stores
 
-        stores, password = Stores.open(temporary), os.environ.get(PASSWORD_VARIABLE)
+        stores = Stores.open(temporary, settings)
+        if settings.space:
+            _fetch_examples(stores.examples, settings)
         for service in {stores.single_cases, stores.worklists}:
             service.start()
-        login = (os.environ.get(USER_VARIABLE, "breastcad"), password) if password else None
-        _serve(
-            page.build(stores), auth=login, max_file_size=limits.FILE_BYTES, footer_links=["api"]
-        )
+        login = (settings.user, settings.password) if settings.password else None
+        options = {"auth": login, "max_file_size": limits.FILE_BYTES, "footer_links": ["api"]}
+        _serve(page.build(stores), settings, options)
 
 
-def launch_study(store: Store) -> None:
+def launch_study(store: Store, settings: Settings) -> None:
     """The study's page alone, as any other would let a reader ask the model first."""
-    with _private_folder():
+    with _private_folder(settings):
+        _prepare_models(settings)
         from breastcad.cases.study import admits
         from breastcad.ui import study_page
         from breastcad.ui.stores import service_for
 
-        (service := service_for(store)).start()
-        login = functools.partial(admits, store)
-        _serve(study_page.build(service), auth=login, max_file_size=1, footer_links=[])
+        (service := service_for(store, settings)).start()
+        options = {"auth": functools.partial(admits, store), "max_file_size": 1, "footer_links": []}
+        _serve(study_page.build(service), settings, options)
 
 
 @contextlib.contextmanager
-def _private_folder() -> Iterator[Path]:
+def _private_folder(settings: Settings) -> Iterator[Path]:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the uploads are removed
-    with scratch.expiring_folder() as folder:
+    logging.getLogger("breastcad").addHandler(logging.StreamHandler())
+    with scratch.expiring_folder(settings) as folder:
         # Gradio reads these as it is imported.
         os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
         os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
         yield folder
 
 
-def _serve(blocks: Any, **options: Any) -> None:
+def _prepare_models(settings: Settings) -> None:
+    """Without its backbone the page still opens, and says what is missing at each reading."""
+    try:
+        fetch_shared(settings)
+        if settings.zero_gpu:
+            from breastcad.models import zero_gpu
+
+            zero_gpu.start(settings.backbones)
+    except BreastCADError as error:
+        print(error, file=sys.stderr)
+
+
+def _fetch_examples(examples: Examples, settings: Settings) -> None:
+    if not any(example.source for example in examples.all()):
+        try:
+            download_with_a_bar(examples.downloads, settings)
+        except BreastCADError as error:
+            print(error, file=sys.stderr)
+        examples.look_again()
+
+
+def _serve(blocks: Any, settings: Settings, options: dict[str, Any]) -> None:
     from breastcad.ui import look
 
     blocks.launch(
-        server_name=os.environ.get("GRADIO_SERVER_NAME", "127.0.0.1"),
+        server_name=settings.host,
         share=False,
         ssr_mode=False,
         enable_monitoring=False,
         state_session_capacity=_SESSIONS,
         theme=look.THEME,
-        css=look.static("page.css"),
+        css=look.static("page.css", "viewer.css", "panel.css"),
         head=f"<script>{look.static('page.js')}</script>",
         prevent_thread_lock=True,
         **options,
     )
-    threading.Thread(target=_warm, daemon=True).start()
+    threading.Thread(target=_warm, args=(settings,), daemon=True).start()
     threading.Thread(target=_keep_forgetting, args=(blocks,), daemon=True).start()
     blocks.block_thread()
 
@@ -90,10 +119,10 @@ def _keep_forgetting(blocks: Any) -> None:
         forget_sent_images(blocks)
 
 
-def _warm() -> None:
+def _warm(settings: Settings) -> None:
     from breastcad.reading.loaded import warm
 
     try:
-        warm()
+        warm(settings)
     except BreastCADError as error:
         print(error, file=sys.stderr)  # the page says the same at the first reading

@@ -7,7 +7,7 @@ from datetime import datetime
 from breastcad.cases import files, lists
 from breastcad.cases.lists import CaseList, Purpose
 from breastcad.errors import RefusedError
-from breastcad.imaging.collect import collect
+from breastcad.imaging.collect import Source, collect
 from breastcad.ui import actions, scratch
 from breastcad.ui.actions import Action
 from breastcad.ui.open_list import OpenList
@@ -31,6 +31,15 @@ def add_uploads(tab: OpenList, paths: list[str]) -> None:
     if latest := next((each for each in tab.afresh().readers_lists if each.id == to.id), None):
         told = "\n".join(notes).encode(errors="replace").decode()
         lists.save(tab.store, replace(latest, notes=told))
+
+
+def add_samples(tab: OpenList) -> None:
+    """A new list of every example."""
+    assert tab.examples is not None
+    paths = dict.fromkeys(path for example in tab.examples.all() for path in example.paths)
+    tab.open(new := lists.create(tab.store, tab.reader.owner, Purpose.WORKLIST, "Sample list"))
+    files.add(tab.store, new, [Source(path, path.name) for path in paths])
+    tab.service.wake()
 
 
 def apply(tab: OpenList, action: Action) -> None:

@@ -12,14 +12,15 @@ from functools import cached_property
 from pathlib import Path
 
 from breastcad.cases import backlog, files, lists, opinions, readings
+from breastcad.cases.examples import Example, Examples
 from breastcad.cases.lists import CaseList, Purpose
 from breastcad.cases.pictures import Loaded, pictures_of
 from breastcad.cases.service import CaseService
 from breastcad.cases.turns import MODELS, Urgency
-from breastcad.imaging.scan import Modality, Side
+from breastcad.imaging.kinds import Modality
+from breastcad.imaging.scan import Side, View
+from breastcad.reading.failure import explain
 from breastcad.reading.pipeline import common_name
-from breastcad.ui import scratch
-from breastcad.ui.failures import explain
 from breastcad.ui.open_case import OpenCase, Patient
 from breastcad.ui.top_bar import Reader
 
@@ -36,6 +37,15 @@ class Offer:
         return self.paths if whole else ()
 
 
+@dataclass(frozen=True, eq=False)
+class Request:
+    """Files that a single-case tab has yet to read."""
+
+    paths: tuple[str, ...]
+    adds: bool = False  # to the open case, rather than in its place
+    view: View | None = None
+
+
 @dataclass
 class Screen:
     """What one browser page remembers of one tab."""
@@ -44,26 +54,33 @@ class Screen:
     list_id: str = ""
     case_id: str = ""
     selected: dict[str, str] = field(default_factory=dict)  # each case's finding
-    message: str | None = None  # is shown in the place of any case
+    requests: list[Request] = field(default_factory=list)  # no case is shown while any is left
+    notice: str = ""  # why the last of them came to nothing
+    answers: int = 0  # to uploads and frames; the page hides the old case until this changes
     sent: dict[str, object] = field(default_factory=dict)  # so that nothing is sent twice
     downloads: Offer | None = None
     exports: Offer | None = None
-    # A single-case tab's inputs. `turn` counts them, so that a slow reading of old ones is dropped.
-    inputs: str = ""
-    uploads: tuple[str, ...] = ()
-    turn: int = 0
     asked: tuple[object, float] = ("", 0)  # a study's question, and when it was put
+
+    def start_afresh(self) -> None:
+        self.notice, self.answers = "", self.answers + 1
 
 
 class OpenList:
     def __init__(
-        self, service: CaseService, purpose: Purpose, screen: Screen, reader: Reader
+        self,
+        service: CaseService,
+        purpose: Purpose,
+        screen: Screen,
+        reader: Reader,
+        examples: Examples | None = None,
     ) -> None:
         self.service, self.store, self.purpose = service, service.store, purpose
-        self.screen, self.reader = screen, reader
+        self.screen, self.reader, self.examples = screen, reader, examples
+        self.busy = bool(screen.requests)  # asked once, so that all the screen's parts agree
 
     def afresh(self) -> "OpenList":
-        return OpenList(self.service, self.purpose, self.screen, self.reader)
+        return OpenList(self.service, self.purpose, self.screen, self.reader, self.examples)
 
     @cached_property
     def readers_lists(self) -> list[CaseList]:
@@ -127,7 +144,7 @@ class OpenList:
 
     @cached_property
     def current(self) -> OpenCase | None:
-        if self.screen.message is not None or not self.cases:
+        if self.busy or not self.cases:
             return None
         if self.purpose is Purpose.STUDY:
             return next(iter(self._unfinished()), None)
@@ -163,6 +180,9 @@ class OpenList:
         names = (image.file for case in cases for image in case.stored.reading.images)
         return {self.files[name].content for name in names if name in self.files}
 
+    def example_of(self, case: OpenCase) -> Example | None:
+        return self.examples.holding(self.contents([case])) if self.examples else None
+
     def open(self, chosen: CaseList | None, case_id: str = "") -> None:
         """Go to that list and case, and be there again after a reload."""
         self.screen.owner, self.screen.list_id = self.reader.owner, chosen.id if chosen else ""
@@ -174,9 +194,8 @@ class OpenList:
 
     def note_use(self) -> None:
         """Call it before anything of the list is sent to the reader."""
-        if self.stored and self.screen.message is None and not self.reader.away:
+        if self.stored and not self.busy and not self.reader.away:
             lists.touch(self.store, self.stored.id)
-            scratch.keep_uploads(self.screen.uploads)
             shown = (case for case in self.cases if not case.hidden)
             opinions.note_seen(self.store, self.stored, self.contents(shown))
             if self.current and self.current.id != self.screen.case_id:
@@ -192,7 +211,8 @@ class OpenList:
                 if pictures.get(*place):
                     continue
                 try:
-                    loaded = Loaded(pictures_of(self.store, case.stored.reading, self.files))
+                    reading, settings = case.stored.reading, self.service.settings
+                    loaded = Loaded(pictures_of(self.store, reading, self.files, settings))
                 except Exception as error:
                     loaded = Loaded(problem=f"The images can't be shown. {explain(error)}")
                 pictures.put(*place, loaded)

@@ -13,6 +13,7 @@ from breastcad.calibration.decisions import BALANCED, CATEGORIES
 from breastcad.cases.lists import Purpose
 from breastcad.export import findings, text
 from breastcad.export.patient import part_titles, patient_report
+from breastcad.notes import sentences
 from breastcad.reading.lexicon import CASE_FIELDS
 from breastcad.reading.record import READ
 from breastcad.reading.result import Reading
@@ -30,14 +31,15 @@ _ANSWER_FIRST = "Record your BI-RADS category to see the model's reading."
 def panel_html(tab: OpenList) -> str:
     case, patient = tab.current, tab.patient
     if case is None or patient is None:
-        told = tab.absence if tab.screen.message is None else tab.screen.message
+        told = "Reading…" if tab.busy else tab.screen.notice or tab.absence
         return f'<div class="result">{paragraphs([told], "summary")}</div>'
     reading, is_list = case.reading, tab.purpose is Purpose.WORKLIST
     beside = patient.cases if is_list else [x for each in tab.patients for x in each.cases]
     parts = [
         _steps(tab) if is_list else "",
-        paragraphs([patient.name], "patient"),
-        _strip(beside, case) or paragraphs([text.heading(reading)], "small"),
+        "" if is_list else _not_read(tab, case),
+        paragraphs([patient.name], "patient") * is_list,  # elsewhere the panes name the files
+        _strip(beside, case),
     ]
     stage = "first" if case.unanswered else "final"
     form = _earlier(case) + opinion_form(stage, stage, CATEGORIES)
@@ -46,22 +48,46 @@ def panel_html(tab: OpenList) -> str:
     elif any(each.needs_pictures for each in tab.hung_with(case)):
         parts.append(paragraphs(["Opening…"], "summary"))
     elif case.hidden:
-        parts += [paragraphs([_ANSWER_FIRST], "summary"), form]
+        parts += [paragraphs([_ANSWER_FIRST], "summary"), image_warnings(reading), form]
     else:
         opinions = paragraphs(text.opinions(reading))
         parts += [
             paragraphs([reading.summary], "summary") + probability_html(reading),
             _flag(reading),
             paragraphs(reading.warnings, "warning"),
+            _truth(tab, case),
             finding_list(case),
             opinions and f'<div class="opinion">{opinions}</div>',
             form,
-            similar_html(case),
+            similar_html(case, tab.service.settings.data),
             technical_html(reading),
             _report(case, patient),
         ]
     blocks = "".join(f"<div>{part}</div>" for part in parts)
     return f'<div class="result" data-case="{case.id}">{blocks}</div>'
+
+
+def image_warnings(reading: Reading) -> str:
+    """Those that a reader needs before their first opinion."""
+    notes = (note for note in reading.call.notes if not note.gives_the_reading_away)
+    return paragraphs(sentences(notes), "warning")
+
+
+def _not_read(tab: OpenList, current: OpenCase) -> str:
+    """Whichever of an upload's results is open."""
+    read = {image.file for case in tab.cases for image in case.stored.reading.images}
+    lines, left = [tab.screen.notice], len(tab.files.keys() - read)
+    if left and len(tab.cases) > 1:
+        refused = (c.reading for c in tab.cases if c.reading.status != READ and c is not current)
+        count = f"{left} of {len(tab.files)} files {'was' if left == 1 else 'were'} not read."
+        lines.append(" ".join([count, *(reading.message for reading in list(refused)[:3])]))
+    return paragraphs([*lines, *(tab.stored.notes.splitlines() if tab.stored else ())], "unread")
+
+
+def _truth(tab: OpenList, case: OpenCase) -> str:
+    if not (example := tab.example_of(case)) or not example.truth:
+        return ""
+    return f'<p class="truth"><b>The truth in this example.</b> {escape(example.truth)}</p>'
 
 
 def _steps(tab: OpenList) -> str:
@@ -82,7 +108,10 @@ def _strip(cases: list[OpenCase], current: OpenCase) -> str:
     if len(cases) < 2:
         return ""
     buttons = []
-    for case, title in zip(cases, part_titles([c.stored.reading for c in cases]), strict=True):
+    readings = [case.stored.reading for case in cases]
+    one_patient = len({case.stored.patient for case in cases}) == 1
+    titles = part_titles(readings) if one_patient else [reading.case for reading in readings]
+    for case, title in zip(cases, titles, strict=True):
         score = "to read" if case.hidden else cells([case])[0] or "not read"
         buttons.append(
             f'<button type="button" data-verb="open" data-case="{case.id}" aria-pressed='
@@ -104,12 +133,14 @@ def probability_html(reading: Reading) -> str:
     others = ", ".join(
         f"{name} {text.rounded(share)}" for name, share in text.other_probabilities(reading).items()
     )
-    suggested = text.suggestion(reading)
+    suggested = (
+        reading.call.category and f"BI-RADS {reading.call.category}"
+    )  # the scale has its band
     return (
         f'<div class="probability"><p><span class="big">{escape(text.percent(value))}</span> '
         f'malignant</p><p class="small">{escape(others)}<br>{text.uncertainty(reading)}</p></div>'
         + _scale(value, spread)
-        + (suggested and f'<p class="category">Suggested: <b>{suggested}</b></p>')
+        + (f'<p class="category">Suggested: <b>{suggested}</b></p>' if suggested else "")
     )
 
 
@@ -139,7 +170,7 @@ def _flag(reading: Reading) -> str:
     chosen = menu("Operating point", "operating point", points, reading.chosen_point)
     flag = '<b class="raised">⚑ Flagged</b>' if reading.suspicious else "<b>Not flagged</b>"
     limit = text.percent(reading.thresholds[reading.operating_point])
-    return f'<p class="flag">{flag} at {chosen} which flags from {escape(limit)}</p>'
+    return f'<p class="flag">{flag} at {chosen} (from {escape(limit)})</p>'
 
 
 def _report(case: OpenCase, patient: Patient) -> str:

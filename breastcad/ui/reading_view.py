@@ -7,12 +7,13 @@ from typing import Any
 
 import gradio as gr
 
+from breastcad.cases.examples import Examples
 from breastcad.cases.lists import Purpose
 from breastcad.cases.service import CaseService
 from breastcad.errors import BreastCADError
+from breastcad.reading.failure import explain
 from breastcad.ui import actions, downloads, viewer
 from breastcad.ui.controls import paragraphs
-from breastcad.ui.failures import explain
 from breastcad.ui.look import static
 from breastcad.ui.open_list import OpenList, Screen
 from breastcad.ui.panel import panel_html
@@ -21,10 +22,15 @@ from breastcad.ui.study_panel import study_html
 from breastcad.ui.top_bar import TopBar
 
 Part = Callable[[OpenList], dict[str, Any]]  # gives a component's properties
+Arrive = Callable[[Any], None]  # makes a tab draw itself at an event, such as the page's loading
+
+
+def controls_block(name: str) -> gr.HTML:
+    return gr.HTML(js_on_load=static("controls.js"), apply_default_css=False, elem_id=name)
 
 
 class ReadingView:
-    """Build it inside a row of class "room", after the tab's own column, whose `parts` it draws."""
+    """Build it in a "reading-row", after the tab's own column, whose `parts` it draws."""
 
     def __init__(
         self,
@@ -32,18 +38,21 @@ class ReadingView:
         service: CaseService,
         bar: TopBar,
         parts: Mapping[Any, Part] | None = None,
+        examples: Examples | None = None,
     ) -> None:
         self._purpose, self._service, self._bar = purpose, service, bar
-        self._screen = gr.State(Screen())
-        with gr.Column(scale=1, min_width=380):
+        self._screen, self._examples = gr.State(Screen()), examples
+        with gr.Column(scale=1, min_width=300, elem_classes="images"):
             self._viewer = gr.HTML(
                 viewer.images_html([]),
                 html_template=static("viewer.html"),
-                js_on_load=static("viewer.js"),
+                js_on_load=static(
+                    "viewer.js", "layout.js", "calipers.js", "clip.js", "gestures.js"
+                ),
                 elem_id=f"{purpose}-viewer",
                 overlays=viewer.overlays([], None),
             )
-        with gr.Column(scale=0, min_width=360, elem_classes=["side", "outcome"]):
+        with gr.Column(scale=0, min_width=340, elem_classes=["side", "outcome"]):
             self._panel = gr.HTML(
                 js_on_load=static("controls.js", "panel.js"),
                 apply_default_css=False,
@@ -87,7 +96,7 @@ class ReadingView:
         def run(request: gr.Request, data: gr.EventData, screen: Screen, *values: Any) -> Any:
             shared, own = values[: len(self._bar.inputs)], values[len(self._bar.inputs) :]
             reader = self._bar.reader(request, self._purpose, shared)
-            tab = OpenList(self._service, self._purpose, screen, reader)
+            tab = OpenList(self._service, self._purpose, screen, reader, self._examples)
             try:
                 handle(tab, *own, *([data.action] if sent else []))
             except Exception as error:
@@ -117,15 +126,18 @@ class ReadingView:
             told = f'<div class="result">{paragraphs([explain(error)], "summary")}</div>'
             return {self._panel: told, self._viewer: viewer.images_html([])}
         hung, sent = tab.hung_with(tab.current), tab.screen.sent
-        drawn[self._viewer] = {"overlays": viewer.overlays(hung, tab.current)}
+        facts = {"answers": tab.screen.answers, "editable": self._purpose is not Purpose.STUDY}
+        drawn[self._viewer] = {"overlays": viewer.overlays(hung, tab.current) | facts}
         updates = {}
         for component, properties in drawn.items():
             if sent.get(key := str(component._id)) != (digest := hash(repr(properties))):
                 sent[key], updates[component] = digest, properties
         # The images are sent only when they change, which keeps the reader's zoom.
-        if sent.get("images") != (images := viewer.images_key(hung)):
+        if sent.get("images") != (images := (viewer.images_key(hung), tab.busy)):
             sent["images"] = images
-            updates[self._viewer] = drawn[self._viewer] | {"value": viewer.images_html(hung)}
+            updates[self._viewer] = drawn[self._viewer] | {
+                "value": viewer.images_html(hung, tab.busy)
+            }
         if (case := tab.current) and not case.needs_pictures:
             question = (case.id, case.hidden)
             if tab.screen.asked[0] != question:

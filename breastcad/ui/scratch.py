@@ -11,18 +11,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from breastcad import disk
-from breastcad.errors import BreastCADError
+from breastcad.settings import Settings
 
-MINUTES_VARIABLE = "BREASTCAD_KEEP_MINUTES"
-_GRADIO_VARIABLE, _PREFIX, _LOCK = "GRADIO_TEMP_DIR", "breastcad-uploads-", "lock"
-_UPLOADS = "uploads.json"
-
-
-def keep_minutes() -> float:
-    with contextlib.suppress(ValueError):
-        if 0 < (minutes := float(os.environ.get(MINUTES_VARIABLE, "60"))) < float("inf"):
-            return minutes
-    raise BreastCADError(f"{MINUTES_VARIABLE} must be a number of minutes, above 0.")
+_PREFIX, _SERVED, _UPLOADS = "breastcad-uploads-", "served", "uploads.json"
 
 
 def new_folder(list_id: str = "") -> Path:
@@ -45,35 +36,28 @@ def remove_for(list_id: str) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def keep_uploads(paths: Iterable[str]) -> None:
-    """Start their keep time again."""
-    for path in paths:
-        with contextlib.suppress(OSError):
-            os.utime(path)
-
-
 @contextlib.contextmanager
-def expiring_folder() -> Iterator[Path]:
+def expiring_folder(settings: Settings) -> Iterator[Path]:
     """Yields a folder beside the uploads that goes with them, and that Gradio does not serve.
 
     Gradio's own clean-up misses unpacked zips, and whatever a killed process left behind.
     """
-    parent = Path(os.environ.get(_GRADIO_VARIABLE) or tempfile.gettempdir())
-    seconds, stop = 60 * keep_minutes(), threading.Event()
+    parent = settings.temporary or Path(tempfile.gettempdir())
+    seconds, stop = 60 * settings.keep_minutes, threading.Event()
     with contextlib.ExitStack() as stack:
         with disk.writing("The temporary folder"):
             parent.mkdir(parents=True, exist_ok=True)
             own = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
             stack.callback(shutil.rmtree, own, ignore_errors=True)
-            stack.enter_context(disk.exclusive(own / _LOCK, "The temporary folder is in use."))
-            (served := own / "served").mkdir()
-        os.environ[_GRADIO_VARIABLE] = str(served)
+            stack.enter_context(disk.exclusive(own / disk.LOCK, "The temporary folder is in use."))
+            (served := own / _SERVED).mkdir()
+        os.environ["GRADIO_TEMP_DIR"] = str(served)  # Gradio has no other way to be told
 
         def keep_sweeping() -> None:
             while not stop.wait(min(30, max(seconds / 4, 0.5))):
                 sweep(served, seconds)
 
-        _remove_abandoned(own)
+        disk.remove_abandoned(own, _PREFIX, _SERVED)
         threading.Thread(target=keep_sweeping, daemon=True).start()
         stack.callback(stop.set)
         yield own / "private"
@@ -89,15 +73,7 @@ def sweep(folder: Path, seconds: float) -> None:
                     path.rmdir() if path.name in subfolders else path.unlink()
 
 
-def _remove_abandoned(own: Path) -> None:
-    """A folder whose lock is free has no living owner. Any other is left alone."""
-    for folder in own.parent.glob(f"{_PREFIX}*"):
-        with contextlib.suppress(OSError, BreastCADError):  # another user's, or still in use
-            if folder != own and not folder.is_symlink() and (folder / "served").is_dir():
-                with disk.exclusive(folder / _LOCK, "in use"):
-                    shutil.rmtree(folder / "served")
-                shutil.rmtree(folder)
-
-
 def _served() -> Path:
-    return Path(os.environ.get(_GRADIO_VARIABLE) or tempfile.gettempdir())
+    from gradio.utils import get_upload_folder
+
+    return Path(get_upload_folder())

@@ -1,98 +1,116 @@
-"""What the Ultrasound and CESM tabs share: read the inputs, and clear when they change."""
+"""What the reader asks of the Ultrasound and CESM tabs: open some files, or add a view.
+
+Asking is quick, and takes the old case off the screen. The reading follows in another event.
+"""
 
 import shutil
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
 
-import gradio as gr
-
-from breastcad.cases import files, lists
-from breastcad.cases.store import content_of
-from breastcad.cases.turns import MODELS
+from breastcad.cases import awaited, files, lists
+from breastcad.cases.examples import Example
 from breastcad.errors import RefusedError
-from breastcad.imaging.collect import Source
-from breastcad.reading.result import Reading
+from breastcad.imaging import limits
+from breastcad.imaging.collect import Source, collect
+from breastcad.imaging.kinds import Modality
+from breastcad.imaging.scan import Labels, View
+from breastcad.reading.failure import explain
+from breastcad.reading.record import READ
 from breastcad.ui import scratch
-from breastcad.ui.failures import explain, guarded
-from breastcad.ui.open_list import OpenList
-from breastcad.ui.queues import HEAVY, IN_TURN, QUIET, triggered
-from breastcad.ui.reading_view import ReadingView
+from breastcad.ui.actions import Action
+from breastcad.ui.open_list import OpenList, Request
 
 
-@dataclass(frozen=True)
-class Upload:
-    """What a tab's inputs come to: the files, and how they are read."""
-
-    sources: list[Source]
-    read: Callable[[Sequence[Source]], list[Reading]]
+def ask_to_open(tab: OpenList, paths: Sequence[str]) -> None:
+    tab.screen.requests[:] = [Request(tuple(paths))]
+    tab.screen.start_afresh()
 
 
-Gather = Callable[..., Upload]  # from a folder to unpack in, and the inputs' values
+def ask_to_add(tab: OpenList, paths: Sequence[str], view: View | None = None) -> None:
+    tab.screen.requests.append(Request(tuple(paths), adds=True, view=view))
+    tab.screen.start_afresh()
 
 
-def connect(
-    view: ReadingView, gather: Gather, inputs: Sequence[Any], button: gr.Button
-) -> Callable[[Any], None]:
-    """Returns a function that makes another event end in a reading too."""
-
-    def finish(tab: OpenList, *values: Any) -> None:
-        if repr(values) == tab.screen.inputs and tab.screen.message is not None:
-            turn, unpacked = tab.screen.turn, scratch.new_folder()
-            try:
-                read_into(tab, gather(unpacked, *values), turn)
-            except Exception as error:
-                if tab.screen.turn == turn:
-                    tab.screen.message = f"Not read. {explain(error)}"
-            finally:
-                shutil.rmtree(unpacked, ignore_errors=True)
-
-    def then_read(event: Any) -> None:
-        started = view.on(event, _start, inputs, **IN_TURN)
-        # Drawing is a step of its own, so that it obeys the mode as it is when the result lands.
-        options = triggered("multiple", QUIET | HEAVY)
-        view.show_after(view.on(started.then, finish, inputs, draws=False, **options).then)
-
-    for component in inputs:
-        view.on(component.change, _clear, inputs, **triggered("always_last"))
-    then_read(button.click)
-    return then_read
+def ask_for_example(tab: OpenList, action: Action) -> None:
+    if (example := next((x for x in examples_of(tab) if x.title == action["value"]), None)) is None:
+        raise RefusedError("That example is no longer offered. Choose another.")
+    ask_to_open(tab, list(map(str, example.paths)))
 
 
-def read_into(tab: OpenList, upload: Upload, turn: int) -> None:
+def greet(tab: OpenList) -> None:
+    """A reader who arrives with no case of their own is shown the first example."""
+    screen = tab.screen
+    if tab.reader.arrived and not (tab.reader.away or tab.stored or screen.answers):
+        expired = bool(tab.absence)
+        ask_to_open(tab, list(map(str, examples_of(tab)[0].paths)))
+        screen.notice = "Your last case has expired. This is an example." * expired
+
+
+def close(tab: OpenList) -> None:
+    tab.screen.requests.clear()
+    tab.screen.start_afresh()
+    tab.open(None)
+
+
+def examples_of(tab: OpenList) -> list[Example]:
+    return tab.examples.of(Modality(tab.purpose)) if tab.examples else []
+
+
+def read_what_was_asked(tab: OpenList) -> None:
+    screen = tab.screen
+    while request := next(iter(screen.requests), None):
+        failure = None
+        try:
+            _read(tab.afresh(), request)
+        except Exception as error:
+            failure = explain(error)
+        if request in screen.requests:  # else the reader has asked for something else meanwhile
+            if failure and request.adds:
+                screen.notice = f"The view was not added. {failure}"
+            elif failure:
+                tab.open(None)
+                screen.notice = f"Not read. {failure}"
+            screen.requests.remove(request)
+
+
+def _read(tab: OpenList, request: Request) -> None:
+    unpacked, notes = scratch.new_folder(), list[str]()
+    try:
+        given = Labels(Modality(tab.purpose), view=request.view)
+        found = collect(request.paths, unpacked, note=notes.append)
+        sources = [replace(source, given=given) for source in found]
+        if not 0 < len(sources) <= limits.FILES_PER_CASE:
+            limit = f"Give 1 to {limits.FILES_PER_CASE} images here, and more to a worklist."
+            raise RefusedError(" ".join([*notes, limit]))
+        chosen, case_id = (request.adds and _add(tab, sources)) or _open(tab, sources)
+    finally:
+        shutil.rmtree(unpacked, ignore_errors=True)
+    told = "\n".join(notes).encode(errors="replace").decode()
+    lists.save(tab.store, chosen := replace(chosen, notes=told))
+    if request in tab.screen.requests:
+        tab.open(chosen, case_id)
+
+
+def _open(tab: OpenList, sources: Sequence[Source]) -> tuple[lists.CaseList, str]:
     """Images that the reader had open before go back to their list, which has their opinions."""
-    contents = {content_of(source.path) for source in upload.sources if source.path.is_file()}
+    listed = files.as_listed(sources, tab.purpose)
+    contents = {file.content for file in listed} - {""}
     earlier = (each for each in tab.readers_lists if contents & files.ever_held(tab.store, each.id))
     chosen = next(earlier, None) or lists.create(tab.store, tab.reader.owner, tab.purpose)
-    last = tab.stored or chosen
-    lists.save(tab.store, chosen := replace(chosen, operating_point=last.operating_point))
-    files.replace_all(tab.store, chosen, upload.sources)
-    sources = [file.source(tab.store) for file in files.files_of(tab.store, chosen.id)]
-    with MODELS.take():
-        read = guarded(lambda: upload.read(sources))
-    first, *_ = tab.service.keep_readings(chosen, read)
-    lists.touch(tab.store, chosen.id)
-    if tab.screen.turn == turn:
-        tab.open(chosen, first)
-        tab.screen.message = None
+    chosen = replace(chosen, operating_point=(tab.stored or chosen).operating_point)
+    lists.save(tab.store, chosen)
+    upload = list(zip(listed, sources, strict=True))
+    return chosen, awaited.replace_files(tab.service, chosen, upload)
 
 
-def results_of(upload: Upload) -> list[dict[str, Any]]:
-    """For a route, which stores nothing."""
-    with MODELS.take():
-        return [reading.to_dict() for reading in guarded(lambda: upload.read(upload.sources))]
-
-
-def _start(tab: OpenList, *values: Any) -> None:
-    screen = tab.screen
-    paths = tuple(str(path) for value in values if isinstance(value, list) for path in value)
-    if not paths and tab.current:  # a reload brings the case back, but not the upload
-        raise RefusedError("This case has been read. Upload images to read another.")
-    screen.message, screen.inputs, screen.turn = "Reading…", repr(values), screen.turn + 1
-    screen.uploads = paths
-
-
-def _clear(tab: OpenList, *values: Any) -> None:
-    screen = tab.screen
-    if repr(values) != screen.inputs:  # else an example set the inputs, and its reading has begun
-        screen.message, screen.inputs, screen.turn = "", "", screen.turn + 1
+def _add(tab: OpenList, sources: Sequence[Source]) -> tuple[lists.CaseList, str] | None:
+    """None where no case is open. Nor does a reader's own image ever join an example."""
+    same_patient = tab.cases if tab.purpose is lists.Purpose.CESM else []
+    cases = filter(None, (tab.find(tab.screen.case_id), *same_patient))
+    to = next((case for case in cases if case.reading.status == READ), None)
+    if to is None or tab.example_of(to):
+        return None
+    assert tab.stored is not None
+    listed = files.as_listed(sources, tab.purpose, list(tab.files.values()))
+    upload = list(zip(listed, sources, strict=True))
+    return tab.stored, awaited.add_views(tab.service, tab.stored, to.reading, upload)

@@ -1,43 +1,34 @@
 """Where the app keeps its cases, and the sentence that tells a reader so."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
-import platformdirs
-
+from breastcad.cases.examples import Examples
 from breastcad.cases.service import CaseService
 from breastcad.cases.store import Store
+from breastcad.settings import Settings
 from breastcad.ui import scratch
-
-FOLDER_VARIABLE = "BREASTCAD_STORE"
 
 
 @dataclass(frozen=True)
 class Stores:
     single_cases: CaseService  # expires, and goes when the app stops
     worklists: CaseService  # the same one on a Space
+    examples: Examples
 
     @classmethod
-    def open(cls, temporary: Path) -> "Stores":
-        seconds = 60 * scratch.keep_minutes()
-        expiring = service_for(Store(temporary, seconds))
-        if on_a_space():
-            return cls(expiring, expiring)
-        usual = platformdirs.user_data_dir("breastcad", appauthor=False)
-        return cls(expiring, service_for(Store(Path(os.environ.get(FOLDER_VARIABLE) or usual))))
+    def open(cls, temporary: Path, settings: Settings) -> "Stores":
+        expiring = service_for(Store(temporary, 60 * settings.keep_minutes), settings)
+        lasting = expiring if settings.space else service_for(Store(settings.store), settings)
+        return cls(expiring, lasting, Examples(settings, temporary.with_name("phantoms")))
 
 
-def service_for(store: Store) -> CaseService:
-    return CaseService(store, 60 * scratch.keep_minutes(), scratch.remove_for)
+def service_for(store: Store, settings: Settings) -> CaseService:
+    return CaseService(store, settings, scratch.remove_for)
 
 
-def on_a_space() -> bool:
-    return bool(os.environ.get("SPACE_ID"))
-
-
-def what_is_kept() -> str:
-    expiry = f"deleted {scratch.keep_minutes():g} minutes after last use"
-    if on_a_space():
+def what_is_kept(settings: Settings) -> str:
+    expiry = f"deleted {settings.keep_minutes:g} minutes after last use"
+    if settings.space:
         return f"Cases and worklists are {expiry}."
     return f"Worklists stay until deleted; other cases are {expiry}."

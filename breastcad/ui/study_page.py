@@ -18,7 +18,7 @@ def build(service: CaseService) -> gr.Blocks:
                 '<a href="logout">Sign out</a></span>'
             )
             bar = TopBar(controls=False)
-        with gr.Row(elem_classes="room"):
+        with gr.Row(elem_classes="reading-row"):
             view = ReadingView(Purpose.STUDY, service, bar)
         view.show_after(blocks.load)
     return blocks

@@ -5,7 +5,7 @@ from breastcad.export import text
 from breastcad.ui.controls import opinion_form, paragraphs
 from breastcad.ui.finding_list import finding_list
 from breastcad.ui.open_list import OpenList
-from breastcad.ui.panel import probability_html
+from breastcad.ui.panel import image_warnings, probability_html
 
 _SUSPICION = (
     '<label class="suspicion">Your suspicion of cancer, 0 to 100 '
@@ -26,6 +26,7 @@ def study_html(tab: OpenList) -> str:
         parts.append(paragraphs([case.loaded.problem if case.loaded else "Opening…"], "summary"))
     elif case.hidden:
         parts.append(paragraphs(["Give your own opinion. It can't be changed."], "summary"))
+        parts.append(image_warnings(reading))
         parts.append(opinion_form("first", "unaided", study.CATEGORIES, _SUSPICION))
     else:
         first = case.stored.opinions[0]

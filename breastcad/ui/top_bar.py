@@ -20,6 +20,7 @@ class Reader:
     name: str = ""
     blind: bool = False  # a result is withheld until they have given their opinion
     away: bool = False  # they are looking at another tab
+    arrived: bool = True  # their page has loaded, and is known to be theirs
 
 
 class TopBar:
@@ -62,9 +63,10 @@ class TopBar:
         """From the values of `inputs`. A tab that is out of sight is blind, so it is never seen."""
         token, name, ticked, mode, showing = values
         owner, away = owner_from(request, token), showing not in ("", tab)
-        if mode is None:  # a page that is still loading has not had its box ticked yet
+        if loading := mode is None:  # a page that is still loading has not had its box ticked yet
             mode = self._store is None or self._saved(owner, "mode")
-        return Reader(owner, request.username or name or "", bool(ticked or mode or away), away)
+        blind = bool(ticked or mode or away)
+        return Reader(owner, request.username or name or "", blind, away, not loading)
 
     def remember(self, blocks: gr.Blocks, tabs: gr.Tabs, store: Store) -> list[Any]:
         """Save the controls and the tab as they change, and restore them on arrival.

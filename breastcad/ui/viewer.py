@@ -4,20 +4,21 @@ Gradio's image components can't window an image or fade an overlay, and they sen
 The images are sent once for a case, and only what is drawn over them is sent at each edit.
 """
 
-import base64
+import hashlib
 from collections.abc import Sequence
+from dataclasses import astuple
 from html import escape
 from typing import Any
 
-import cv2
-
+from breastcad.export.findings import case_fields, readers_part
 from breastcad.export.overlay import evidence_layer, heat_box, heat_layer, marks_on, number_place
-from breastcad.export.text import caption
-from breastcad.imaging.scan import Box, Kind, Pixels, Side, View
+from breastcad.imaging.kinds import Kind
+from breastcad.imaging.scan import Box, Pixels, Scan, Side, View
 from breastcad.reading.call import Listed
+from breastcad.reading.failure import explain
 from breastcad.reading.record import Mark
 from breastcad.reading.result import Picture, Reading
-from breastcad.ui.failures import explain
+from breastcad.ui.controls import data_uri, png_uri
 from breastcad.ui.open_case import OpenCase, finding_key
 
 _OTHER = {Kind.RECOMBINED: Kind.LOW_ENERGY, Kind.LOW_ENERGY: Kind.RECOMBINED}
@@ -25,18 +26,19 @@ _OTHER = {Kind.RECOMBINED: Kind.LOW_ENERGY, Kind.LOW_ENERGY: Kind.RECOMBINED}
 
 def images_key(cases: Sequence[OpenCase]) -> int:
     """It changes whenever `images_html` would."""
-    facts = [(c.id, c.reading.side, c.reading.images, c.loaded and c.loaded.problem) for c in cases]
+    facts = [(c.id, _side(c), c.reading.images, c.loaded and c.loaded.problem) for c in cases]
     return hash(repr(facts))
 
 
-def images_html(cases: Sequence[OpenCase]) -> str:
+def images_html(cases: Sequence[OpenCase], busy: bool = False) -> str:
     """The bare images. Nothing that the model found is in them.
 
     Mammograms hang as radiologists hang them: CC then MLO, with the right and left back to back.
     """
     hung = [(c, index, p) for c in cases for index, p in enumerate(c.reading.pictures)]
     if not hung or any(case.needs_pictures for case in cases):
-        return f'<div class="hanging empty">{escape(_why_empty(cases))}</div>'
+        told = "Reading…" if busy else _why_empty(cases)
+        return f'<div class="hanging empty">{escape(told)}</div>'
     hung.sort(key=lambda each: (each[2].view is View.MLO, each[0].reading.side is Side.LEFT))
     kinds = [(case.id, picture.view, picture.kind) for case, _, picture in hung]
     panes = [
@@ -44,67 +46,113 @@ def images_html(cases: Sequence[OpenCase]) -> str:
         _pane(case, index, picture, (case.id, picture.view, _OTHER.get(picture.kind)) in kinds)
         for case, index, picture in hung
     ]
-    places = len(hung) - sum((a, b, _OTHER.get(kind)) in kinds for a, b, kind in kinds) // 2
-    style = "hanging" + " mammograms" * (hung[0][2].kind is not Kind.ULTRASOUND)
-    return f'<div class="{style}" data-places="{places}">{"".join(panes)}</div>'
+    style = "hanging" + " mammograms" * (hung[0][2].kind.is_mammogram)
+    return f'<div class="{style}">{"".join(panes)}</div>'
 
 
 def overlays(cases: Sequence[OpenCase], current: OpenCase | None) -> dict[str, Any]:
-    """For each case that is not hidden, the SVG that is drawn over each of its pictures."""
+    """Each picture's scale; and, unless its case is hidden, what is drawn over and beside it."""
     layers = {case.id: _layers(case) for case in cases if not case.hidden}
     selected = current.selected if current and not current.hidden else None
     return {
         "case": current.id if current else "",
         "selected": selected and finding_key(selected),
         "layers": layers,
+        "scales": {c.id: [_scales(c.reading, p) for p in c.reading.pictures] for c in cases},
+        "edited": [c.id for c in cases if any(map(readers_part, c.reading.call.findings))],
     }
-
-
-def data_uri(pixels: Pixels) -> str:
-    """A lossless PNG inside the page: no file is written, and no other user can fetch it."""
-    ordered = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGBA2BGRA)
-    return (
-        "data:image/png;base64," + base64.b64encode(cv2.imencode(".png", ordered)[1].data).decode()
-    )
 
 
 def _why_empty(cases: Sequence[OpenCase]) -> str:
     if any(case.needs_pictures for case in cases):
         return "Opening…"
     problems = (case.loaded.problem for case in cases if case.loaded)
-    return next(filter(None, problems), "" if cases else "No image is open.")
-
-
-def _pane(case: OpenCase, index: int, picture: Picture, paired: bool) -> str:
-    height, width = picture.scan.pixels.shape
-    side, wall, flipped = case.reading.side, "", False
-    if picture.kind is not Kind.ULTRASOUND:
-        wall = "right" if picture.framing.mirrored else "left"  # of the chest, in the stored pixels
-        flipped = picture.framing.mirrored != (side is Side.RIGHT)
-    words = escape(" ".join(filter(None, (side, caption(picture), "(shown mirrored)" * flipped))))
-    align = {"right": "xMax", "left": "xMin", "": "xMid"}[wall]
-    return (
-        f'<figure data-case="{case.id}" data-side="{side or ""}" '
-        f'data-kind="{picture.kind if paired else ""}">'
-        f'<svg viewBox="0 0 {width} {height}" data-home="0 0 {width} {height}" role="img" '
-        f'preserveAspectRatio="{align}YMid" data-wall="{wall}" class="{"flipped" * flipped}" '
-        f'data-picture="{index}" aria-label="{words}"><image class="base" width="{width}" '
-        f'height="{height}" href="{data_uri(picture.scan.pixels)}"/><g class="layers"></g></svg>'
-        f"<figcaption>{words}</figcaption></figure>"
+    return next(
+        filter(None, problems), "" if cases else "Drop an image here, or choose an example."
     )
 
 
-def _layers(case: OpenCase) -> list[str]:
+def _side(case: OpenCase) -> str:
+    return case_fields(case.reading).get("side", "")
+
+
+def _pane(case: OpenCase, index: int, picture: Picture, paired: bool) -> str:
+    """The image, and a twin beside it for the map."""
+    scan, side, wall, flipped = picture.scan, case.reading.side, "", False
+    if picture.kind.is_mammogram:
+        wall = "right" if picture.framing.mirrored else "left"  # of the chest, in the stored pixels
+        flipped = picture.framing.mirrored != (side is Side.RIGHT)
+    view = picture.view or picture.kind
+    label = f"{_side(case).capitalize()} {view}" if _side(case) else f"Side not stated, {view}"
+    kind = picture.kind if picture.kind.is_mammogram else ""
+    detail = " · ".join(filter(None, (kind, scan.name, "shown mirrored" * flipped)))
+    (height, width), own = scan.pixels.shape, f"image-{case.id}-{index}"
+    size = f'width="{width}" height="{height}"'
+    align = {"right": "xMax", "left": "xMin", "": "xMid"}[wall]
+    framed = f'viewBox="0 0 {width} {height}" preserveAspectRatio="{align}YMid" role="img"'
+    # The browser remembers the zoom and the calipers under this, which outlasts the reading.
+    key = hashlib.sha256(ascii((scan.path, scan.name)).encode()).hexdigest()[:12]
+    return (
+        f'<figure class="{"flipped" * flipped}" data-case="{case.id}" data-picture="{index}" '
+        f'data-key="{key}" data-size="{width} {height}" data-frame="{scan.frame or 0}" '
+        f'data-side="{side or ""}" data-wall="{wall}" data-kind="{kind if paired else ""}">'
+        f'<div class="twins"><svg class="pane" {framed} aria-label="{escape(label)}">'
+        f'<g class="base"><image id="{own}" {size} href="{png_uri(scan.shown)}"/>'
+        f'<image class="preview" {size} preserveAspectRatio="none"/></g>'
+        '<g class="maps"></g><g class="marks"></g><g class="calipers"></g></svg>'
+        f'<svg class="beside" {framed} aria-label="The map"><g class="base"><use href="#{own}"/>'
+        '</g><g class="maps"></g></svg></div>'
+        f"<figcaption><b>{escape(label)}</b> {escape(detail)}</figcaption>{_clip(scan)}</figure>"
+    )
+
+
+def _clip(scan: Scan) -> str:
+    if scan.frame_count < 2:
+        return ""
+    previews = "".join(
+        f'<data value="{sample.frame}" data-uri="{data_uri(sample.preview, "jpeg")}"></data>'
+        for sample in scan.samples
+    )
+    return (
+        '<div class="clip"><svg class="curve" role="img" aria-label="Lesion evidence by frame" '
+        f'viewBox="1 -0.1 {scan.frame_count - 1} 1.2" preserveAspectRatio="none"></svg>'
+        f'<span class="small about">Lesion evidence</span><input type="range" aria-label="Frame" '
+        f'min="1" max="{scan.frame_count}" value="{scan.frame}"><output></output>{previews}</div>'
+    )
+
+
+def _scales(reading: Reading, picture: Picture) -> dict[str, Any]:
+    """Regions, the smallest first, as two corners and the mm of a pixel across and down."""
+    scan = picture.scan
+    owner = next((i.marks_of for i in reading.images if i.file == scan.name), None) or scan.name
+    whole, given = Box(0, 0, *scan.pixels.shape[::-1]), reading.reader_scales.get(owner)
+    regions = [(whole, (given, given))] if given else scan.scales or [(whole, scan.spacing)]
+    ordered = sorted(regions, key=lambda region: region[0].width * region[0].height)
+    rows = [[*astuple(box), *(spacing or ())] for box, spacing in ordered]
+    return {"regions": rows, "settable": not scan.has_scale}
+
+
+def _layers(case: OpenCase) -> list[dict[str, str]]:
     selected, evidence = case.selected, _evidence(case)
     return [
-        f'<g class="heat">{_heat(picture)}</g>'
-        f'<g class="evidence">{evidence.get(picture.scan.name, "")}</g>'
-        + "".join(
-            _mark(listed, mark, listed is selected)
-            for listed, mark in sorted(marks_on(case.reading, picture.scan.name), key=_larger_first)
-        )
+        {
+            "maps": f'<g class="heat">{_heat(picture)}</g>'
+            f'<g class="evidence">{evidence.get(picture.scan.name, "")}</g>',
+            "marks": "".join(
+                _mark(listed, mark, listed is selected)
+                for listed, mark in sorted(
+                    marks_on(case.reading, picture.scan.name), key=_larger_first
+                )
+            ),
+            "curve": _curve(picture.scan),
+        }
         for picture in case.reading.pictures
     ]
+
+
+def _curve(scan: Scan) -> str:
+    points = " ".join(f"{sample.frame},{1 - sample.evidence:.3f}" for sample in scan.samples)
+    return points and f'<polyline points="{points}"/>'
 
 
 def _heat(picture: Picture) -> str:
@@ -144,7 +192,7 @@ def _signed_maps(reading: Reading, number: int) -> dict[str, str]:
 def _stretched(layer: Pixels, crop: Box) -> str:
     return (
         f'<image x="{crop.x0}" y="{crop.y0}" width="{crop.width}" height="{crop.height}" '
-        f'preserveAspectRatio="none" href="{data_uri(layer)}"/>'
+        f'preserveAspectRatio="none" href="{png_uri(layer)}"/>'
     )
 
 

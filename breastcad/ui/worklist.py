@@ -8,7 +8,7 @@ from breastcad.cases import lists
 from breastcad.export.findings import case_fields, readers_edits
 from breastcad.export.patient import most_pressing
 from breastcad.export.table import COLUMNS, csv_line, table_row
-from breastcad.export.text import MODALITIES, percent
+from breastcad.export.text import percent
 from breastcad.reading.record import READ
 from breastcad.reading.result import Reading
 from breastcad.ui.controls import button, menu, paragraphs, text_box
@@ -110,7 +110,7 @@ def _rows(patient: Patient, is_open: bool) -> str:
     for case in patient.cases:
         reading = case.stored.reading
         side = case_fields(reading).get("side", "")[:1].upper()
-        parts[side, MODALITIES[reading.modality] if reading.modality else ""].append(case)
+        parts[side, reading.modality.traits.heading if reading.modality else ""].append(case)
     lines = [(*part, *cells(cases)) for part, cases in parts.items()]
     columns = ("<br>".join(map(escape, column)) for column in zip(*lines, strict=True))
     return (

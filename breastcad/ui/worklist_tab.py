@@ -7,40 +7,39 @@ import gradio as gr
 
 from breastcad import disk
 from breastcad.cases.lists import Purpose
-from breastcad.cases.service import CaseService
 from breastcad.errors import RefusedError
 from breastcad.ui import downloads, list_actions, scratch, worklist
-from breastcad.ui.look import static
 from breastcad.ui.open_list import Offer, OpenList
-from breastcad.ui.queues import AT_ONCE, IN_TURN, QUIET, triggered
-from breastcad.ui.reading_view import Part, ReadingView
+from breastcad.ui.queues import AT_ONCE, IN_TURN, triggered
+from breastcad.ui.reading_view import Arrive, Part, ReadingView, controls_block
 from breastcad.ui.sorting_table import sorting_html
+from breastcad.ui.stores import Stores
 from breastcad.ui.top_bar import TopBar
 
 
-def build(bar: TopBar, service: CaseService) -> ReadingView:
-    with gr.Row(elem_classes="room"):
-        with gr.Column(scale=0, min_width=400, elem_classes="side", elem_id="worklist-side"):
-            chooser = _controls("worklist-lists")
-            files = gr.File(
-                label="Add files or zips",
-                file_count="multiple",
-                height=96,
-                elem_id="worklist-files",
-                elem_classes="upload",
-            )
+def build(bar: TopBar, stores: Stores) -> Arrive:
+    with gr.Row(elem_classes="reading-row"):
+        with gr.Column(scale=0, min_width=380, elem_classes="side", elem_id="worklist-side"):
+            chooser = controls_block("worklist-lists")
             with gr.Row():
+                files = gr.UploadButton(
+                    "Add or drop files",
+                    file_count="multiple",
+                    variant="primary",
+                    size="sm",
+                    elem_id="worklist-open",
+                    elem_classes="drop",
+                )
                 folder = gr.UploadButton(
-                    "Or a folder", file_count="directory", size="sm", elem_id="worklist-folder"
+                    "Add a folder", file_count="directory", size="sm", elem_id="worklist-folder"
                 )
-                button = gr.Button(
-                    "Add and read", variant="primary", size="sm", elem_id="worklist-read"
-                )
+            with gr.Row():
+                sample = gr.Button("Open a sample list", size="sm")
                 export = gr.Button("Export CSV", size="sm")
             exported = gr.File(
                 show_label=False, file_count="multiple", visible=False, elem_classes="downloads"
             )
-            table, sorting = _controls("worklist-table"), _controls("worklist-sorting")
+            table, sorting = controls_block("worklist-table"), controls_block("worklist-sorting")
         timer = gr.Timer(1.5, active=False)
         parts: dict[Any, Part] = {
             chooser: lambda tab: {"value": worklist.chooser_html(tab)},
@@ -49,24 +48,23 @@ def build(bar: TopBar, service: CaseService) -> ReadingView:
             exported: lambda tab: downloads.offered(_exported(tab)),
             timer: lambda tab: {"active": tab.waiting.count > 0},
         }
-        view = ReadingView(Purpose.WORKLIST, service, bar, parts)
+        view = ReadingView(Purpose.WORKLIST, stores.worklists, bar, parts, stores.examples)
 
     for component in (chooser, table, sorting):
         view.act_on(component.select, list_actions.apply)
     view.load_after(view.on(timer.tick, **triggered("once")))
     view.on(export.click, _export, **IN_TURN)
-    folder.upload(lambda paths: paths, folder, files, **QUIET)
-    added = view.on(button.click, _add, [files], draws=False, **triggered("once", AT_ONCE))
-    view.show_after(added.then(lambda: None, None, files, **QUIET).then)
-    return view
-
-
-def _controls(name: str) -> gr.HTML:
-    return gr.HTML(js_on_load=static("controls.js"), apply_default_css=False, elem_id=name)
+    for upload in (files, folder):
+        view.show_after(view.on(upload.upload, _add, [upload], draws=False, **AT_ONCE).then)
+    view.show_after(view.on(sample.click, list_actions.add_samples, **triggered("once")).then)
+    return view.show_after
 
 
 def _add(tab: OpenList, paths: list[str] | None) -> None:
-    list_actions.add_uploads(tab, paths or [])
+    try:
+        list_actions.add_uploads(tab, paths or [])
+    finally:
+        tab.screen.start_afresh()
 
 
 def _tables(tab: OpenList) -> dict[str, str]:

@@ -14,6 +14,7 @@ from breastcad.cli import main
 from breastcad.export import table
 from breastcad.imaging.collect import Source
 from breastcad.reading import case as cases
+from breastcad.settings import Settings
 from tests.release.record import FIXTURES, IMAGES
 from tests.shortcuts import failing_disk, phantom, quick  # noqa: F401
 
@@ -111,7 +112,9 @@ def test_a_passing_failure_is_retried_and_never_stored(error, folder, tmp_path, 
     with mock.patch.object(cases, "read_study", side_effect=error):
         batch(given, out, status=1)
     assert rows(out) == [] and "one was not read" in capsys.readouterr().err
-    reading = cases.read_study([Source(folder / "a.png", "a.png")], heatmaps=False)
+    reading = cases.read_study(
+        [Source(folder / "a.png", "a.png")], Settings.from_environment(), heatmaps=False
+    )
     with mock.patch.object(cases, "read_study", side_effect=[error, error, reading]):
         batch(given, out)
     assert [row["status"] for row in rows(out)] == ["read"]
@@ -130,9 +133,9 @@ def test_a_second_batch_on_one_output_is_refused(folder, tmp_path, capsys):
     (link := tmp_path / "link.jsonl").symlink_to(out)
     statuses = []
 
-    def start_another(case):
+    def start_another(case, settings):
         statuses.append(main(["batch", str(given), "--out", str(link)]))
-        return cases.read_case(case)
+        return cases.read_case(case, settings)
 
     with mock.patch.object(runner, "read_case", start_another):
         assert main(["batch", str(given), "--out", str(out)]) == 0
@@ -143,10 +146,10 @@ def test_a_second_batch_on_one_output_is_refused(folder, tmp_path, capsys):
 def test_a_disk_that_fills_keeps_the_finished_rows(suffix, folder, failing_disk, capsys):
     given, out = manifest(folder, "a.png,one,", "b.png,two,"), failing_disk.folder / f"o{suffix}"
 
-    def fill_at_two(case):
+    def fill_at_two(case, settings):
         if case.name == "two":
             failing_disk.fill()
-        return cases.read_case(case)
+        return cases.read_case(case, settings)
 
     with mock.patch.object(runner, "read_case", fill_at_two):
         assert main(["batch", str(given), "--out", str(out)]) == 1

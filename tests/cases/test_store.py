@@ -19,6 +19,7 @@ from breastcad.cases.turns import Turns, Urgency
 from breastcad.errors import BreastCADError, ModelError, RefusedError
 from breastcad.export.text import report_text
 from breastcad.reading import pipeline
+from breastcad.settings import Settings
 from breastcad.ui import actions, list_actions, scratch
 from breastcad.ui.sorting_table import sorting_html
 from breastcad.ui.worklist import opinions_csv, progress
@@ -55,7 +56,7 @@ def test_a_new_process_finds_the_reader_where_they_were(service):
     answer(tab, "irregular.png", "4b")
     for verb in ("open", "reject"):
         actions.apply(tab.afresh(), event(case_of(tab, "irregular.png"), verb, 1))
-    again = drawn(visit(CaseService(Store(service.store.folder))))
+    again = drawn(visit(CaseService(Store(service.store.folder), Settings.from_environment())))
     reading = again.current.reading
     assert (reading.case, reading.first_opinion) == ("irregular.png", "4b") and reading.pictures
     assert reading.call.findings[0].finding.rejected
@@ -165,7 +166,7 @@ def test_deleting_leaves_nothing_but_what_another_list_holds(service):
 
 
 def test_the_keep_time_runs_from_the_last_use(tmp_path, groups_read, monkeypatch):
-    service, start = CaseService(Store(tmp_path, 60)), time.time()
+    service, start = CaseService(Store(tmp_path, 60), Settings.from_environment()), time.time()
     tab = worklist(service, "oval.png")
     for seconds, left in ((50, 1), (100, 1), (170, 0)):
         monkeypatch.setattr(time, "time", lambda seconds=seconds: start + seconds)
@@ -179,7 +180,10 @@ def test_a_missing_model_is_told_and_tried_again(service, monkeypatch):
         broken.setattr(pipeline, "read_group", mock.Mock(side_effect=ModelError("Gone.")))
         tab = worklist(service, "oval.png")
     assert not tab.cases and "Gone." in progress(tab)[1]
-    assert backlog.read_a_round(service.store, failed_too=True) and tab.afresh().cases
+    assert (
+        backlog.read_a_round(service.store, service.settings, failed_too=True)
+        and tab.afresh().cases
+    )
 
 
 def test_lists_are_read_in_turn_and_the_first_cases_can_be_opened(service, groups_read):
@@ -187,7 +191,7 @@ def test_lists_are_read_in_turn_and_the_first_cases_can_be_opened(service, group
         made = lists.create(service.store, owner, Purpose.WORKLIST)
         files.add(service.store, made, list(map(source, names)))
         visit(service, owner).open(made)
-    backlog.read_a_round(service.store)
+    backlog.read_a_round(service.store, service.settings)
     assert sorted(groups_read) == [["1 oval"], ["4 oval"]]
     tab = drawn(visit(service, "a"))
     assert tab.waiting.count == 2 and tab.current.reading.pictures
@@ -214,7 +218,7 @@ def test_a_reading_that_is_awaited_goes_before_the_backlog():
 def test_format_1_opens_and_a_later_one_is_left_alone(tmp_path, groups_read):
     with contextlib.closing(sqlite3.connect(tmp_path / DATABASE)) as database:
         database.executescript(Path(__file__).with_name("format-1.sql").read_text("utf-8"))
-    tab = visit(CaseService(Store(tmp_path)))
+    tab = visit(CaseService(Store(tmp_path), Settings.from_environment()))
     assert first_opinions(tab) == {"oval.png": "3", "P1_L": None}
     assert case_of(tab, "oval.png").reading.probabilities["malignant"] == 0.1
     assert case_of(tab, BREAST[0]).reading.call.findings[0].finding.rejected

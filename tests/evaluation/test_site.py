@@ -13,8 +13,8 @@ from breastcad.calibration.site import write_site_calibration
 from breastcad.cli import main
 from breastcad.errors import BreastCADError, ModelError
 from breastcad.evaluation import metrics
+from breastcad.evaluation.card import with_interval
 from breastcad.evaluation.recalibrate import fit_site_calibration
-from breastcad.export.card import with_interval
 from breastcad.models import bundle
 from tests.export.made_up import lesion, ultrasound
 
@@ -103,7 +103,7 @@ def test_audit_reports_and_calibrate_takes_up_its_scores(phantoms, tmp_path, cap
     html = report.read_text("utf-8")
     for words in ("scanner: X", "<figcaption>&lt;i&gt;", "no such file", "Readers, at category 4"):
         assert words in html
-    card = bundle.open_bundle("ultrasound").card["metrics"]["Operating points, among lesions"]
+    card = bundle.open_bundle("ultrasound", ()).card["metrics"]["Operating points, among lesions"]
     assert with_interval(card["high specificity: sensitivity"]) in html and "<figure><img" in html
 
     saved = tmp_path / "m.scores.jsonl"

@@ -10,6 +10,7 @@ from breastcad.cases.service import CaseService
 from breastcad.cli import main
 from breastcad.errors import RefusedError
 from breastcad.evaluation import metrics, mrmc
+from breastcad.settings import Settings
 from breastcad.ui import actions, viewer
 from breastcad.ui.study_panel import study_html
 from tests.lists import drawn, event, groups_read, uploaded, visit  # noqa: F401
@@ -28,7 +29,7 @@ def folder(tmp_path, groups_read):
 
 
 def sit(folder, name):
-    service = CaseService(study.open_study(folder))
+    service = CaseService(study.open_study(folder), Settings.from_environment())
     return drawn(visit(service, study.owner_of(name), True, Purpose.STUDY))
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from breastcad.calibration.decisions import BALANCED, SENSITIVE, SPECIFIC, Rules
-from breastcad.imaging.scan import Box, Kind, Scan, View
+from breastcad.imaging.kinds import Kind
+from breastcad.imaging.scan import Box, Scan, View
 from breastcad.preprocessing.framing import Framing
 from breastcad.reading.record import Chances, Finding, ImageFacts, Mark
 from breastcad.reading.result import Picture, Reading

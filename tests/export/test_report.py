@@ -6,7 +6,7 @@ import pytest
 from breastcad.calibration.decisions import SPECIFIC
 from breastcad.export.table import COLUMNS, csv_line, table_row
 from breastcad.export.text import percent, report_sections, report_text
-from breastcad.imaging.scan import Kind
+from breastcad.imaging.kinds import Kind
 from breastcad.reading import edits
 from breastcad.reading.headline import CONSPICUOUS
 from breastcad.reading.opinion import with_opinion

@@ -11,7 +11,7 @@ from pydicom import encaps, uid
 from breastcad.errors import RefusedError
 from breastcad.imaging.load import load_scan, peek_tags
 from breastcad.imaging.phantoms import ultrasound_phantom
-from tests.forms import dicom, rgb, save
+from tests.forms import dicom, rgb, save, video
 from tests.misleading import EVERY_FORM, compressed, jpeg, retagged, with_stream
 
 PICTURE = ultrasound_phantom()[130:226, 150:262].copy()
@@ -116,12 +116,6 @@ def test_colour_has_a_lower_limit_which_is_named(kind, limit, tmp_path):
         load_scan(tmp_path / "a")
 
 
-@pytest.mark.parametrize(
-    ("name", "codec"), [("a.avi", "MJPG"), ("a.mp4", "mp4v"), ("a.mkv", "MJPG")]
-)
-def test_a_sound_clip_is_refused_as_a_video(name, codec, tmp_path):
-    clip = cv2.VideoWriter(str(tmp_path / name), cv2.VideoWriter.fourcc(*codec), 10, (112, 96))
-    clip.write(rgb(PICTURE))
-    clip.release()
+def test_a_sound_clip_of_another_kind_is_refused_as_a_video(tmp_path):
     with pytest.raises(RefusedError, match="it is a video"):
-        load_scan(tmp_path / name)
+        load_scan(video([PICTURE], tmp_path / "a.mkv"))

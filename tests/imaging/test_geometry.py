@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from breastcad.imaging.kinds import Kind
 from breastcad.imaging.load import load_scan, peek_tags
 from breastcad.imaging.phantoms import cesm_phantom, ultrasound_phantom
-from breastcad.imaging.scan import Kind, Side, View
+from breastcad.imaging.scan import Side, View
 from breastcad.notes import Note, Why
 from tests.forms import dicom, item, mammogram, region, save
 from tests.misleading import with_commas

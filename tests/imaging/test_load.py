@@ -15,9 +15,10 @@ from PIL import Image
 from breastcad.errors import RefusedError
 from breastcad.imaging import limits
 from breastcad.imaging.isolation import isolated
+from breastcad.imaging.kinds import Kind
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.phantoms import ultrasound_phantom
-from breastcad.imaging.scan import Box, Kind, Side, View
+from breastcad.imaging.scan import Box, Side, View
 from tests.forms import FORMS, LOSSY, dicom, item, mammogram, region, save
 
 PICTURE = ultrasound_phantom()

@@ -4,9 +4,10 @@ import pytest
 from PIL import Image
 
 from breastcad.errors import RefusedError
+from breastcad.imaging.kinds import Kind
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.phantoms import cesm_phantom, ultrasound_phantom
-from breastcad.imaging.scan import Kind, View
+from breastcad.imaging.scan import View
 from tests.forms import deep, dicom, on_detector, on_scanner_screen, save
 from tests.misleading import MISLEADING, WINDOW, narrow
 

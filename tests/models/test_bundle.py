@@ -4,16 +4,12 @@ import json
 import shutil
 
 import pytest
-import torch
 from safetensors.torch import load_file, save_file
 
 import breastcad
 from breastcad.errors import ModelError
-from breastcad.imaging.phantoms import ultrasound_phantom
-from breastcad.models import adapters, bundle
-from breastcad.models.backbones import CHECKPOINTS, Backbone, BackboneSpec, tokens_of
-from breastcad.preprocessing.framing import resize
-from training.shipped.tune_close_up import _Network
+from breastcad.models import bundle
+from breastcad.models.specs import CHECKPOINTS
 
 
 @pytest.fixture
@@ -27,6 +23,7 @@ def own(weights):
     [
         (lambda card: card["backbones"][0].update(revision="0" * 40), "revision 0000"),
         (lambda card: card["close_up"].update(repo="someone/else"), "repo someone/else"),
+        (lambda card: card["backbones"][0].update(size="large"), "backbones.0.size"),
         (lambda card: card.update(preprocessing="breast-crop-1"), "preprocessing breast-crop-1"),
         (lambda card: card.pop("sha256"), "incomplete"),
         (lambda card: card["decisions"]["abnormal"].update(bias=float("nan")), "no number"),
@@ -58,28 +55,11 @@ def test_format_1_has_no_checksum_but_must_hold_numbers(weights, phantoms, reque
         breastcad.read_ultrasound(phantoms["oval"])
 
 
-def test_one_changed_byte_in_a_backbone_is_found(tmp_path, monkeypatch):
+def test_one_changed_byte_in_a_backbone_is_found(tmp_path):
     checkpoint = CHECKPOINTS["dinov2-s"]
-    stored = bytearray(checkpoint.fetch().read_bytes())
+    stored = bytearray(checkpoint.fetch(None).read_bytes())
     stored[len(stored) // 2] ^= 1
     (path := tmp_path / checkpoint.repo / "model.safetensors").parent.mkdir(parents=True)
     path.write_bytes(stored)
-    monkeypatch.setenv("BREASTCAD_BACKBONES", str(tmp_path))
     with pytest.raises(ModelError, match="is damaged at"):
-        checkpoint.state_dict()
-
-
-def test_merged_adapters_give_the_tokens_that_they_were_tuned_to():
-    card = bundle.open_bundle("ultrasound").card
-    spec = BackboneSpec.from_dict(card["close_up"])
-    stored = adapters.among(load_file(bundle.SHIPPED / "ultrasound" / bundle.WEIGHTS))
-    tuned, square = (
-        {k: v.float() for k, v in stored.items()},
-        resize(ultrasound_phantom(), spec.size),
-    )
-    unmerged = _Network(spec, 12, 16, torch.float32).encoder
-    assert not unmerged.load_state_dict(tuned, strict=False).unexpected_keys
-    with torch.no_grad():
-        expected = tokens_of(unmerged, spec, torch.from_numpy(square)[None])[0]
-    assert torch.allclose(Backbone(spec, tuned)(square), expected, atol=1e-3)
-    assert not torch.allclose(Backbone(spec)(square), expected, atol=0.1)
+        checkpoint.state_dict(tmp_path)

@@ -9,12 +9,16 @@ from pynetdicom import AE, AllStoragePresentationContexts, evt
 
 from breastcad.pacs.node import Node, Peer
 from breastcad.pacs.spool import Spool
+from breastcad.settings import Settings
 
 
 @contextlib.contextmanager
 def running_node(port, pacs_port, folder, quiet=0.5, allow="PACS"):
     own, pacs = Peer("BREASTCAD", "127.0.0.1", port), Peer("PACS", "127.0.0.1", pacs_port)
-    node, stop = Node(own, [Peer.parse(allow)], pacs, Spool(folder), quiet), threading.Event()
+    node, stop = (
+        Node(own, [Peer.parse(allow)], pacs, Spool(folder), quiet, Settings.from_environment()),
+        threading.Event(),
+    )
     thread = threading.Thread(target=node.serve, args=[stop])
     thread.start()
     try:

@@ -20,6 +20,7 @@ from breastcad.pacs import node, retry
 from breastcad.pacs.node import Node, Peer
 from breastcad.pacs.spool import Spool
 from breastcad.reading import case as cases
+from breastcad.settings import Settings
 from tests.forms import dicom, mammogram, save
 from tests.pacs.peers import running_node, running_pacs, store, until
 from tests.shortcuts import failing_disk, phantom, quick  # noqa: F401
@@ -95,9 +96,9 @@ def test_a_bad_disk_delays_a_study_and_does_not_end_the_node(
 ):
     port = free_port()
 
-    def break_the_disk(case):
+    def break_the_disk(case, settings):
         reads.side_effect, failing_disk.fault = cases.read_case, fault
-        return cases.read_case(case)
+        return cases.read_case(case, settings)
 
     with (
         mock.patch.object(node, "read_case", side_effect=break_the_disk) as reads,
@@ -131,10 +132,12 @@ class Death(BaseException):
 def life(folder, dies_on):
     """One pass of a node over its store. Returns whether it lived."""
     spool = Spool(folder)
-    own = Node(Peer("A"), [Peer("B")], Peer("B", "127.0.0.1", 1), spool, 0)
+    own = Node(
+        Peer("A"), [Peer("B")], Peer("B", "127.0.0.1", 1), spool, 0, Settings.from_environment()
+    )
     left_behind = {}
 
-    def read(case):
+    def read(case, settings):
         if any(dies_on(source.path.read_bytes()) for source in case.sources):
             left_behind.update({path: path.read_bytes() for path in folder.rglob("*.attempt")})
             raise Death

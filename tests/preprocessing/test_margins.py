@@ -2,8 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
+from breastcad.imaging.kinds import Kind, Modality
 from breastcad.imaging.phantoms import cesm_phantom, ultrasound_phantom
-from breastcad.imaging.scan import Box, Kind, Modality, View
+from breastcad.imaging.scan import Box, View
 from breastcad.preprocessing.margins import inside_margins
 from breastcad.preprocessing.prepare import prepare
 

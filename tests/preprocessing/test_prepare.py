@@ -2,8 +2,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from breastcad.imaging.kinds import Kind, Modality
 from breastcad.imaging.phantoms import cesm_phantom, ultrasound_phantom
-from breastcad.imaging.scan import Box, Kind, Modality, View
+from breastcad.imaging.scan import Box, View
 from breastcad.preprocessing.field import lies_on_its_side
 from breastcad.preprocessing.framing import Framing
 from breastcad.preprocessing.prepare import prepare

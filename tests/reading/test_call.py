@@ -21,7 +21,7 @@ from breastcad.calibration.site import Line
 from breastcad.errors import BreastCADError
 from breastcad.export.table import table_row
 from breastcad.export.text import report_text
-from breastcad.imaging.scan import Kind, Modality
+from breastcad.imaging.kinds import Kind, Modality
 from breastcad.notes import Note, Why
 from breastcad.reading.record import Chances, Finding, ImageFacts, Mark
 from breastcad.reading.result import Reading

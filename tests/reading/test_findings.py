@@ -7,15 +7,17 @@ import breastcad
 from breastcad.errors import RefusedError
 from breastcad.explainability.evidence import token_shares
 from breastcad.explainability.regions import candidates, find_regions
+from breastcad.imaging.kinds import Kind
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.phantoms import save_phantom
-from breastcad.imaging.scan import Kind, View
+from breastcad.imaging.scan import View
 from breastcad.models.close_up import Window
 from breastcad.models.ensemble import Ensemble
 from breastcad.reading import edits
 from breastcad.reading.loaded import load_model
 from breastcad.reading.pairing import Placed, pair_up
 from breastcad.reading.pointer import evidence_of, point_at
+from breastcad.settings import Settings
 
 
 @pytest.fixture(scope="module")
@@ -111,7 +113,10 @@ def test_images_of_one_lesion_that_disagree_say_so_and_defer(real):
 
 
 def test_the_signed_map_adds_up_to_the_judges_logit_and_tells_lesions_apart(two):
-    ensemble, picture = load_model("ultrasound").ensemble, two.pictures[0]
+    ensemble, picture = (
+        load_model("ultrasound", Settings.from_environment()).ensemble,
+        two.pictures[0],
+    )
     regions = candidates(picture.located.logits.numpy())[:2]
     one, other = ensemble.examine_lesions(picture.located, regions, picture.framing)
     heads, row = ensemble.heads[0], ensemble.architecture.outputs.index("linear_malignant")

@@ -1,6 +1,7 @@
 """What is refused, and what is read with a warning."""
 
 import itertools
+import re
 from pathlib import Path
 
 import cv2
@@ -15,14 +16,16 @@ import breastcad
 from breastcad.errors import RefusedError
 from breastcad.imaging import appearance
 from breastcad.imaging.collect import Source, collect
+from breastcad.imaging.kinds import Kind, Modality
 from breastcad.imaging.load import load_scan
-from breastcad.imaging.scan import Kind, Labels, Modality, Scan, View
+from breastcad.imaging.scan import Labels, Scan, View
 from breastcad.models import bundle
 from breastcad.models.guard import OTHER_ORGAN_HEAD, PHOTOGRAPHED_HEAD, Guard
 from breastcad.models.verdict import GuardVerdict
 from breastcad.reading.identify import identify
 from breastcad.reading.kind import decide_kind
 from breastcad.reading.pipeline import read_study
+from breastcad.settings import Settings
 from tests.forms import mammogram, rgb
 
 WRONG = {
@@ -41,14 +44,15 @@ def png(pixels, folder, name="a.png"):
 
 
 def identified(path, modality=None):
-    return identify(Source(path, path.name, Labels(modality)))
+    return identify(Source(path, path.name, Labels(modality)), Settings.from_environment())
 
 
 @pytest.mark.parametrize("name", WRONG)
 def test_a_wrong_picture_gets_no_number(name, tmp_path):
     path = png(WRONG[name], tmp_path)
     for reading in (breastcad.read_ultrasound(path), breastcad.read_cesm(path)):
-        assert reading.status == "refused" and reading.message.startswith("a.png: ")
+        cause = "blank|nearly black" if name in ("black", "grey") else "does not look like breast"
+        assert reading.status == "refused" and re.match(f"a.png: .*({cause})", reading.message)
         assert reading.probabilities is None and not reading.marks
 
 
@@ -59,14 +63,21 @@ def test_the_other_tabs_image_is_refused(real):
 
 def test_the_real_dicoms_and_full_size_mammograms(data, tmp_path):
     readings = {
-        r.case: r for r in read_study(collect([data / "samples"], tmp_path), heatmaps=False)
+        r.case: r
+        for r in read_study(
+            collect([data / "samples"], tmp_path), Settings.from_environment(), heatmaps=False
+        )
     }
     assert "an MR image" in readings.pop("dicom/breast-mr.dcm").message
     assert len(readings) == 7
-    for name, reading in readings.items():
+    for reading in readings.values():
         assert reading.status == "read" and not any("wasn't trained" in w for w in reading.warnings)
-        assert bool(reading.probabilities) == ("breast-us" in name)
-        assert reading.side == name[-12] if "DM" in name else True
+    scans = [name for name, reading in readings.items() if reading.probabilities]
+    assert scans == [f"dicom/breast-us-{number}.dcm" for number in (1, 2, 3)]
+    mammograms = {name: reading for name, reading in readings.items() if name not in scans}
+    assert [each.side for each in mammograms.values()] == [
+        name.split("_")[1] for name in mammograms
+    ]
 
 
 def test_doppler_and_split_screens_defer(real_pixels, tmp_path):
@@ -97,7 +108,7 @@ def test_an_untagged_scan_of_another_organ_is_refused_without_advice(folder, dat
 
 
 def test_the_card_meets_the_targets_out_of_fold():
-    figures = bundle.open_bundle(bundle.GUARD).card["metrics"]
+    figures = bundle.open_bundle(bundle.GUARD, ()).card["metrics"]
     passed = figures["Other organs, untagged, neither refused nor deferred"]
     assert passed["HC18"]["value"] < 0.03 and passed["Chest X-ray"]["value"] < 0.03
     assert figures["Real images refused"]["All"]["value"] < 0.01
@@ -145,7 +156,7 @@ def test_advice_is_never_refused_and_a_doubted_image_is_never_read_plainly():
 
 
 def test_a_guard_without_the_newer_heads_still_judges():
-    opened = bundle.open_bundle(bundle.GUARD)
+    opened = bundle.open_bundle(bundle.GUARD, ())
     tensors = {k: v.float() for k, v in load_file(opened.folder / bundle.WEIGHTS).items()}
     del tensors[OTHER_ORGAN_HEAD], tensors[PHOTOGRAPHED_HEAD]
     limits = dict.fromkeys(
@@ -172,7 +183,14 @@ def test_a_photograph_of_the_monitor_is_warned_of(stem, real_pixels, tmp_path):
 def test_pixels_that_contradict_the_slot_or_the_name_are_warned_of(real_pixels, tmp_path):
     def notes(stem, name, view=None):
         path = png(real_pixels(stem), tmp_path, name)
-        return " ".join(map(str, identify(Source(path, name, Labels(view=view))).scan.notes))
+        return " ".join(
+            map(
+                str,
+                identify(
+                    Source(path, name, Labels(view=view)), Settings.from_environment()
+                ).scan.notes,
+            )
+        )
 
     assert not notes("P3_L_CM_CC", "L_CC.png", View.CC)
     assert "read as MLO, but looks like CC" in notes("P3_L_CM_CC", "a.png", View.MLO)
@@ -228,7 +246,7 @@ def test_tags_come_before_names_and_names_before_pixels(real_pixels, tmp_path):
     pixels = real_pixels("P3_L_CM_CC")
 
     def found(path):
-        image = identify(Source(path, path.name))
+        image = identify(Source(path, path.name), Settings.from_environment())
         return image.kind, image.side, image.view
 
     assert found(png(pixels, tmp_path)) == ("recombined", "L", "CC")

@@ -1,8 +1,8 @@
 import json
 import shutil
-import socket
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
-from unittest import mock
 
 import numpy as np
 import pytest
@@ -11,7 +11,7 @@ from PIL import Image
 import breastcad
 from breastcad.errors import ModelError
 from breastcad.models import bundle
-from breastcad.models.backbones import load_backbone
+from breastcad.models.specs import CHECKPOINTS, SHARED
 from breastcad.reading import loaded
 from breastcad.reading.opinion import with_opinion
 from breastcad.reading.similar import similar_cases
@@ -39,14 +39,15 @@ def test_the_result_has_the_promised_fields(phantoms):
     assert heat.shape == (460, 580) and heat[185, 290] > 5 * heat[400, 60]
 
 
-def test_real_lesions_are_found_and_ranked(real):
-    benign, cancer = (breastcad.read_ultrasound(real(stem)) for stem in ("case001", "case005"))
+def test_real_lesions_are_found_and_ranked(real, data):
+    benign, cancer = (breastcad.read_ultrasound(real(stem)) for stem in ("case021", "case011"))
     assert benign.probabilities["malignant"] < cancer.probabilities["malignant"]
-    assert inside(cancer.marks[0], real("case005_tumor")) and not benign.suspicious
+    assert inside(cancer.marks[0], real("case011_tumor")) and cancer.suspicious
+    assert inside(benign.marks[0], real("case021_tumor"))
     normal = breastcad.read_ultrasound(real("normal (10)"))
     assert not normal.marks and not normal.suspicious and not normal.descriptors
     assert normal.heatmaps["normal (10).jpg"].max() < 0.5
-    assert len({case.path for case in similar_cases(cancer)}) == 4
+    assert len({case.path for case in similar_cases(cancer, data)}) == 4
 
 
 def test_real_breasts_are_found_and_ranked(real, data):
@@ -64,20 +65,36 @@ def test_real_breasts_are_found_and_ranked(real, data):
     )
 
 
-def test_threads_get_the_same_result_as_one_at_a_time_and_need_no_network(phantoms):
+def test_threads_get_the_same_result_as_one_at_a_time(phantoms):
     def read(name):
         return breastcad.read_ultrasound(phantoms[name]).to_dict()
 
     names = ["oval", "irregular"] * 2
     alone = [read(name) for name in names[:2]]
-    for cached in (loaded._model, loaded._guard, load_backbone):
-        cached.cache_clear()
-    with (
-        mock.patch.object(socket.socket, "connect", side_effect=AssertionError) as connect,
-        ThreadPoolExecutor(4) as pool,
-    ):
+    loaded._model.cache_clear()
+    with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(read, names)) == alone * 2
-    assert not connect.called
+
+
+NO_NETWORK = """
+import os, sys
+def watch(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname"):
+        os._exit(99)  # which no library can catch
+sys.addaudithook(watch)
+from breastcad.cli import main
+sys.exit(main())
+"""
+
+
+def test_with_the_backbone_downloaded_a_new_process_needs_no_network(
+    phantoms, tmp_path, monkeypatch
+):
+    expected = breastcad.read_ultrasound(phantoms["oval"]).probabilities
+    CHECKPOINTS[SHARED].fetch(None)
+    monkeypatch.setenv("BREASTCAD_CACHE", str(tmp_path))  # so that it is exported afresh
+    command = [sys.executable, "-c", NO_NETWORK, "read", phantoms["oval"], "--json"]
+    assert json.loads(subprocess.check_output(command))["probabilities"] == expected
 
 
 def test_either_view_may_be_missing(phantoms):

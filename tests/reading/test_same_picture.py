@@ -7,13 +7,14 @@ from PIL import Image
 
 from breastcad.imaging.collect import Source
 from breastcad.reading.pipeline import read_study
+from breastcad.settings import Settings
 from tests.forms import FORMS, dicom, on_detector, on_scanner_screen, region, save
 
 PICTURES = ("case005", "P3_L_CM_CC")
 
 
 def read(path):
-    (reading,) = read_study([Source(path, "IM0001")], heatmaps=False)
+    (reading,) = read_study([Source(path, "IM0001")], Settings.from_environment(), heatmaps=False)
     assert reading.status == "read", reading.message
     return reading
 

@@ -3,9 +3,10 @@ import pytest
 
 import breastcad
 from breastcad.imaging.collect import Source
+from breastcad.imaging.kinds import Kind
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.phantoms import save_phantom
-from breastcad.imaging.scan import Kind, Labels, View
+from breastcad.imaging.scan import Labels, View
 from breastcad.reading.pipeline import identify_all
 from breastcad.reading.sorting import check_one_breast, sort_images
 from tests.forms import mammogram

@@ -32,6 +32,8 @@ def test_commands_keep_their_flags(pinned):
         for name, was in flags.items():
             now = found[command][name]
             assert set(was["choices"]) <= set(now["choices"]), (command, name)
+            if (was["values"], now["values"]) == (None, "?"):  # it may now be left out
+                now = now | {"values": None, "required": was["required"]}
             assert now | {"choices": None} == was | {"choices": None}, (command, name)
         assert not any(now["required"] for name, now in found[command].items() if name not in flags)
 

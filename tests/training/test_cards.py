@@ -7,19 +7,26 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 
 import breastcad
 from breastcad.calibration.decisions import Decisions
 from breastcad.evaluation import metrics
-from breastcad.imaging.scan import Kind
+from breastcad.imaging.kinds import Kind
 from breastcad.models import bundle
 from breastcad.reading.loaded import load_model
-from training.datasets.sample import Sample
-from training.features import PLAIN, load_items
-from training.recipe import Run, read_recipe
-from training.shipped import cesm_figures, decide, guard, publish, start, ultrasound_figures
-from training.shipped.ultrasound_rows import candidate_rows, image_row
+from breastcad.settings import Settings
+from breastcad.training.datasets.sample import Sample
+from breastcad.training.features import PLAIN, encoded, load_items
+from breastcad.training.recipe import Run, read_recipe
+from breastcad.training.shipped import (
+    cesm_figures,
+    decide,
+    guard,
+    publish,
+    start,
+    ultrasound_figures,
+)
+from breastcad.training.shipped.ultrasound_rows import candidate_rows, image_row
 
 ROOT = Path(__file__).parents[2]
 SUMMARIES = {
@@ -42,7 +49,7 @@ def candidates(name):
 
 
 def card(name):
-    return bundle.open_bundle(name).card
+    return bundle.open_bundle(name, ()).card
 
 
 @pytest.mark.parametrize("name", SUMMARIES)
@@ -56,7 +63,7 @@ def test_every_figure_of_a_card_is_recomputed(name):
 @pytest.mark.parametrize("name", JUDGES)
 def test_a_folds_calls_owe_nothing_to_its_own_labels(name):
     table, found = predictions(name).dropna(subset="malignant"), candidates(name)
-    policy = start.policy_of(Run(name, read_recipe(name), Path(), Path()))
+    policy = start.policy_of(Run(name, read_recipe(name), Path(), Path(), False, Settings()))
     own = table.fold == 0
     scrambled = table.assign(label=table.label.mask(own, "malignant"))
     again, _ = decide.apply(decide.cross_fit(scrambled, found, policy)[:1], found)
@@ -76,13 +83,13 @@ def test_no_score_counts_against_what_it_measures(name):
         assert fits[0]["weights"]["fusion_abnormal"] > 0 < fits[1]["weights"]["fusion_malignant"]
 
 
-def test_a_card_calls_an_image_as_the_app_does(real):
-    model = load_model("ultrasound")
-    names = ("case001", "case005", "normal (10)")
+def test_a_card_calls_an_image_as_the_app_does(real, tmp_path):
+    model = load_model("ultrasound", Settings.from_environment())
+    names = ("case011", "case021", "case209")
     samples = [Sample("", name, real(name), Kind.ULTRASOUND, "benign", name) for name in names]
-    specs = [backbone.spec for backbone in model.ensemble.backbones]
     wanted = {sample: [PLAIN] for sample in samples}
-    items = load_items(wanted, specs, model.bundle.card["preprocessing"], torch.float32)
+    items = load_items(wanted, model.bundle.card["preprocessing"])
+    items = encoded(items, model.ensemble.backbones, tmp_path, "")
     table = pd.DataFrame(map(image_row, items))
     found = pd.DataFrame(row for item in items for row in candidate_rows(model.ensemble, item)[0])
     called, _ = decide.apply([(table, model.decisions)], found)

@@ -14,12 +14,15 @@ from PIL import Image
 
 import breastcad
 from benchmarks.server import free_port
+from breastcad.imaging.kinds import Kind
 from breastcad.imaging.phantoms import cesm_phantom, ultrasound_phantom
-from breastcad.imaging.scan import Kind, View
-from training.__main__ import main
-from training.papers.encoders import Encoder, Encoders
-from training.papers.heads import Dense, Network, cesm_head
-from training.recipe import read_recipe, recipe_names
+from breastcad.imaging.scan import View
+from breastcad.training.cli import main
+from breastcad.training.datasets.sample import DataError
+from breastcad.training.datasets.ultrasound import load_ultrasound
+from breastcad.training.papers.encoders import Encoder, Encoders
+from breastcad.training.papers.heads import Dense, Network, cesm_head
+from breastcad.training.recipe import read_recipe, recipe_names
 
 LABELS = ("Normal", "Benign", "Malignant")
 TINY_CLOSE_UP = 'close_up={name="dinov2-s", size=56, taps=[1]}'
@@ -39,8 +42,7 @@ def named_networks():
 
 
 @pytest.fixture(autouse=True)
-def cache(tmp_path_factory, monkeypatch):
-    monkeypatch.setenv("BREASTCAD_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
+def few_resamples(monkeypatch):
     monkeypatch.setattr("breastcad.evaluation.metrics.RESAMPLES", 50)
 
 
@@ -90,6 +92,7 @@ def stored(out, name="metrics.json"):
 
 def test_every_recipe_is_listed_and_the_baselines_are_all_there(capsys):
     assert main(["list"]) == 0 and len(capsys.readouterr().out.splitlines()) == len(recipe_names())
+    assert all(read_recipe(name, quick=True) for name in recipe_names())
     assert len(read_recipe("ultrasound-baselines")["models"]) == 8 + 6 + 7 + 1
 
 
@@ -108,6 +111,42 @@ def test_every_named_architecture_builds_and_steps(name):
     assert 0 < len(tuned) <= 9 and any(
         not torch.equal(a, b) for a, b in zip(before, tuned, strict=True)
     )
+
+
+@pytest.mark.parametrize("name", ["deit_tiny_distilled_patch16_224", "beit_base_patch16_224"])
+def test_a_transformer_gives_its_class_token(name):
+    encoder, grey = Encoder(name, 224, random=True), torch.rand(1, 224, 224)
+    tokens = encoder.network.forward_features((grey[:, None] - encoder.mean) / encoder.std)
+    assert torch.equal(encoder(grey), tokens[:, 0])
+
+
+@pytest.mark.parametrize(
+    ("change", "fault"),
+    [
+        ("localiser.epoch=3", "localiser.epoch: no such setting"),
+        ("folds=one", "folds: Input should be a valid integer"),
+        ("precision=half", "'float32' or 'bfloat16'"),
+        ("task=other", "needs a task"),
+    ],
+)
+def test_a_misspelt_or_unfit_setting_is_named(change, fault, tmp_path, capsys):
+    assert run("ultrasound", tmp_path, tmp_path, *settings(change)) == 2
+    assert fault in capsys.readouterr().err
+
+
+def test_breasts_table_is_found_in_a_folder_beside_its_images_and_needs_them(tmp_path):
+    row = {"CaseID": 1, "Image_filename": "case001.png", "Classification": "benign"}
+    row |= dict.fromkeys(("BIRADS", "Diagnosis", "Shape", "Margin", "Echogenicity"), "a")
+    row |= {"Pixel_size": 0.01, "Posterior_features": "no"}
+    for name in ("tables", "images"):
+        (tmp_path / name).mkdir()
+    pd.DataFrame([row]).to_excel(tmp_path / "tables/BrEaST-Lesions-USG-clinical-data-1.xlsx")
+    with pytest.raises(DataError, match="none of its images, such as case001"):
+        load_ultrasound(tmp_path)
+    (tmp_path / "images/case001.png").touch()
+    assert [sample.path for sample in load_ultrasound(tmp_path)] == [
+        tmp_path / "images/case001.png"
+    ]
 
 
 def test_the_papers_fusion_has_its_full_width():
@@ -130,6 +169,7 @@ def test_data_without_normals_stops_at_once(recipe, data, tmp_path, capsys):
 
 def test_the_download_trains_a_low_energy_bundle_that_the_app_uses(download, phantoms, weights):
     small = settings("folds=2", "copies.altered=0", "precision=float32", "localiser.draws=160")
+    small += settings("localiser={blocks=0, epochs=10, learning_rate=3e-3}")
     small += settings('backbones=[{name="resnet18", size=224, taps=[3]}]', TINY_CLOSE_UP)
     assert run("cesm-low-energy", download, weights / "cesm-low-energy", *small) == 0
     card = stored(weights / "cesm-low-energy", "card.json")
@@ -145,12 +185,13 @@ def test_the_download_trains_a_low_energy_bundle_that_the_app_uses(download, pha
 
 @pytest.mark.parametrize("recipe", ["ultrasound", "guard"])
 def test_a_quick_run_writes_a_bundle_that_is_refused(recipe, data, weights):
-    small = settings('backbones=[{name="resnet18", size=160, taps=[3]}]', TINY_CLOSE_UP)
+    small = settings('backbones=[{name="dinov2-s", size=112, taps=[1]}]', TINY_CLOSE_UP)
+    small += settings("localiser={blocks=1, draws=48}", "groups_each=4")
     small *= recipe == "ultrasound"
     assert run(recipe, data, weights / recipe, "--quick", *small) == 0
     assert stored(weights / recipe) and (weights / recipe / "plots.png").exists()
     with pytest.raises(breastcad.BreastCADError, match="--quick"):
-        breastcad.models.bundle.open_bundle(recipe)
+        breastcad.models.bundle.open_bundle(recipe, [weights])
 
 
 def test_the_ablations_report_every_model(download, tmp_path):
@@ -172,6 +213,7 @@ def test_the_ablations_report_every_model(download, tmp_path):
         "E"
     ].keys()
     assert (tmp_path / "attention-and-grad-cam.png").exists()
+    assert (tmp_path / "true-false-and-missed.png").exists()
     assert {"seed", "versions", "splits", "settings"} <= stored(tmp_path, "run.json").keys()
 
 

@@ -10,22 +10,23 @@ import torch
 from PIL import Image
 
 import breastcad
+from breastcad.imaging.kinds import Kind
 from breastcad.imaging.phantoms import cesm_phantom, save_phantom, ultrasound_phantom
-from breastcad.imaging.scan import Kind, View
-from training import loop
-from training.__main__ import main
-from training.datasets.sample import DataError
-from training.datasets.site import load_site
-from training.shipped.fit_classifiers import fit_ridge
+from breastcad.imaging.scan import View
+from breastcad.settings import Settings
+from breastcad.training import loop
+from breastcad.training.cli import main
+from breastcad.training.datasets.sample import DataError
+from breastcad.training.datasets.site import load_site
+from breastcad.training.shipped.fit_classifiers import fit_ridge
 
 SHORT = ["folds=2", "copies.altered=0", "localiser.epochs=2", "localiser.draws=16"]
 
 
 @pytest.fixture(autouse=True)
-def quick(tmp_path_factory, monkeypatch):
-    monkeypatch.setenv("BREASTCAD_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
+def quick(monkeypatch):
     monkeypatch.setattr("breastcad.evaluation.metrics.RESAMPLES", 50)
-    monkeypatch.setattr("training.datasets.site.FEWEST_PATIENTS", 4)
+    monkeypatch.setattr("breastcad.training.datasets.site.FEWEST_PATIENTS", 4)
 
 
 @pytest.fixture
@@ -101,7 +102,9 @@ def test_one_picture_under_two_patients_is_one_group_and_bad_files_are_named(
 ):
     (tmp_path / "copy.png").write_bytes((tmp_path / "0.png").read_bytes())
     more = [{"file": name, "patient": name, "label": "benign"} for name in ("copy.png", "gone.png")]
-    samples = load_site(manifest(cases + more, tmp_path), Kind.ULTRASOUND)
+    samples = load_site(
+        manifest(cases + more, tmp_path), Kind.ULTRASOUND, Settings.from_environment()
+    )
     assert samples[0].group == samples[-1].group and len({s.group for s in samples}) == 12
     assert "Left out: gone.png: there is no such file" in capsys.readouterr().out
 
@@ -119,7 +122,7 @@ def test_a_mask_that_cannot_be_right_stops_the_run(mask, cause, cases, tmp_path)
     if mask is not None:
         Image.fromarray(mask).save(tmp_path / "oval.png")
     with pytest.raises(DataError, match=cause):
-        load_site(manifest(cases, tmp_path), Kind.ULTRASOUND)
+        load_site(manifest(cases, tmp_path), Kind.ULTRASOUND, Settings.from_environment())
 
 
 def test_a_judge_is_taught_to_ignore_a_change_that_predicts_the_label():

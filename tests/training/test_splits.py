@@ -3,12 +3,12 @@ import re
 import numpy as np
 import pytest
 
-from breastcad.imaging.scan import Kind
-from training.datasets.cesm import breasts_of, load_cesm
-from training.datasets.ultrasound import load_bus_bra, load_busi, load_ultrasound
-from training.papers.cesm import patient_splits
-from training.papers.ultrasound import make_splits
-from training.splits import assign_folds
+from breastcad.imaging.kinds import Kind
+from breastcad.training.datasets.cesm import breasts_of, load_cesm
+from breastcad.training.datasets.ultrasound import load_bus_bra, load_busi, load_ultrasound
+from breastcad.training.papers.cesm import patient_splits
+from breastcad.training.papers.ultrasound import make_splits
+from breastcad.training.splits import assign_folds
 
 
 def crosses(split, cases):

@@ -6,9 +6,10 @@ from playwright.sync_api import expect
 
 
 @contextlib.contextmanager
-def visiting(browser, address):
-    """At the smallest screen that we support. The page must ask no other host for anything."""
-    page, faults = browser.new_page(viewport={"width": 1366, "height": 768}), []
+def visiting(browser, address, width=1366, height=768, **options):
+    """The page must raise no error, and ask no other host for anything."""
+    page, faults = browser.new_page(viewport={"width": width, "height": height}, **options), []
+    page.on("pageerror", lambda error: faults.append(error.stack))
 
     def block(route):
         faults.append(route.request.url)
@@ -21,22 +22,49 @@ def visiting(browser, address):
     assert not faults
 
 
-def upload(page, box, *paths):
-    page.locator(f"#{box} input[type=file]").first.set_input_files(paths)
-    expect(page.locator(f"#{box} .file-preview tr")).to_have_count(len(paths))
+def upload(page, button, *paths):
+    page.locator(f"input:has(+ #{button})").set_input_files(paths)
+
+
+def open_case(page, tab, *paths):
+    """As a reader does, once the page has shown its example."""
+    result, viewer = page.locator(f"#{tab}-result"), page.locator(f"#{tab}-viewer")
+    expect(result.locator("[data-case]").first).to_be_visible()
+    upload(page, f"{tab}-open", *paths)
+    expect(result.locator("[data-case]").first).to_be_visible()  # the old one has gone at once
+    return result, viewer
 
 
 def read_ultrasound(page, *paths):
-    upload(page, "ultrasound-files", *paths)
-    page.locator("#ultrasound-read").click()
-    return page.locator("#ultrasound-result"), page.locator("#ultrasound-viewer")
+    return open_case(page, "ultrasound", *paths)
+
+
+def read_cesm(page, *paths):
+    page.get_by_role("tab", name="CESM dual-view").click()
+    return open_case(page, "cesm", *paths)
+
+
+def on_screen(pane, x, y):
+    """Where a pixel of the image is on the screen."""
+    script = "(svg, [x, y]) => new DOMPoint(x, y).matrixTransform(svg.getScreenCTM()).toJSON()"
+    place = pane.evaluate(script, [x, y])
+    return place["x"], place["y"]
+
+
+def stroke(page, pane, *points):
+    start, *rest = (on_screen(pane, *point) for point in points)
+    page.mouse.move(*start)
+    page.mouse.down()
+    for point in rest:
+        page.mouse.move(*point)
+    page.mouse.up()
 
 
 def read_list(page, told, *paths):
     """The table's rows."""
+    expect(page.get_by_label("Second-reader mode")).to_be_enabled()
     page.get_by_role("tab", name="Worklists").click()
-    upload(page, "worklist-files", *paths)
-    page.locator("#worklist-read").click()
+    upload(page, "worklist-open", *paths)
     expect(page.locator("#worklist-table .progress")).to_contain_text(told)
     return page.locator("#worklist-table tr[data-case]")
 

@@ -12,15 +12,13 @@ import breastcad
 from breastcad import disk
 from breastcad.calibration.decisions import SPECIFIC
 from breastcad.cases import readings
-from breastcad.cases.lists import Purpose
 from breastcad.errors import MissingExtraError, ModelError, RefusedError
 from breastcad.reading import pointer
-from breastcad.reading.pipeline import read_breasts, read_study
+from breastcad.reading.failure import explain
+from breastcad.settings import Settings
 from breastcad.ui import actions, downloads, scratch, viewer
-from breastcad.ui.failures import explain
 from breastcad.ui.launch import forget_sent_images
 from breastcad.ui.panel import panel_html
-from breastcad.ui.single_case import Upload, read_into
 from breastcad.ui.worklist import cells, readings_csv, table_html
 from tests.export.made_up import cesm, mark
 from tests.lists import (  # noqa: F401
@@ -144,29 +142,6 @@ def test_the_next_case_is_ready_before_it_is_asked_for(service):
         time.sleep(0.02)
 
 
-def test_a_single_case_keeps_its_opinion_through_other_uploads(service):
-    tab = visit(service, purpose=Purpose.ULTRASOUND)
-
-    def read(*names):
-        read_into(tab.afresh(), Upload(list(map(source, names)), read_study), tab.screen.turn)
-        return {case.reading.case: case.reading.first_opinion for case in drawn(tab).cases}
-
-    read("oval.png", "irregular.png")
-    answer(tab, "oval.png", "3")
-    assert read("oval.png", "irregular.png") == {"oval.png": "3", "irregular.png": None}
-    assert read("irregular.png") == {"irregular.png": None}
-    assert read("oval.png") == {"oval.png": "3"}
-    assert visit(service, purpose=Purpose.ULTRASOUND).current.reading.first_opinion == "3"
-
-
-def test_both_breasts_must_be_one_patients(groups_read):
-    def read(*names):
-        return read_breasts(list(map(source, names)))
-
-    assert [reading.side for reading in read(*BOTH)] == ["R", "L"]
-    assert "different patients" in read("P1_L_CC.png", "P2_R_CC.png")[0].message
-
-
 def test_an_instance_removes_only_the_folders_of_dead_ones(tmp_path, monkeypatch):
     monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path))
     monkeypatch.setenv("BREASTCAD_KEEP_MINUTES", "0.001")
@@ -174,7 +149,7 @@ def test_an_instance_removes_only_the_folders_of_dead_ones(tmp_path, monkeypatch
     for folder in (living, dead):
         (folder / "served").mkdir(parents=True)
         (folder / "served/a.png").touch()
-    with disk.exclusive(living / "lock", ""), scratch.expiring_folder():
+    with disk.exclusive(living / "lock", ""), scratch.expiring_folder(Settings.from_environment()):
         own, deadline = scratch.new_folder(), time.monotonic() + 30
         while own.exists():
             assert time.monotonic() < deadline
@@ -198,9 +173,9 @@ def test_the_same_box_twice_is_one_finding(phantoms):
     assert pointer.point_at(once, "oval.png", box) == (once, number)
 
 
-def test_remedies_and_exceptions_go_to_the_log_alone(capsys):
+def test_remedies_and_exceptions_go_to_the_log_alone(caplog):
     assert explain(ModelError("There is no model.", "Run: python -m x")) == "There is no model."
     assert "pip" not in explain(MissingExtraError("highdicom", "pacs"))
     assert "Error" not in explain(KeyError("private name"))
-    log = capsys.readouterr().err
+    log = caplog.text
     assert "python -m x" in log and "pip" in log and "KeyError" in log and "private" not in log

@@ -12,14 +12,16 @@ from breastcad.calibration.decisions import SPECIFIC
 from breastcad.export.text import percent, report_text
 from breastcad.reading import edits
 from breastcad.reading.opinion import with_opinion
-from tests.ui.driving import download, read_list, read_ultrasound, record, upload
-
-
-def on_screen(pane, x, y):
-    """Where a pixel of the image is on the screen."""
-    script = "(svg, [x, y]) => new DOMPoint(x, y).matrixTransform(svg.getScreenCTM()).toJSON()"
-    place = pane.evaluate(script, [x, y])
-    return place["x"], place["y"]
+from tests.ui.driving import (
+    download,
+    on_screen,
+    read_cesm,
+    read_list,
+    read_ultrasound,
+    record,
+    stroke,
+    upload,
+)
 
 
 def expect_report(result, reading):
@@ -38,7 +40,7 @@ def test_ultrasound_shows_the_pipelines_numbers_and_overlay(page, phantoms):
     assert outline.get_attribute("points").startswith(
         "{},{} ".format(*expected.marks[0].outline[0])
     )
-    expect(viewer.locator(".evidence image")).to_be_visible()
+    expect(viewer.locator(".beside .evidence image")).to_be_visible()
     expect(viewer.get_by_text("for malignancy")).to_be_in_viewport()
     number_size = viewer.locator(".selected .number").bounding_box()["width"]
 
@@ -46,30 +48,30 @@ def test_ultrasound_shows_the_pipelines_numbers_and_overlay(page, phantoms):
     page.on(
         "request", lambda request: calls.append(request.url) if request.method == "POST" else None
     )
-    viewer.get_by_label("Overlay").select_option("both")
-    expect(viewer.locator(".heat image")).to_be_visible()
-    expect(viewer.locator(".evidence image")).to_be_hidden()
+    viewer.get_by_label("Map", exact=True).select_option("heat")
+    expect(viewer.locator(".beside .heat image")).to_be_visible()
+    expect(viewer.locator(".beside .evidence image")).to_be_hidden()
     viewer.get_by_label("Window").fill("0.5")
-    expect(viewer.locator(".base")).to_have_css("filter", "brightness(1) contrast(2)")
-    viewer.locator("svg").hover()
+    expect(viewer.locator(".pane .base")).to_have_css("filter", "brightness(1) contrast(2)")
+    viewer.locator(".pane").hover()
     page.mouse.wheel(0, -300)
-    expect(viewer.locator("svg")).not_to_have_attribute("viewBox", "0 0 580 460")
+    expect(viewer.locator(".pane")).not_to_have_attribute("viewBox", "0 0 580 460")
     assert not calls
 
-    zoomed = viewer.locator("svg").get_attribute("viewBox")
-    page.mouse.click(*on_screen(viewer.locator("svg"), 90, 380))
+    zoomed = viewer.locator(".pane").get_attribute("viewBox")
+    page.mouse.click(*on_screen(viewer.locator(".pane"), 90, 380))
     expect(result.locator("li")).to_have_count(len(expected.call.findings) + 1)
     expect(result.locator("li.selected")).to_contain_text("The reader pointed at it")
-    page.mouse.click(*on_screen(viewer.locator("svg"), expected.marks[0].x, expected.marks[0].y))
+    page.mouse.click(*on_screen(viewer.locator(".pane"), expected.marks[0].x, expected.marks[0].y))
     expect(result.locator("li.selected .number")).to_have_text("1")
-    expect(viewer.locator("svg")).to_have_attribute("viewBox", zoomed)
-    expect(viewer.locator(".base")).to_have_css("filter", "brightness(1) contrast(2)")
-    expect(viewer.locator(".heat image")).to_be_visible()
+    expect(viewer.locator(".pane")).to_have_attribute("viewBox", zoomed)
+    expect(viewer.locator(".pane .base")).to_have_css("filter", "brightness(1) contrast(2)")
+    expect(viewer.locator(".beside .heat image")).to_be_visible()
     assert abs(viewer.locator(".selected .number").bounding_box()["width"] - number_size) < 1
 
-    page.locator("#ultrasound-files").get_by_label("Clear").click()
+    page.get_by_role("button", name="Close case").click()
     expect(result.locator(".big")).to_have_count(0)
-    expect(viewer.locator("svg")).to_have_count(0)
+    expect(viewer.locator(".pane")).to_have_count(0)
 
 
 def test_edits_outlive_another_reading_and_reach_the_downloads(page, phantoms, tool):
@@ -81,12 +83,7 @@ def test_edits_outlive_another_reading_and_reach_the_downloads(page, phantoms, t
 
     result.get_by_role("button", name="Redraw outline").click()
     corners = [(200.5, 100.5), (300.5, 100.5), (300.5, 180.5), (200.5, 180.5)]
-    start, *rest = (on_screen(viewer.locator("svg"), *corner) for corner in corners)
-    page.mouse.move(*start)
-    page.mouse.down()
-    for corner in rest:
-        page.mouse.move(*corner)
-    page.mouse.up()
+    stroke(page, viewer.locator(".pane"), *corners)
     expect_report(result, expected := edits.redraw(expected, 1, "irregular.png", corners))
 
     result.get_by_text("Edit terms").click()
@@ -114,19 +111,18 @@ def test_edits_outlive_another_reading_and_reach_the_downloads(page, phantoms, t
 
 def test_cesm_hangs_both_views_with_their_marks(page, phantoms):
     expected = breastcad.read_cesm(phantoms["CM_CC"], phantoms["CM_MLO"])
-    page.get_by_role("tab", name="CESM dual-view").click()
-    upload(page, "cesm-cc", phantoms["CM_CC"])
-    upload(page, "cesm-mlo", phantoms["CM_MLO"])
-    page.locator("#cesm-read").click()
-    result, viewer = page.locator("#cesm-result"), page.locator("#cesm-viewer")
+    result, viewer = read_cesm(page, phantoms["CM_CC"])
+    expect(result).to_contain_text("Only the CC view")
+    upload(page, "cesm-add-mlo", phantoms["CM_MLO"])
+    expect(viewer.locator("figcaption b")).to_have_text(["Left CC", "Left MLO"])
     expect(result.locator(".big")).to_have_text(percent(expected.probabilities["malignant"]))
     expect(result).to_contain_text(
         f"enhancing finding {percent(expected.probabilities['abnormal'])}"
     )
     expect(viewer.locator("polygon")).to_have_count(len(expected.marks))
-    expect(viewer.locator(".heat image")).to_have_count(2)
+    expect(viewer.locator(".beside .heat image")).to_have_count(2)
     expect(result.locator(".attention td")).to_have_count(25)
-    cc, mlo = (pane.bounding_box() for pane in viewer.locator("svg").all())
+    cc, mlo = (pane.bounding_box() for pane in viewer.locator(".pane").all())
     assert cc["y"] == mlo["y"] and cc["x"] < mlo["x"] and cc["y"] + cc["height"] < 768
 
     if len(expected.call.findings[0].finding.marks) == 2:
@@ -144,23 +140,20 @@ def test_cesm_hangs_both_views_with_their_marks(page, phantoms):
 
 
 def test_both_breasts_hang_back_to_back_with_a_switch_and_linked_zoom(page, phantoms, tmp_path):
-    page.get_by_role("tab", name="CESM dual-view").click()
     right = shutil.copy(phantoms["CM_CC"], tmp_path / "P1_R_CM_CC.png")
-    upload(page, "cesm-cc", phantoms["CM_CC"], phantoms["DM_CC"], right)
-    page.locator("#cesm-read").click()
-    result, viewer = page.locator("#cesm-result"), page.locator("#cesm-viewer")
+    result, viewer = read_cesm(page, phantoms["CM_CC"], phantoms["DM_CC"], right)
     expect(result.locator(".strip button")).to_have_count(2)
     shown = viewer.locator("figure:visible")
-    expect(shown).to_have_text([re.compile("R CC · recombined"), re.compile("L CC · recombined")])
-    walls = [on_screen(pane, 0, 100)[0] for pane in shown.locator("svg").all()]
+    expect(shown).to_have_text([re.compile(f"{side} CC recombined") for side in ("Right", "Left")])
+    walls = [on_screen(pane, 0, 100)[0] for pane in shown.locator(".pane").all()]
     assert 0 <= walls[1] - walls[0] < 6
 
-    shown.first.hover()
+    shown.first.locator(".pane").hover()
     page.mouse.wheel(0, -300)
-    expect(shown.last.locator("svg")).not_to_have_attribute("viewBox", re.compile("^0 0 "))
+    expect(shown.last.locator(".pane")).not_to_have_attribute("viewBox", re.compile("^0 0 "))
     viewer.get_by_label("Images").select_option("low-energy")
-    expect(shown.last).to_contain_text("L CC · low-energy")
-    assert len({pane.get_attribute("viewBox") for pane in viewer.locator("svg").all()}) == 1
+    expect(shown.last).to_contain_text("Left CC low-energy")
+    assert len({pane.get_attribute("viewBox") for pane in viewer.locator(".pane").all()}) == 1
     result.get_by_text("Report and downloads").click()
     result.get_by_role("button", name="Prepare PDF").click()
     lines = download(page, "P1-reading.jsonl").read_text().splitlines()
@@ -180,7 +173,8 @@ def test_second_reader_mode_and_the_downloads(page, phantoms):
     page.get_by_label("Second-reader mode").check()
     result, viewer = read_ultrasound(page, phantoms["oval"])
     expect(result).to_contain_text("Record your BI-RADS category")
-    expect(viewer.locator(".base")).to_be_visible()
+    expect(result).to_contain_text("synthetic: shows the interface only")
+    expect(viewer.locator(".pane .base")).to_be_visible()
     assert (
         viewer.locator("polygon, .heat, .evidence").count() == 0 and "%" not in result.inner_text()
     )
@@ -228,7 +222,7 @@ def test_the_worklist_hides_scores_until_answered_then_ranks_and_exports(page, p
         cell(row, 0).click()
         expect(viewer).to_contain_text(name)
     expect(result.get_by_label("clock position")).to_have_value("3 o'clock")
-    expect(viewer.locator(".evidence image")).to_be_visible()
+    expect(viewer.locator(".beside .evidence image")).to_be_visible()
 
     page.get_by_role("button", name="Export CSV").click()
     rows = list(csv.DictReader(download(page, "worklist.csv").read_text("utf-8-sig").splitlines()))
@@ -238,20 +232,23 @@ def test_the_worklist_hides_scores_until_answered_then_ranks_and_exports(page, p
     assert float(rows[0]["malignant"]) > float(rows[1]["malignant"])
 
 
-def test_the_cards_are_in_the_app(page):
-    page.get_by_role("tab", name="About the models").click()
-    expect(page.locator("#about")).to_contain_text("Known failures")
-    expect(page.locator("#about")).not_to_contain_text("Train it with")
-    expect(page.get_by_alt_text("Plots for ultrasound")).to_be_visible()
+def test_about_opens_on_one_plain_screen_with_the_cards_folded(page):
+    page.get_by_role("tab", name="About").click()
+    about = page.locator("#about")
+    expect(about.get_by_text("At a hospital that it hasn't seen")).to_have_count(3)
+    expect(about.get_by_text("a little optimistic")).to_be_in_viewport()
+    expect(about.get_by_alt_text("Plots for ultrasound")).to_be_hidden()
+    about.get_by_text("Full card: Ultrasound").click()
+    expect(about.get_by_alt_text("Plots for ultrasound")).to_be_visible()
+    expect(about).not_to_contain_text("Train it with")
 
 
 def test_a_folder_keeps_its_patients_apart(page, phantoms, tmp_path):
     for name in ("first/L_CC", "second/L_MLO", "third/L_CC", "third/L_MLO"):
         (path := tmp_path / "day" / f"{name}.png").parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(phantoms["DM_CC"].read_bytes())
+    expect(page.get_by_label("Second-reader mode")).to_be_enabled()
     page.get_by_role("tab", name="Worklists").click()
     page.locator("input[webkitdirectory]").set_input_files(tmp_path / "day")
-    expect(page.locator("#worklist-files .file-preview tr")).to_have_count(4)
-    page.locator("#worklist-read").click()
     expect(page.locator("#worklist-table")).to_contain_text("3 read, 0 refused.")
     expect(page.locator("#worklist-table")).to_contain_text("day/second/L_MLO.png")

@@ -81,11 +81,10 @@ def test_two_readers_at_once_and_a_correction(browser, app, page, phantoms):
 def test_a_single_case_keeps_its_opinion_at_another_reading_and_a_reload(page):
     result, _ = read_ultrasound(page, SCANS[0])
     record(page, "ultrasound", "3")
-    page.locator("#ultrasound-read").click()
+    read_ultrasound(page, SCANS[1])
+    expect(result.locator(".opinion")).to_have_count(0)
+    read_ultrasound(page, SCANS[0])
     page.reload()
-    expect(result.locator(".opinion")).to_be_visible()
-    page.locator("#ultrasound-read").click()
-    expect(page.get_by_text("This case has been read")).to_be_visible()
     expect(result.locator(".opinion")).to_contain_text("BI-RADS 3. The reader had seen the model")
 
 

@@ -14,7 +14,7 @@ from pydicom.sr.coding import Code
 
 from breastcad import __version__
 from breastcad.export.dicom.source import SourceImage, Uids
-from breastcad.imaging.scan import Modality
+from breastcad.imaging.kinds import Modality
 from breastcad.imaging.tags import OWN_MANUFACTURER
 from breastcad.reading.record import Mark
 from breastcad.reading.result import Reading
@@ -72,7 +72,8 @@ def _container(name: Code, items: Iterable[Any]) -> hd.sr.ContentItem:
 def _context(reading: Reading) -> list[hd.sr.ContentItem]:
     device = hd.sr.DeviceObserverIdentifyingAttributes(Uids()("BreastCAD"), name="BreastCAD")
     observer = hd.sr.ObserverContext(codes.DCM.Device, device)
-    procedure = _ULTRASOUND if reading.modality is Modality.ULTRASOUND else _MAMMOGRAPHY
+    assert reading.modality is not None
+    procedure = {Modality.ULTRASOUND: _ULTRASOUND, Modality.CESM: _MAMMOGRAPHY}[reading.modality]
     english = hd.sr.CodedConcept("en-US", "RFC5646", "English (United States)")
     return [
         *hd.sr.LanguageOfContentItemAndDescendants(english),

@@ -15,6 +15,27 @@ document.addEventListener("change", ({ target }) => {
   target.files = renamed.files;
 }, true);
 
+// The old case goes as soon as new files are chosen, and not only once they have been sent.
+document.addEventListener("change", ({ target }) => {
+  const row = target.type === "file" && target.files.length && target.closest(".reading-row");
+  if (row) row.dataset.waiting = target.closest(".opener") ? "case" : "list";
+}, true);
+
+// Files that are dropped anywhere on the page go to the open tab's main button.
+const dropButton = () => [...document.querySelectorAll("button.drop")].find((button) => button.offsetParent);
+for (const name of ["dragover", "dragleave", "drop"]) {
+  document.addEventListener(name, (event) => {
+    if (!event.dataTransfer?.types.includes("Files")) return;
+    event.preventDefault();
+    const button = dropButton();
+    button?.classList.toggle("ready", name === "dragover");
+    if (name !== "drop" || !button) return;
+    const input = button.previousElementSibling;
+    input.files = event.dataTransfer.files;
+    input.dispatchEvent(new Event("change", { bubbles: true }));
+  });
+}
+
 // Without a login, this token is what makes a reader's lists their own. Where the browser allows no
 // storage, as in some frames, it lasts as long as the page.
 function breastcadToken() {

@@ -5,11 +5,11 @@ let patience; // the timer that brings the old case back if the next never comes
 
 // The old case goes the moment another is chosen, and takes no more keys.
 function leave(to) {
-  element.closest(".room").dataset.leaving = to;
+  element.closest(".reading-row").dataset.leaving = to;
   clearTimeout(patience);
   if (to) patience = setTimeout(leave, 20000, "");
 }
-const leaving = () => element.closest(".room").dataset.leaving;
+const leaving = () => element.closest(".reading-row").dataset.leaving;
 
 document.addEventListener("breastcad-leave", ({ detail }) => {
   const shown = element.querySelector("[data-case]")?.dataset.case;

@@ -1,0 +1,57 @@
+"""A card in a few plain sentences. A figure that the card lacks is left out, or said to be."""
+
+from typing import Any
+
+from breastcad.models.card import Estimate, Metrics
+
+_LEFT_OUT = ", with the set left out of training"
+_FAILURES = 3  # a card lists the gravest first
+# A measure's name in a card, and a sentence about it.
+_SHARES = {
+    "Normal images marked, BUS-UCLM": "It marks {} of BUS-UCLM's normal images.",
+    "Normal images marked, Curated BUSI": "It marks {} of Curated BUSI's.",
+    "Cancers with a shown mark on them": "It marks {} of cancers.",
+    "Normal breasts marked": "It marks {} of normal breasts.",
+}
+_TOP_MARK = "Top mark inside a malignant lesion, per image"
+
+
+def plain_summary(card: dict[str, Any]) -> str:
+    """As Markdown."""
+    metrics: Metrics = card["metrics"]
+    rows = {name: row for section in metrics.values() for name, row in section.items()}
+    sets = ", ".join(
+        f"{name.removesuffix(_LEFT_OUT)} {area(row)}"
+        for name, row in rows.items()
+        if name.endswith(_LEFT_OUT)
+    )
+    elsewhere = (
+        f"Trained without each set in turn, it told benign from malignant with an AUC of: {sets}."
+        if sets
+        else "This has not been measured. Expect less than at its own."
+    )
+    own = []
+    if row := rows.get("All sets") or metrics.get("AUC per breast", {}).get("malignant"):
+        own.append(f"The AUC for cancer is {area(row)}.")
+    elif row := rows.get(_TOP_MARK):
+        own.append(f"Where there is a cancer, its mark is on it in {percentage(row)} of images.")
+    own += [words.format(percentage(rows[name])) for name, words in _SHARES.items() if name in rows]
+    failures = "\n".join(f"- {failure}" for failure in card["known_failures"][:_FAILURES])
+    return (
+        f"{card['intended_use']}\n\n**At a hospital that it hasn't seen.** {elsewhere}\n\n"
+        f"**On new patients of its own hospitals.** {' '.join(own)}\n\n"
+        f"**Where it fails.**\n\n{failures}"
+    )
+
+
+def area(row: Estimate) -> str:
+    return _with_interval(row, "{:.2f}")
+
+
+def percentage(row: Estimate) -> str:
+    return _with_interval(row, "{:.0%}")
+
+
+def _with_interval(row: Estimate, form: str) -> str:
+    ends = [form.format(end) for end in (row["low"], row["high"]) if end is not None]
+    return form.format(row["value"]) + (f" ({' to '.join(ends)})" if ends else "")

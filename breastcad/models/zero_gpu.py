@@ -1,0 +1,46 @@
+"""Run the shared encoder on a ZeroGPU Space, which lends a GPU to one marked function at a time.
+
+Import this before anything imports torch, and call `start` before the app is launched.
+"""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import spaces  # isort: skip
+
+import numpy as np
+import torch
+
+from breastcad.models.adaptable import Adaptable
+from breastcad.models.shared import PRETRAINED_SIZE, Runner
+from breastcad.models.specs import CHECKPOINTS, SHARED
+
+log = logging.getLogger("breastcad.models")
+_networks: list[Adaptable] = []
+
+
+def start(backbones: Path | None) -> None:
+    """ZeroGPU takes note of what is on `cuda` at start-up, and of nothing later."""
+    _networks.append(Adaptable(CHECKPOINTS[SHARED], PRETRAINED_SIZE, backbones).to("cuda"))
+
+
+def with_gpu(on_cpu: Runner) -> Runner:
+    """A reading goes on without the GPU when the visitor's quota is spent, or none is free."""
+
+    def run(inputs: Sequence[np.ndarray], wanted: Sequence[int]) -> list[np.ndarray]:
+        try:
+            return list(encode(inputs, wanted))
+        except Exception as error:
+            log.info("Reading on the CPU (%s)", type(error).__name__)
+            return on_cpu(inputs, wanted)
+
+    return run if _networks else on_cpu
+
+
+@spaces.GPU(duration=10)
+def encode(inputs: Sequence[np.ndarray], wanted: Sequence[int]) -> list[np.ndarray]:
+    (network,) = _networks
+    images, resampling, *factors = (torch.from_numpy(x).to(network.mean.device) for x in inputs)
+    outputs = network(images, resampling, factors)
+    return [outputs[number].cpu().numpy() for number in wanted]

@@ -1,0 +1,54 @@
+"""Look along an ultrasound clip for the frame that shows a lesion most clearly."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from breastcad.errors import RefusedError
+from breastcad.imaging import appearance
+from breastcad.imaging.collect import Source
+from breastcad.imaging.kinds import Kind
+from breastcad.imaging.load import load_scan
+from breastcad.imaging.scan import FrameSample, Scan
+from breastcad.notes import Note, Why
+from breastcad.preprocessing.prepare import prepare
+from breastcad.reading.result import Picture
+from breastcad.settings import Settings
+
+MOST_SAMPLES = 16
+_PREVIEW_SIDE = 640
+
+
+def surveyed(source: Source, count: int, settings: Settings) -> Scan:
+    """The frame that was asked for, or else the clearest of an even sample, with that sample."""
+    samples = source.samples or tuple(_samples(source, count, settings))
+    if source.frame is not None or not samples:
+        return replace(load_scan(source.path, source.name, source.frame), samples=samples)
+    clearest = max(samples, key=lambda sample: sample.evidence).frame
+    scan = load_scan(source.path, source.name, clearest)
+    why = f"the clearest of {len(samples)} that were sampled"
+    notes = [note for note in scan.notes if note.why is not Why.CINE_FRAME]
+    chosen = Note(Why.CINE_FRAME, (str(clearest), str(count), why))
+    return replace(scan, samples=samples, notes=(chosen, *notes))
+
+
+def _samples(source: Source, count: int, settings: Settings) -> Iterator[FrameSample]:
+    from breastcad.reading.ultrasound import lesion_evidence
+
+    for frame in np.linspace(1, count, min(count, MOST_SAMPLES)).round().astype(int).tolist():
+        with contextlib.suppress(RefusedError):  # a frame that can't be read is never the clearest
+            scan = load_scan(source.path, source.name, frame)
+            prepared = prepare(scan.pixels, Kind.ULTRASOUND.modality, scan.region)
+            if not appearance.is_blank(prepared.square):
+                picture = Picture(scan, Kind.ULTRASOUND, None, prepared.framing)
+                evidence = lesion_evidence(picture, prepared, settings)
+                yield FrameSample(frame, evidence, _preview(scan))
+
+
+def _preview(scan: Scan) -> bytes:
+    scale = min(1, _PREVIEW_SIDE / max(scan.pixels.shape))
+    small = cv2.resize(scan.shown, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    return cv2.imencode(".jpg", small if small.ndim == 2 else small[..., ::-1])[1].tobytes()

@@ -1,0 +1,1 @@
+"""Rebuilds BreastCAD's weights, and reruns the two papers behind it."""

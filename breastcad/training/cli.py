@@ -1,0 +1,57 @@
+"""python -m training: list the recipes, run one, or rewrite the results page from the cards."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from breastcad.errors import BreastCADError
+from breastcad.settings import Settings
+from breastcad.training.recipe import Run, read_recipe, recipe_names
+
+# Each module has a `train(run)`. They are imported on demand, as torch is slow to load.
+TASKS = {
+    "ultrasound": "breastcad.training.shipped.ultrasound",
+    "cesm": "breastcad.training.shipped.cesm",
+    "guard": "breastcad.training.shipped.guard",
+    "cesm-paper": "breastcad.training.papers.cesm",
+    "ultrasound-paper": "breastcad.training.papers.ultrasound",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = parser().parse_args(argv)
+    try:
+        if args.command == "list":
+            for name in recipe_names():
+                print(f"{name:28}{read_recipe(name)['description']}")
+        elif args.command == "results":
+            from breastcad.training.shipped.publish import results_page
+
+            print(results_page(), end="")
+        else:
+            settings = read_recipe(args.recipe, args.quick, args.set)
+            name, environment = Path(args.recipe).stem, Settings.from_environment()
+            job = Run(name, settings, args.data, args.out, args.quick, environment)
+            importlib.import_module(TASKS[settings["task"]]).train(job)
+    except BreastCADError as error:
+        print(error, file=sys.stderr)
+        return 2
+    return 0
+
+
+def parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("python -m training", description="Train BreastCAD's models.")
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("list", help="list the recipes")
+    commands.add_parser("results", help="print the shipped bundles' cards as Markdown")
+    run = commands.add_parser("run", help="train and evaluate a recipe")
+    run.add_argument("recipe", help="a name from `list`, or a .toml file")
+    run.add_argument("--data", type=Path, required=True, help="the folder that holds the data")
+    run.add_argument("--out", type=Path, required=True, help="the folder to write")
+    run.add_argument("--quick", action="store_true", help="a small sample, to prove the path")
+    run.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="change a setting (TOML)"
+    )
+    return parser

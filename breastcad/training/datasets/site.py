@@ -1,0 +1,101 @@
+"""A site's own cases, from the manifest that `breastcad audit` takes, with an optional `mask`."""
+
+import hashlib
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from scipy.cluster.hierarchy import DisjointSet
+from tqdm import tqdm
+
+from breastcad.batch.manifest import locate_file, read_manifest
+from breastcad.errors import BreastCADError, RefusedError
+from breastcad.imaging.kinds import Kind
+from breastcad.reading.case import Case
+from breastcad.reading.identify import Identified, identify
+from breastcad.settings import Settings
+from breastcad.training.datasets.outlines import draw_outlines
+from breastcad.training.datasets.sample import LABELS, DataError, Sample
+
+FEWEST_PATIENTS = 10  # with cancer, and without: two of each in a fold
+
+
+def load_site(manifest: Path, kind: Kind, settings: Settings) -> list[Sample]:
+    """The manifest's images of that kind. Every one that is left out is named, with the reason."""
+    if manifest.is_dir():
+        raise DataError(f"--data must be a manifest with a 'label' column; {manifest} is a folder.")
+    samples, same = [], DisjointSet()
+    for case in tqdm(read_manifest(manifest), "Cases", mininterval=2):
+        if case.problem:
+            raise DataError(f"{manifest.name}: {case.problem}")
+        for source in case.sources:
+            try:
+                image = identify(source, settings)
+                sample = _sample(manifest, case, image, kind)
+            except RefusedError as error:
+                tqdm.write(f"Left out: {error}")
+                continue
+            samples.append(sample)
+            # Nothing that ties two images together may be parted by a fold.
+            picture = hashlib.sha1(image.scan.pixels.tobytes()).hexdigest()
+            patient, tagged = source.given.patient, image.scan.tags.patient
+            same.add(sample.name)
+            for tie in enumerate((picture, patient, tagged, case.name)):
+                if tie[1]:
+                    same.add(tie)
+                    same.merge(sample.name, tie)
+    numbers: dict[object, int] = {}  # a bundle stores each image's group, so it names no patient
+    samples = [
+        replace(s, group=f"patient {numbers.setdefault(same[s.name], len(numbers) + 1)}")
+        for s in samples
+    ]
+    _check(manifest, samples, kind)
+    return samples
+
+
+def _sample(manifest: Path, case: Case, image: Identified, kind: Kind) -> Sample:
+    name, cells = image.source.name, case.facts[image.source.name]
+    told = [facts["label"] for facts in case.facts.values() if facts["label"]]
+    if image.kind is not kind:
+        raise RefusedError(f"{name}: it is {image.kind}, and this recipe trains on {kind}.")
+    if not cells["label"] and len(set(told)) != 1:
+        raise RefusedError(f"{name}: it has no label.")
+    label = cells["label"] or told[0]
+    facts = {"birads": cells["birads"] or None, "scanner": cells.get("scanner") or None}
+    if kind.is_mammogram:
+        facts |= {"breast": f"{case.name} {image.side}", "view": image.view}
+    masks = (_mask(manifest, cells["mask"], image, label),) if cells.get("mask") else ()
+    path, region = image.source.path, image.scan.region
+    return Sample(manifest.stem, name, path, kind, label, "", masks, facts=facts, region=region)
+
+
+def _mask(manifest: Path, cell: str, image: Identified, label: str) -> Path:
+    shape, of = image.scan.pixels.shape, f"The mask {cell} of {image.source.name}"
+    try:
+        with Image.open(path := locate_file(cell, manifest.parent)) as opened:
+            width, height = opened.size
+        covered = (draw_outlines(shape, [path], []) > 0).mean()
+    except (OSError, BreastCADError) as error:
+        raise DataError(f"{of} is missing, or is not a PNG, JPEG, TIFF or BMP image.") from error
+    if not np.isclose(width / height, shape[1] / shape[0], rtol=0.02):
+        raise DataError(f"{of} is {width} × {height}, and the image {shape[1]} × {shape[0]}.")
+    if covered > 0.9:
+        raise DataError(f"{of} covers nearly all of it. It must be black outside the lesion.")
+    if covered and label == "normal":
+        raise DataError(f"{of} outlines a lesion, but the image is labelled normal.")
+    return path
+
+
+def _check(manifest: Path, samples: list[Sample], kind: Kind) -> None:
+    if twice := [name for name, count in Counter(s.name for s in samples).items() if count > 1]:
+        raise DataError(f"{manifest.name} lists {twice[0]} in more than one case.")
+    with_cancer = {sample.group for sample in samples if sample.label == "malignant"}
+    without = {sample.group for sample in samples if sample.label != "malignant"}
+    if min(len(with_cancer), len(without)) < FEWEST_PATIENTS:
+        raise DataError(
+            f"{manifest.name} has {kind} images of {len(with_cancer)} patients labelled malignant "
+            f"and of {len(without)} labelled {' or '.join(LABELS[:2])}; training needs "
+            f"{FEWEST_PATIENTS} of each."
+        )

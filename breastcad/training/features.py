@@ -1,0 +1,159 @@
+"""Prepared training images, and their tokens. A frozen backbone's are cached on disk."""
+
+import hashlib
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from breastcad.imaging.kinds import Kind
+from breastcad.imaging.scan import Box, Pixels
+from breastcad.models.members import Member
+from breastcad.preprocessing.framing import Framing, resize
+from breastcad.preprocessing.prepare import Prepared, level_gain, prepare, square_for
+from breastcad.training import augment, burn_in
+from breastcad.training.datasets.sample import Sample
+from breastcad.training.jobs import side_by_side
+
+PLAIN, ALTERED, LESION_FREE = "plain", "altered", "lesion-free"
+MEASURED = "measured"  # the plain picture with calipers of a random style, to train on
+CALIPERS = "calipers"  # the plain picture with the commonest style, to test on
+_MASK_SIDE = 224
+_BATCH = 32
+_CATEGORY_RISK = {"1": 0, "2": 0, "3": 0.1, "4": 0.55, "4a": 0.3, "4b": 0.55, "4c": 0.8, "5": 1}
+
+
+@dataclass(frozen=True, eq=False)
+class Item:
+    """One version of a sample, as the models see it."""
+
+    sample: Sample
+    version: str
+    square: Pixels
+    mask: Pixels | None  # over the square; None where a lesion has no outline
+    framing: Framing
+    shape: tuple[int, ...]  # of the original
+    tokens: list[torch.Tensor] = field(default_factory=list)  # from `encoded`
+
+    @property
+    def label(self) -> str:
+        return "normal" if self.version == LESION_FREE else self.sample.label
+
+    @property
+    def suspicion(self) -> float:
+        return (
+            0.0
+            if self.version == LESION_FREE
+            else suspicion(self.label, self.sample.facts.get("birads"))
+        )
+
+
+def suspicion(label: str, category: str | None) -> float:
+    """What the heads learn for malignancy: mostly the pathology, partly the radiologist's category.
+
+    The category tells an obvious cancer from a subtle one, which a bare label can't.
+    """
+    malignant = float(label == "malignant")
+    return 0.65 * malignant + 0.35 * _CATEGORY_RISK.get(category or "", malignant)
+
+
+def load_items(wanted: dict[Sample, list[str]], preprocessing: str, jobs: int = 1) -> list[Item]:
+    """`wanted` lists each sample's versions. One that is listed twice is drawn twice."""
+    work = [partial(_versions, sample, wanted[sample], preprocessing) for sample in wanted]
+    return [
+        Item(sample, version, *made)
+        for sample, versions in zip(wanted, side_by_side(work, jobs), strict=True)
+        for version, made in versions
+    ]
+
+
+def encoded(
+    items: Sequence[Item], members: Sequence[Member], cache: Path, title: str
+) -> list[Item]:
+    """The items with one half-precision grid of tokens from each member."""
+    done = []
+    for first in tqdm(range(0, len(items), _BATCH), f"{title}: tokens", mininterval=2):
+        batch = items[first : first + _BATCH]
+        grids = [_tokens([item.square for item in batch], member, cache) for member in members]
+        done += [replace(item, tokens=own) for item, *own in zip(batch, *grids, strict=True)]
+    return done
+
+
+def _tokens(squares: Sequence[Pixels], member: Member, cache: Path) -> list[torch.Tensor]:
+    if member.tuned:
+        return list(member.batch(squares).half())
+    return [cached_tokens(square, member, cache) for square in squares]
+
+
+def cached_tokens(square: Pixels, frozen: Member, cache: Path) -> torch.Tensor:
+    # Keyed by content: a change of preprocessing or of backbone can never meet stale tokens.
+    key = hashlib.sha1(square.tobytes() + repr(frozen.spec.to_dict()).encode()).hexdigest()
+    folder = cache / frozen.spec.name
+    return torch.from_numpy(
+        cached_array(folder, key, lambda: frozen.batch([square])[0].half().numpy())
+    )
+
+
+def cached_array(folder: Path, key: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
+    path = folder / f"{key}.npy"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        unfinished = path.with_suffix(f".{os.getpid()}.npy")
+        np.save(unfinished, compute())
+        unfinished.replace(path)
+    return np.load(path)
+
+
+def _versions(
+    sample: Sample, versions: Sequence[str], preprocessing: str
+) -> list[tuple[str, tuple[Pixels, Pixels | None, Framing, tuple[int, ...]]]]:
+    pixels, modality = sample.pixels(), sample.kind.modality
+    prepared, truth = prepare(pixels, modality, sample.region), sample.mask(pixels.shape)
+    mask = np.zeros_like(pixels) if truth is None else truth
+    side, made = len(square_for(preprocessing, pixels, prepared)), []
+    for number, version in enumerate(versions):
+        rng = augment.generator(sample.name, version, versions[:number].count(version))
+        if version in (ALTERED, LESION_FREE):
+            if (copy := _altered(sample, pixels, mask, prepared, version, rng)) is None:
+                continue
+            framing = Framing(Box(0, 0, copy[0].shape[1], copy[0].shape[0]))
+            square, outline = resize(copy[0], side), resize(copy[1], _MASK_SIDE)
+            square = level_gain(square) if sample.kind is Kind.ULTRASOUND else square
+        else:
+            drawn, found = pixels, prepared
+            if version != PLAIN:
+                style = burn_in.draw_calipers(rng) if version == MEASURED else burn_in.Calipers()
+                drawn = burn_in.burn(pixels, mask, burn_in.BurnIn(style))
+                found = prepare(drawn, modality, sample.region)
+            square, framing = square_for(preprocessing, drawn, found), found.framing
+            outline = framing.to_square(mask, _MASK_SIDE)
+        made.append((version, (square, None if truth is None else outline, framing, pixels.shape)))
+    return made
+
+
+def _altered(
+    sample: Sample,
+    pixels: Pixels,
+    mask: Pixels,
+    prepared: Prepared,
+    version: str,
+    rng: np.random.Generator,
+) -> tuple[Pixels, Pixels] | None:
+    framing, ultrasound = prepared.framing, sample.kind is Kind.ULTRASOUND
+    how = augment.draw_alteration(rng, ultrasound)
+    if not ultrasound:
+        square = prepared.square
+        return augment.alter(square, framing.to_square(mask, len(square)), how, ultrasound)
+    pixels, mask = pixels[framing.box.slices], mask[framing.box.slices]
+    if version == ALTERED:
+        pixels, mask = augment.alter(pixels, mask, how, ultrasound)
+    elif box := augment.lesion_free_crop(mask):
+        pixels, mask = pixels[box.slices], mask[box.slices]
+    else:
+        return None
+    return burn_in.burn(pixels, mask, burn_in.draw_burn_in(rng, bool(mask.any()))), mask

@@ -1,0 +1,149 @@
+"""The CESM paper's measures and figures."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+from matplotlib.figure import Figure
+from sklearn.metrics import ConfusionMatrixDisplay, precision_recall_curve
+
+from breastcad.calibration.logistic import logit
+from breastcad.evaluation import plots
+from breastcad.evaluation.metrics import auc, auc_gain, brier, defined, ece, estimate, exact, mean
+from breastcad.imaging.scan import View
+from breastcad.models.card import Metrics
+from breastcad.training.papers.assembly import Parts
+from breastcad.training.papers.explain import draw_heat, grad_cam
+from breastcad.training.papers.heads import Transformer
+from breastcad.training.papers.inputs import Cases
+
+SPECIFICITIES = (0.90, 0.95, 0.97)
+
+
+def _pr_auc(truth: np.ndarray, probability: np.ndarray) -> float:
+    """Average precision, without the checks that make scikit-learn's too slow to resample."""
+    ranked = np.sort(probability)
+    positives = np.sort(probability[truth])
+    above = len(ranked) - np.searchsorted(ranked, positives)
+    return mean((len(positives) - np.searchsorted(positives, positives)) / above)
+
+
+def _nll(truth: np.ndarray, probability: np.ndarray) -> float:
+    return mean(np.logaddexp(0, np.where(truth, -1, 1) * logit(probability)))
+
+
+Measure = Callable[[np.ndarray, np.ndarray], float]
+_OF_CALLS: dict[str, Measure] = {
+    "accuracy": lambda truth, called: mean(truth == called),
+    "sensitivity": lambda truth, called: mean(called[truth]),
+    "specificity": lambda truth, called: mean(~called[~truth]),
+    "precision": lambda truth, called: mean(truth[called]),
+    "F1": lambda truth, called: 2 * (truth & called).sum() / max(truth.sum() + called.sum(), 1),
+}
+_OF_PROBABILITIES: dict[str, Measure] = {
+    "ROC-AUC": auc, "PR-AUC": _pr_auc, "Brier": brier, "ECE": ece, "NLL": _nll,
+}  # fmt: skip
+
+
+def summarise(table: pd.DataFrame, main: str, latency: dict[str, dict[str, float]]) -> Metrics:
+    """Pooled over the folds' test cases, but for the figures that say otherwise."""
+    sections = {}
+    for name, rows in table.groupby("model", sort=False):
+        truth = rows.truth > 0
+        section = {k: estimate(m, rows.group, truth, rows.called) for k, m in _OF_CALLS.items()}
+        section |= {
+            k: estimate(m, rows.group, truth, rows.probability)
+            for k, m in _OF_PROBABILITIES.items()
+        }
+        by_fold = [
+            auc(r.truth.to_numpy(), r.probability.to_numpy()) for _, r in rows.groupby("fold")
+        ]
+        section["ROC-AUC, mean over folds"] = exact(np.mean(by_fold), len(by_fold))
+        section["ROC-AUC, SD over folds"] = exact(np.std(by_fold), len(by_fold))
+        for target in SPECIFICITIES:
+            for kind in ("sensitivity", "specificity"):
+                called = rows[f"called at {target}"]
+                section[f"{kind} at specificity {target:.2f}"] = estimate(
+                    _OF_CALLS[kind], rows.group, truth, called
+                )
+        if name != main and len(leading := table[table.model == main]):
+            section[f"ROC-AUC of {main} less this (paired)"] = estimate(
+                auc_gain, rows.group, truth, leading.probability, rows.probability
+            )
+        sections[str(name)] = section | {k: exact(ms, 1) for k, ms in latency[str(name)].items()}
+    return defined(sections)
+
+
+def plot(table: pd.DataFrame, main: str) -> Figure:
+    figure, (roc, precision, reliability, spread, confusion) = plots.panels(5, columns=3)
+    curves = {str(name): (r.truth, r.probability) for name, r in table.groupby("model", sort=False)}
+    main = main if main in curves else next(iter(curves))
+    rows = table[table.model == main]
+    plots.plot_roc(roc, curves)
+    precision.plot(*precision_recall_curve(*curves[main])[1::-1])
+    plots.finish(precision, f"{main}: precision and recall", "Recall", "Precision")
+    plots.plot_reliability(reliability, {main: curves[main]})
+    right = rows.called == (rows.truth > 0)
+    spread.hist([rows.uncertainty[right], rows.uncertainty[~right]], 20, label=["right", "wrong"])
+    plots.finish(spread, f"{main}: uncertainty", "MC-dropout standard deviation", "Breasts")
+    ConfusionMatrixDisplay.from_predictions(
+        rows.truth,
+        rows.called.astype(int),
+        labels=[0, 1],
+        display_labels=["normal", "tumorous"],
+        ax=confusion,
+        colorbar=False,
+    )
+    return figure
+
+
+def explain(parts: Parts, tested: Cases, out: Path) -> None:
+    """Token attention and Grad-CAM, for the first two tumorous test breasts with both views."""
+    chosen = np.flatnonzero((tested.labels > 0) & tested.present.bool().all(1))[:2]
+    if not len(chosen) or not isinstance(head := parts.whole.head, Transformer):
+        return
+    figure, axes = plots.panels(3 * len(chosen), columns=3)
+    names = [
+        "CLS",
+        *(f"{encoder.name} {view}" for encoder in parts.encoders.members for view in View),
+    ]
+    for row, index in enumerate(chosen):
+        views, present, _ = tested[index]
+        matrix, *panes = axes[3 * row : 3 * row + 3]
+        with torch.no_grad():
+            embeddings = parts.encoders(views[None].to(head.fusion.cls.device))
+            figure.colorbar(matrix.imshow(head.attention(embeddings)[0].cpu()), shrink=0.7)
+        matrix.set_xticks(range(len(names)), names, rotation=60, ha="right")
+        matrix.set_yticks(range(len(names)), names)
+        if (heat := grad_cam(parts, views, present, label=1)) is not None:
+            for pane, view, image, own in zip(panes, View, views, heat, strict=True):
+                draw_heat(pane, image, own, view)
+    figure.savefig(out / "attention-and-grad-cam.png", dpi=90)
+
+
+def draw_outcomes(parts: Parts, tested: Cases, rows: pd.DataFrame, out: Path) -> None:
+    """The most confident true positive, false positive and missed breast, with their Grad-CAM."""
+    tumorous, called = rows.truth > 0, rows.called
+    outcomes = {
+        "True positive": rows.probability[tumorous & called],
+        "False positive": rows.probability[~tumorous & called],
+        "Missed": -rows.probability[tumorous & ~called],
+    }
+    figure, axes = plots.panels(2 * len(outcomes), columns=2)
+    for row, (outcome, confidence) in enumerate(outcomes.items()):
+        panes = axes[2 * row : 2 * row + 2]
+        if confidence.empty:
+            for pane in panes:
+                pane.set_title(f"{outcome}: none in this fold", fontsize=9)
+                pane.set_axis_off()
+            continue
+        views, present, _ = tested[index := int(confidence.idxmax())]
+        heat = grad_cam(parts, views, present, label=1)
+        maps = np.zeros(views.shape) if heat is None else heat
+        told = f"{rows.probability[index]:.2f} ± {rows.uncertainty[index]:.2f}"
+        for pane, view, image, own, there in zip(panes, View, views, maps, present, strict=True):
+            title = f"{outcome}, {view}: {told if there else 'no such view'}"
+            draw_heat(pane, image, own * float(there), title)
+    figure.savefig(out / "true-false-and-missed.png", dpi=90)

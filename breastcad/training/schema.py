@@ -1,0 +1,203 @@
+"""What a recipe of each task may hold. The shipped recipes say what each setting means."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
+
+from breastcad.errors import BreastCADError, faults_of
+from breastcad.models.card import Example
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Folds = Annotated[int, Field(ge=2)]
+Depth = Annotated[int, Field(ge=-1)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)  # a misspelt setting is never ignored
+
+
+class _Loop(_Table):
+    optimiser: Literal["adam", "adamw"]
+    learning_rate: PositiveFloat
+    weight_decay: NonNegativeFloat
+    batch: PositiveInt
+    epochs: PositiveInt
+    checkpoint_seconds: NonNegativeFloat
+    warm_up: Annotated[float, Field(gt=0, le=1)] | None = None
+    cosine_epochs: PositiveInt | None = None
+    cosine_floor: NonNegativeFloat = 0
+    clip: PositiveFloat | None = None
+
+
+class _PaperLoop(_Loop):
+    patience: PositiveInt
+    stop_on: Literal["auc", "loss"]
+    balance: bool
+
+
+class _Tuning(_Loop):
+    epochs: NonNegativeInt
+    draws: PositiveInt
+    blocks: NonNegativeInt
+    rank: PositiveInt
+    drop_path: Share
+    variety: NonNegativeFloat
+    twins: NonNegativeInt
+    steadiness: NonNegativeFloat
+    workers: NonNegativeInt = 0
+
+
+class _Localiser(_Tuning):
+    epochs: PositiveInt
+    mix: dict[Literal["lesion", "normal", "lesion-free"], Share]
+
+
+class _Backbone(_Table):
+    name: str
+    size: PositiveInt
+    taps: list[NonNegativeInt] = []
+
+
+class _CardText(_Table):
+    intended_use: str
+    known_failures: list[str]
+
+
+class _Copies(_Table):
+    altered: NonNegativeInt
+    altered_normal: NonNegativeInt = 0
+    lesion_free_share: Share = 0
+    measured_share: Share = 0
+    measured_sets: list[str] = []
+
+
+class _Recipe(_Table):
+    description: str = ""
+    task: str
+    seed: NonNegativeInt
+    groups_each: NonNegativeInt = 0
+
+
+class _Bundle(_Recipe):
+    bundle: str
+    folds: Folds
+    backbones: Annotated[list[_Backbone], Field(min_length=1)]
+    ridge: PositiveFloat
+    examples: list[Example]
+    card: _CardText
+
+
+class _Guard(_Bundle):
+    rare_ridge: PositiveFloat
+    prototypes: PositiveInt
+    usual_share: Share
+    foreign_factor: PositiveFloat
+    shapeless_share: Share
+    clear_of_other_organ_share: Share
+    not_other_organ_share: Share
+    other_organ_copies: NonNegativeInt
+    altered_share: Share
+    photographed_share: Share
+    versions_each: PositiveInt
+
+
+class _Model(_Bundle):
+    jobs: PositiveInt
+    precision: Literal["float32", "bfloat16"]
+    preprocessing: str
+    close_up: _Backbone | Literal[False]
+    width: PositiveInt
+    benign_worth: Share
+    marked_share: Share
+    copies: _Copies
+    localiser: _Localiser
+    tuning: _Tuning
+    start_from: str = ""
+
+
+class _Ultrasound(_Model):
+    judges: Literal["findings"]
+    tested_folds: Folds
+    steadiness: NonNegativeFloat
+    normal_share: Annotated[float, Field(ge=0, lt=1)]
+    descriptors: list[str]
+    descriptor_ridge: PositiveFloat
+    leave_out: list[str]
+
+
+class _Cesm(_Model):
+    judges: Literal["views", "marks"]
+    kind: Literal["recombined", "low-energy"]
+    fusion_epochs: NonNegativeInt
+
+
+class _PaperModel(_Table):
+    backbones: Annotated[list[str], Field(min_length=1)]
+    head: str = ""
+    size: PositiveInt | None = None
+    tune: Depth = 0
+    passes: NonNegativeInt = 0
+    calibrate: bool = False
+
+
+class _Paper(_Recipe):
+    size: PositiveInt
+    tune: Depth
+    cache: bool
+    only: list[str]
+    networks: dict[str, str]
+    models: dict[str, _PaperModel]
+    loop: _PaperLoop
+
+
+class _CesmPaper(_Paper):
+    kind: Literal["recombined", "low-energy"]
+    folds: Folds
+    folds_to_run: PositiveInt
+    width: PositiveInt
+    main: str
+
+
+class _Experiment(_Table):
+    set: str
+    target: Literal["label", "benign or malignant", "birads"]
+    folds: PositiveInt
+    leaky: bool = False
+    also_test: list[str] = []
+
+
+class _UltrasoundPaper(_Paper):
+    shares: dict[str, Share]
+    run: list[str]
+    paired: list[Annotated[list[str], Field(min_length=2, max_length=2)]]
+    experiments: dict[str, _Experiment]
+
+
+_TASKS: dict[str, type[_Recipe]] = {
+    "ultrasound": _Ultrasound,
+    "cesm": _Cesm,
+    "guard": _Guard,
+    "cesm-paper": _CesmPaper,
+    "ultrasound-paper": _UltrasoundPaper,
+}
+
+
+def check_recipe(name: str, settings: dict[str, Any]) -> None:
+    if (schema := _TASKS.get(str(settings.get("task")))) is None:
+        raise BreastCADError(f"The recipe {name} needs a task, from {', '.join(_TASKS)}.")
+    try:
+        schema.model_validate(settings)
+    except ValidationError as error:
+        faults = faults_of(error).replace("Extra inputs are not permitted", "no such setting")
+        raise BreastCADError(
+            f"The recipe {name} can't be run: {faults}. It has {', '.join(schema.model_fields)}."
+        ) from error

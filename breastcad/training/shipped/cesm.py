@@ -1,0 +1,82 @@
+"""Train and evaluate a CESM bundle: a dual-view classifier, or a localiser alone."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import torch
+from tqdm import tqdm
+
+from breastcad.imaging.kinds import Kind
+from breastcad.models.heads import MARKS, Architecture
+from breastcad.models.neighbours import index_tensors
+from breastcad.training.datasets.cesm import breasts_of, load_cesm, require_labels
+from breastcad.training.datasets.sample import LABELS, DataError, Sample
+from breastcad.training.datasets.site import load_site
+from breastcad.training.features import PLAIN, Item, encoded
+from breastcad.training.jobs import side_by_side
+from breastcad.training.recipe import Run
+from breastcad.training.shipped import cesm_figures, decide, folds, publish, start
+from breastcad.training.shipped.cesm_rows import Row, breast_rows
+from breastcad.training.shipped.fit_judges import copies_of
+from breastcad.training.shipped.fit_model import architecture_of, fit_ensemble, fit_tensors
+from breastcad.training.shipped.steps import Training
+
+
+def train(run: Run) -> None:
+    policy = start.policy_of(run)
+    kind = Kind(run["kind"])
+    samples = load_site(run.data, kind, run.environment) if policy.start else _published(run)
+    samples, fold_of = folds.choose(run, samples)
+    items = folds.training_items(run, samples)
+    architecture = architecture_of(run, items, {})
+    work: list[Callable[[], Any]] = [
+        partial(fit_tensors, Training(run, "All", items), architecture)
+    ]
+    work += [partial(_test, run, architecture, items, fold_of, k) for k in range(run["folds"])]
+    served, *results = side_by_side(work, run["jobs"])
+    rows, found, keys = zip(*(breast for fold in results for breast in fold), strict=True)
+
+    table, candidates = pd.DataFrame(rows), pd.DataFrame([row for own in found for row in own])
+    if architecture.judges != MARKS:
+        table, candidates = decide.apply(decide.cross_fit(table, candidates, policy), candidates)
+    table = publish.as_stored(publish.beside_baseline(run, table))
+    candidates = publish.as_stored(candidates)
+    details: dict[str, Any] = {"architecture": asdict(architecture)}
+    if architecture.judges != MARKS:
+        details["decisions"] = asdict(decide.fit_decisions(table, candidates, policy))
+        details["prevalence"] = decide.prevalence(table, policy)
+    details["must_beat_chance"] = cesm_figures.headlines(table)
+    details["metrics"] = cesm_figures.summarise(table, candidates)
+    tensors = served | index_tensors(torch.stack(keys))
+    figure = cesm_figures.plot(table, candidates)
+    publish.write_model(run, samples, tensors, table, candidates, figure, details)
+
+
+def _test(
+    run: Run, architecture: Architecture, items: list[Item], fold_of: dict[str, int], fold: int
+) -> list[tuple[Row, list[Row], torch.Tensor]]:
+    """One fold's breasts, as `breast_rows` gives them, from a model trained on the other folds."""
+    title, rest = f"Fold {fold + 1}", [i for i in items if fold_of[i.sample.group] != fold]
+    ensemble = fit_ensemble(Training(run, title, rest), architecture)
+    held = [i for i in items if fold_of[i.sample.group] == fold and i.version == PLAIN]
+    held, tested = encoded(held, ensemble.backbones, run.environment.cache, title), []
+    for breast in tqdm(breasts_of([item.sample for item in held]), title, mininterval=2):
+        row, found, key = breast_rows(ensemble, breast, copies_of(breast, held)[0])
+        tested.append((row | {"fold": fold}, found, key))
+    return tested
+
+
+def _published(run: Run) -> list[Sample]:
+    samples = load_cesm(run.data, Kind(run["kind"]))
+    if not any(sample.masks or sample.shapes for sample in samples):
+        raise DataError(
+            "The localiser needs outlines: put Radiology_hand_drawn_segmentations_v2.csv beside "
+            "the full-size images."
+        )
+    if run["judges"] == MARKS:
+        return [s for s in samples if s.label == "malignant" and (s.masks or s.shapes)]
+    require_labels(samples, LABELS)
+    return samples

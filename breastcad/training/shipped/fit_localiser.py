@@ -1,0 +1,156 @@
+"""Train a localiser: on a settled encoder's tokens, or together with the encoder's adapters.
+
+The schedule is fixed, with no early stopping, so that it needs no validation data.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+from breastcad.imaging.kinds import Kind
+from breastcad.models.localiser import UPSCALE, Localiser, lesion_weights
+from breastcad.models.scoring import map_picture
+from breastcad.models.specs import BackboneSpec
+from breastcad.preprocessing.framing import resize
+from breastcad.training import burn_in, redraw
+from breastcad.training.features import LESION_FREE, PLAIN, Item
+from breastcad.training.shipped import tuning
+from breastcad.training.shipped.lessons import fair_shares
+from breastcad.training.shipped.steps import Training, precision, smoothed_loss
+
+
+def fit_on_tokens(training: Training, localiser: Localiser, items: Sequence[Item]) -> None:
+    network = _OnTokens(localiser, precision(training.run)).requires_grad_()
+    training.fit("localiser", network, _Tokens(items), [1] * len(items), _loss_on_tokens)
+    localiser.requires_grad_(False)
+
+
+def fit_with_encoder(
+    training: Training, localiser: Localiser, spec: BackboneSpec, start: Mapping[str, torch.Tensor]
+) -> dict[str, torch.Tensor]:
+    """The adapters of the whole image's encoder."""
+    settings, dtype = training.run["localiser"], precision(training.run)
+    encoder = tuning.TunedEncoder(training.run, "localiser", spec, start)
+    network = _WithEncoder(encoder, _OnTokens(localiser.requires_grad_(), dtype))
+    items = [item for item in training.items if item.version in (PLAIN, LESION_FREE)]
+    map_side = UPSCALE * encoder.network.patch_embed.grid_size[0]
+    pictures = _Pictures(items, spec.size, map_side, settings)
+    shares = _shares(items, settings["mix"])
+    training.fit("localiser", network, pictures, shares, partial(_loss_with_encoder, settings))
+    localiser.requires_grad_(False)
+    return encoder.adapters()
+
+
+def _shares(items: Sequence[Item], mix: Mapping[str, float]) -> list[float]:
+    """`mix` gives the share of the draws for lesions, normal images and lesion-free crops."""
+    plain = ["normal" if item.label == "normal" else "lesion" for item in items]
+    sorts = np.where([item.version == LESION_FREE for item in items], LESION_FREE, plain)
+    shares = fair_shares([item.sample for item in items])
+    for sort in set(sorts):
+        shares[sorts == sort] *= mix[sort] / shares[sorts == sort].sum()
+    return list(shares)
+
+
+def _facts(item: Item) -> np.ndarray:
+    return np.array([item.mask is not None, item.label != "normal", item.suspicion], np.float32)
+
+
+class _Tokens(torch.utils.data.Dataset):
+    def __init__(self, items: Sequence[Item]) -> None:
+        blank = np.zeros_like(items[0].square)
+        self.rows = [
+            (
+                map_picture(item.square, item.tokens),
+                map_picture(blank if item.mask is None else item.mask, item.tokens),
+                _facts(item),
+                *item.tokens,
+            )
+            for item in items
+        ]
+
+    def __getitem__(self, index: int) -> tuple[Any, ...]:
+        return self.rows[index]
+
+
+class _Pictures(tuning.Redrawn):
+    def __init__(
+        self, items: Sequence[Item], size: int, map_side: int, settings: Mapping[str, Any]
+    ) -> None:
+        super().__init__(settings)
+        self.items, self.size, self.map_side = items, size, map_side
+
+    def draw(self, index: int, rng: np.random.Generator, twin: bool) -> tuning.Row:
+        item = self.items[index]
+        square, ultrasound = item.square, item.sample.kind is Kind.ULTRASOUND
+        mask = np.zeros_like(square) if item.mask is None else item.mask
+        if ultrasound and item.version == PLAIN:
+            what = tuning.draw_burn_in(rng, item.label != "normal", twin)
+            square = burn_in.burn(square, resize(mask, len(square)) // 128, what)
+        shot = redraw.draw_whole_shot(rng, item.mask, ultrasound, self.variety)
+        look = redraw.draw_look(rng, ultrasound, self.variety)
+        picture = look.apply(shot.take(square, self.size))
+        return picture, shot.take(mask, self.map_side), _facts(item)
+
+
+class _OnTokens(nn.Module):
+    def __init__(self, localiser: Localiser, dtype: torch.dtype) -> None:
+        super().__init__()
+        self.localiser, self.dtype = localiser, dtype
+        if not torch.cuda.is_available():
+            self.to(memory_format=torch.channels_last)
+
+    def forward(self, pictures: torch.Tensor, *tokens: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        grids = []
+        for grid in (each.to(self.dtype) for each in tokens):  # whole channels are dropped
+            grids.append(grid * F.dropout(torch.ones_like(grid[:, :1, :1]), 0.25))
+        with torch.autocast(pictures.device.type, self.dtype, self.dtype is not torch.float32):
+            features = self.localiser.encode(grids)
+            logits = self.localiser.decode(features, pictures).float()
+        weights = lesion_weights(logits.detach())
+        return logits, self.localiser.opinion(features.float(), logits, weights), weights
+
+
+class _WithEncoder(nn.Module):
+    def __init__(self, encoder: tuning.TunedEncoder, localiser: _OnTokens) -> None:
+        super().__init__()
+        self.encoder, self.localiser = encoder, localiser
+
+    def forward(self, pictures: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        tokens = self.encoder(pictures)
+        small = F.adaptive_avg_pool2d(pictures / 255, UPSCALE * tokens.shape[1])
+        logits, opinion, weights = self.localiser(small, tokens)
+        return logits, opinion, *self.encoder.judge(tokens, weights)
+
+
+def _loss_on_tokens(network: nn.Module, batch: Sequence[torch.Tensor]) -> torch.Tensor:
+    pictures, masks, facts, *tokens = batch
+    logits, opinion, _ = network(pictures, *tokens)
+    return _outline_loss(logits, masks, facts) + 0.3 * _opinion_loss(opinion, facts)
+
+
+def _loss_with_encoder(
+    settings: Mapping[str, Any], network: nn.Module, batch: Sequence[torch.Tensor]
+) -> torch.Tensor:
+    pictures, masks, facts = batch
+    logits, opinion, judged, pooled = network(pictures)
+    opinions = _opinion_loss(opinion, facts) + _opinion_loss(judged, facts)
+    moved = settings["steadiness"] * tuning.unsteadiness(pooled, settings["twins"])
+    return _outline_loss(logits, masks / 255, facts) + 0.4 * opinions + moved
+
+
+def _opinion_loss(logits: torch.Tensor, facts: torch.Tensor) -> torch.Tensor:
+    presence, malignancy = smoothed_loss(logits, facts[:, 1:]).T
+    return (presence + malignancy * facts[:, 1]).mean()
+
+
+def _outline_loss(logits: torch.Tensor, masks: torch.Tensor, facts: torch.Tensor) -> torch.Tensor:
+    pixelwise = F.binary_cross_entropy_with_logits(logits, masks, reduction="none").mean((1, 2))
+    found, area = logits.sigmoid(), masks.sum((1, 2))
+    dice = 2 * (found * masks).sum((1, 2)) / (found.sum((1, 2)) + area + 1e-6)
+    # A lesion with no outline teaches only that something is there, and what it is.
+    return ((2 * pixelwise + (1 - dice) * (area > 0)) * facts[:, 0]).mean()

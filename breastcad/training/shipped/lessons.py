@@ -1,0 +1,65 @@
+"""What a judge learns from: the localiser's own marks on the training images, true and false."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from tqdm import tqdm
+
+from breastcad.explainability.regions import Region, candidates
+from breastcad.imaging.scan import Floats
+from breastcad.models import scoring
+from breastcad.models.heads import Heads
+from breastcad.preprocessing.framing import resize
+from breastcad.training.datasets.sample import Sample
+from breastcad.training.features import Item
+
+_ON_THE_LESION = 0.25  # the share of a region that must lie inside the radiologist's outline
+_FAINT = 0.3  # a false mark that scores less teaches nothing, unless it is a normal image's best
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    item: Item
+    region: Region
+    weights: Floats  # the region as a soft mask
+    real: bool
+
+
+def is_real(region: Region, item: Item) -> bool | None:
+    """Whether a region is on a lesion; None where there is a lesion that nobody outlined."""
+    if item.mask is None:
+        return None
+    inside = resize(item.mask, len(region.relief)) > 127
+    column, row = (int(fraction * len(inside)) for fraction in region.peak)
+    return bool(inside[row, column] or inside[region.relief > 0].mean() >= _ON_THE_LESION)
+
+
+def lessons_from(heads: Heads, items: Sequence[Item], title: str) -> list[Lesson]:
+    lessons = []
+    for item in tqdm(items, f"{title}: marks", mininterval=2):
+        located = scoring.locate([heads], item.tokens, item.square)
+        regions = candidates(located.logits.numpy())
+        verdicts = [(region, is_real(region, item)) for region in regions]
+        # One lesion an image, as the label is of the worst. Unoutlined, it is the strongest mark.
+        chosen = [(region, True) for region, real in verdicts if real is not False][:1]
+        always = item.label == "normal"
+        chosen += [
+            (region, False)
+            for region, real in verdicts
+            if real is False and ((always and region is regions[0]) or region.score >= _FAINT)
+        ]
+        lessons += [
+            Lesson(item, region, located.weights(region.area).numpy(), real)
+            for region, real in chosen
+        ]
+    return lessons
+
+
+def fair_shares(samples: Sequence[Sample]) -> np.ndarray:
+    """Small sets count for more, and a patient with many images for less. The mean is 1."""
+    sets = Counter(sample.source for sample in samples)
+    patients = Counter(sample.group for sample in samples)
+    shares = np.array([sets[s.source] ** -0.3 * max(patients[s.group], 2) ** -0.5 for s in samples])
+    return shares / shares.mean()

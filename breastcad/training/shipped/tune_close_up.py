@@ -1,0 +1,87 @@
+"""Tune the close-up's encoder on the localiser's true and false marks."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from breastcad.imaging.kinds import Kind
+from breastcad.models.close_up import Window
+from breastcad.models.specs import BackboneSpec
+from breastcad.preprocessing.framing import resize
+from breastcad.training import burn_in, redraw
+from breastcad.training.features import PLAIN
+from breastcad.training.shipped import tuning
+from breastcad.training.shipped.lessons import Lesson, fair_shares
+from breastcad.training.shipped.steps import Training, smoothed_loss
+
+_FALSE_SHARE = 0.3  # of the draws
+_MASK_SIDE = 36
+
+
+def tune_close_up(
+    training: Training,
+    spec: BackboneSpec,
+    lessons: Sequence[Lesson],
+    start: Mapping[str, torch.Tensor],
+) -> dict[str, torch.Tensor]:
+    """The adapters."""
+    settings = training.run["tuning"]
+    torch.manual_seed(training.run["seed"])
+    network = _Network(tuning.TunedEncoder(training.run, "tuning", spec, start))
+    shares = np.zeros(len(lessons))
+    for real, share in ((True, 1 - _FALSE_SHARE), (False, _FALSE_SHARE)):
+        if rows := [row for row, lesson in enumerate(lessons) if lesson.real == real]:
+            # A false mark is drawn as often as it is convincing.
+            strength = [1 if real else lessons[row].region.score + 0.1 for row in rows]
+            samples = [lessons[row].item.sample for row in rows]
+            drawn = fair_shares(samples) ** (1 if real else 0.5) * strength
+            shares[rows] = share * drawn / drawn.sum()
+    windows = _Windows(lessons, spec.size, settings)
+    training.fit("tuning", network, windows, shares.tolist(), partial(_loss, settings))
+    return network.encoder.adapters()
+
+
+class _Network(nn.Module):
+    def __init__(self, encoder: tuning.TunedEncoder) -> None:
+        super().__init__()
+        self.encoder = encoder
+
+    def forward(self, windows: torch.Tensor, weights: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        return self.encoder.judge(self.encoder(windows), weights)
+
+
+class _Windows(tuning.Redrawn):
+    def __init__(self, lessons: Sequence[Lesson], size: int, settings: Mapping[str, Any]) -> None:
+        super().__init__(settings)
+        self.lessons, self.size = lessons, size
+        self.windows = [Window.around(lesson.weights) for lesson in lessons]
+
+    def draw(self, index: int, rng: np.random.Generator, twin: bool) -> tuning.Row:
+        lesson = self.lessons[index]
+        item, ultrasound = lesson.item, lesson.item.sample.kind is Kind.ULTRASOUND
+        square = item.square
+        if ultrasound and item.version == PLAIN:
+            # False marks are measured too, so that calipers never prove a lesion.
+            outline = item.mask if lesson.real and item.mask is not None else None
+            found = (lesson.region.relief > 0) * np.uint8(255) if outline is None else outline
+            what = tuning.draw_burn_in(rng, lesson.real, twin)
+            square = burn_in.burn(square, resize(found, len(square)) // 128, what)
+        shot = redraw.draw_close_shot(rng, self.windows[index], ultrasound, self.variety)
+        look = redraw.draw_look(rng, ultrasound, self.variety)
+        picture = look.apply(shot.take(square, self.size))
+        truth = np.array([lesson.real, item.suspicion], np.float32)
+        return picture, shot.take(lesson.weights, _MASK_SIDE), truth
+
+
+def _loss(
+    settings: Mapping[str, Any], network: nn.Module, batch: Sequence[torch.Tensor]
+) -> torch.Tensor:
+    windows, weights, truth = batch
+    logits, pooled = network(windows, weights)
+    lesion, malignant = smoothed_loss(logits, truth).T
+    moved = tuning.unsteadiness(pooled, settings["twins"])
+    return (0.6 * lesion + malignant * truth[:, 0]).mean() + settings["steadiness"] * moved

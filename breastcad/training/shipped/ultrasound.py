@@ -1,0 +1,147 @@
+"""Train and evaluate the ultrasound bundle."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import torch
+from tqdm import tqdm
+
+from breastcad.imaging.kinds import Kind
+from breastcad.models.heads import Architecture
+from breastcad.models.neighbours import index_tensors
+from breastcad.training.datasets.sample import LABELS, DataError, Sample
+from breastcad.training.datasets.site import load_site
+from breastcad.training.datasets.ultrasound import BREAST, load_ultrasound
+from breastcad.training.features import CALIPERS, PLAIN, Item, encoded
+from breastcad.training.jobs import side_by_side
+from breastcad.training.recipe import Run
+from breastcad.training.shipped import decide, folds, publish, start, ultrasound_figures
+from breastcad.training.shipped.fit_model import Tensors, architecture_of, fit_ensemble, fit_tensors
+from breastcad.training.shipped.steps import Training
+from breastcad.training.shipped.ultrasound_rows import candidate_rows, image_row
+
+Tested = tuple[pd.DataFrame, dict[str, torch.Tensor]]  # candidates, and each image's key
+UNSEEN = "unseen"  # a trial, beside PLAIN and CALIPERS: by a model that saw none of the image's set
+
+
+def train(run: Run) -> None:
+    policy, earlier = start.policy_of(run), start.starting_card(run)
+    if earlier:
+        samples = load_site(run.data, Kind.ULTRASOUND, run.environment)
+    else:
+        samples = load_ultrasound(run.data)
+    for label in () if earlier else set(LABELS) - {sample.label for sample in samples}:
+        raise DataError(f"The ultrasound model needs {label} images, and {run.data} has none.")
+    study = Study.of(run, samples)
+    tested_folds = min(run["folds"], run["tested_folds"])
+    sets = {sample.source for sample in study.samples}
+    work: list[Callable[[], Any]] = [study.fit_served]
+    work += [partial(study.test_fold, fold) for fold in range(tested_folds)]
+    work += [partial(study.test_set, source) for source in run["leave_out"] if source in sets]
+    served, *results = side_by_side(work, run["jobs"])
+
+    keys = {name: key for _, own in results for name, key in own.items()}
+    plain = [item for item in study.items if item.version == PLAIN and item.sample.name in keys]
+    table = pd.DataFrame([image_row(i) | {"fold": study.fold_of[i.sample.group]} for i in plain])
+    table, candidates = _with_calls(table, pd.concat([rows for rows, _ in results]), policy)
+    table = publish.as_stored(publish.beside_baseline(run, table))
+    candidates = publish.as_stored(candidates)
+    metrics = ultrasound_figures.summarise(table, candidates, policy.normal_share)
+    called = table.dropna(subset="malignant")
+    details = {
+        "architecture": asdict(study.architecture),
+        "decisions": asdict(decide.fit_decisions(called, candidates, policy)),
+        "tested_folds": tested_folds,
+        "normal_share": policy.normal_share,
+        "descriptors_shown": earlier.get("descriptors_shown")
+        or ultrasound_figures.descriptors_worth_showing(metrics),
+        "prevalence": decide.prevalence(called, policy),
+        "must_beat_chance": [ultrasound_figures.HEADLINE],
+        "metrics": metrics,
+    }
+    tensors = served | index_tensors(torch.stack([keys[name] for name in table.name]))
+    figure = ultrasound_figures.plot(table)
+    publish.write_model(run, study.samples, tensors, table, candidates, figure, details)
+
+
+def _with_calls(
+    table: pd.DataFrame, trials: pd.DataFrame, policy: decide.Policy
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each image's call and candidates, and its probability in each of the other trials.
+
+    An image in a fold that was not tested has no call, and is there for its `unseen` probability.
+    """
+    trials = trials.reset_index(drop=True)
+    of = {str(name): rows.drop(columns="trial") for name, rows in trials.groupby("trial")}
+    images, table = table, table[table.name.isin(of[PLAIN].name)]
+    parts = decide.cross_fit(table, of[PLAIN], policy)
+    called, candidates = decide.apply(parts, of[PLAIN])
+    if CALIPERS in of:
+        drawn = [(rows[rows.name.isin(of[CALIPERS].name)], fit) for rows, fit in parts]
+        drawn = [(rows, fit) for rows, fit in drawn if len(rows)]
+        called["with_calipers"] = decide.apply(drawn, of[CALIPERS])[0].malignant
+    blind = of[PLAIN].copy()
+    blind[list(blind.filter(regex="^(linear|close_up)_"))] = 0.0
+    alone = decide.apply(decide.cross_fit(table, blind, policy), blind)[0]
+    called["without_close_up"] = alone.malignant
+    if UNSEEN in of:
+        whole_sets = [
+            (rows, decide.fit_decisions(table[table.source != source], of[PLAIN], policy))
+            for source, rows in images[images.name.isin(of[UNSEEN].name)].groupby("source")
+        ]
+        called = pd.concat([called, images.drop(called.index)]).sort_index()
+        called["unseen"] = decide.apply(whole_sets, of[UNSEEN])[0].malignant
+    return called, candidates
+
+
+@dataclass(frozen=True)
+class Study:
+    """The images of one run, and the models that are trained on parts of them."""
+
+    run: Run
+    samples: list[Sample]
+    fold_of: dict[str, int]
+    items: list[Item]
+    with_calipers: list[Item]
+    architecture: Architecture
+
+    @classmethod
+    def of(cls, run: Run, samples: list[Sample]) -> "Study":
+        samples, fold_of = folds.choose(run, samples)
+        items = folds.training_items(run, samples)
+        # BrEaST alone is free of calipers, so it shows what adding them does.
+        clean = [s for s in samples if s.source == BREAST and s.label != "normal"]
+        drawn = folds.items_of(run, {sample: [CALIPERS] for sample in clean})
+        terms = {
+            name: sorted({s.facts[name] for s in clean}) for name in run["descriptors"] if clean
+        }
+        return cls(run, samples, fold_of, items, drawn, architecture_of(run, items, terms))
+
+    def fit_served(self) -> Tensors:
+        return fit_tensors(Training(self.run, "All", self.items), self.architecture)
+
+    def test_fold(self, fold: int) -> Tested:
+        held = {sample for sample in self.samples if self.fold_of[sample.group] == fold}
+        return self._test(f"Fold {fold + 1}", held, PLAIN)
+
+    def test_set(self, source: str) -> Tested:
+        held = {sample for sample in self.samples if sample.source == source}
+        return self._test(f"Without {source}", held, UNSEEN)
+
+    def _test(self, title: str, held: set[Sample], trial: str) -> Tested:
+        """From a model that is trained on all but the held images."""
+        training = Training(self.run, title, [i for i in self.items if i.sample not in held])
+        tested = [i for i in self.items if i.sample in held and i.version == PLAIN]
+        tested += [i for i in self.with_calipers if i.sample in held and trial == PLAIN]
+        ensemble, rows = fit_ensemble(training, self.architecture), []
+        keys: dict[str, torch.Tensor] = {}
+        tested = encoded(tested, ensemble.backbones, self.run.environment.cache, title)
+        for item in tqdm(tested, title, mininterval=2):
+            name = trial if item.version == PLAIN else CALIPERS
+            found, key = candidate_rows(ensemble, item, checked=name == PLAIN)
+            rows += [{"trial": name} | row for row in found]
+            keys.setdefault(item.sample.name, key)
+        return pd.DataFrame(rows), keys

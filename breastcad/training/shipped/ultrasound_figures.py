@@ -1,0 +1,253 @@
+"""The ultrasound card's figures, from its prediction tables alone."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from breastcad.calibration.decisions import BALANCED, CATEGORY_ORDER, COMBINABLE
+from breastcad.evaluation import plots
+from breastcad.evaluation.metrics import (
+    auc,
+    auc_gain,
+    calibration_slope,
+    defined,
+    ece,
+    estimate,
+    threshold_for_sensitivity,
+)
+from breastcad.models.card import Metrics
+from breastcad.training.shipped import figures
+from breastcad.training.shipped.decide import case_weights, per_patient
+from breastcad.training.shipped.figures import Section, share
+
+AUC, WORDS = "Benign against malignant: AUC per image", "BI-RADS terms"
+NORMALS = "Normal images and lesions, as the app shows them"
+Measures = Callable[[pd.DataFrame, str], Section]
+HEADLINE = {"section": AUC, "measure": "All sets", "chance": 0.5}
+_GAIN = ": gain over the commonest term (paired)"
+
+
+def summarise(table: pd.DataFrame, candidates: pd.DataFrame, normal_share: float | None) -> Metrics:
+    every_lesion, table = _scored(table[table.label != "normal"]), _called(table)
+    lesions, found = table[table.label != "normal"], figures.with_cases(candidates, table)
+    top = found.drop_duplicates("name")
+    sets = {str(name): rows for name, rows in lesions.groupby("source")}
+    mix = ", all sets" + (f" with {normal_share:.0%} normal" if normal_share else "")
+
+    def each_set(measures: Measures, rows: pd.DataFrame = lesions) -> Section:
+        parts = (measures(part, f", {name}") for name, part in rows.groupby("source"))
+        return {key: value for part in parts for key, value in part.items()}
+
+    return defined(
+        {
+            AUC: {name: figures.cancer_auc(rows) for name, rows in sets.items()}
+            | {"All sets": figures.cancer_auc(lesions)}
+            | {
+                f"{name}, with the set left out of training": figures.cancer_auc(rows, "unseen")
+                for name, rows in every_lesion.groupby("source")
+                if "unseen" in rows and rows.unseen.notna().all()
+            }
+            | each_set(_ensemble_gain),
+            NORMALS: each_set(_normals, table),
+            "Marks and outlines": each_set(_marks, top[top.label != "normal"])
+            | each_set(_false_marks, found[found.label != "normal"]),
+            "Against release 0.1.0, on the same images": each_set(_against_release, table)
+            | each_set(_left_out_against_release, every_lesion),
+            "Calibration": figures.calibration(table, mix, case_weights(table, normal_share))
+            | {k: v for k, v in each_set(figures.calibration, table).items() if "malignant" in k}
+            | _finding_calibration(found[found.shown]),
+            "Share of cancers in each band": figures.cancers_by_band(table)
+            | _cancers_reassured(lesions),
+            "Operating points, among lesions": figures.operating_points(lesions)
+            | each_set(figures.operating_points),
+            "Deferral, at the balanced point, among lesions": figures.deferral(lesions)
+            | each_set(figures.deferral),
+            "Reader and model, per patient (retrospective)": each_set(_with_reader),
+            WORDS: _words(top[top.label != "normal"]),
+            "AUC by subgroup": figures.auc_by(lesions, lesions.scanner, "Scanner")
+            | figures.auc_by(lesions, figures.lesion_sizes(lesions, "image"), "Lesion size"),
+            "Share called correctly at the balanced point": figures.correct_by(
+                lesions, lesions.type.str.lower(), "Type"
+            ),
+            "Heatmaps": each_set(figures.heatmaps, found),
+            "Calipers drawn onto BrEaST's lesions": _calipers(lesions),
+        }
+    )
+
+
+def descriptors_worth_showing(metrics: Metrics) -> list[str]:
+    """Those that beat always giving the commonest term, by a point or more across the interval."""
+    gains = {k.removesuffix(_GAIN): v for k, v in metrics.get(WORDS, {}).items() if _GAIN in k}
+    return [name for name, gain in gains.items() if (gain["low"] or 0) >= 0.01]
+
+
+def plot(table: pd.DataFrame) -> Figure:
+    table = _called(table)
+    figure, (roc, reliability, coverage) = plots.panels(3)
+
+    def curves(rows: pd.DataFrame) -> plots.Curves:
+        return {str(k): (r.label == "malignant", r.malignant) for k, r in rows.groupby("source")}
+
+    plots.plot_roc(roc, curves(table[table.label != "normal"]), "Benign against malignant")
+    plots.plot_reliability(reliability, curves(table), "Calibration of malignant")
+    plots.plot_coverage(coverage, figures.is_wrong(table), table.doubt)
+    return figure
+
+
+def _scored(table: pd.DataFrame) -> pd.DataFrame:
+    name = "Curated BUSI" if not table.scored.all() else "BUSI"
+    table = table[table.scored].replace({"source": {"BUSI": name}})
+    return table.assign(type=table.type.astype("str"))
+
+
+def _called(table: pd.DataFrame) -> pd.DataFrame:
+    """The scored images of the folds that were tested."""
+    return _scored(table).dropna(subset="malignant").astype({"deferred": bool})
+
+
+def _ensemble_gain(rows: pd.DataFrame, suffix: str) -> Section:
+    gain = figures.gain(rows, "malignant", "without_close_up")
+    return {f"Gain from the close-up member (paired){suffix}": gain}
+
+
+def _normals(rows: pd.DataFrame, suffix: str) -> Section:
+    normal, marked = rows[rows.label == "normal"], rows.marks > 0
+    section = {
+        f"Lesions marked{suffix}": share(rows[rows.label != "normal"], marked),
+        f"Cancers marked{suffix}": share(rows[rows.label == "malignant"], marked),
+    }
+    if len(normal) < figures.FEWEST:
+        return section
+    return section | {
+        f"Normal images marked{suffix}": share(normal, marked),
+        f"Normal images suspicious at the balanced point{suffix}": share(
+            normal, rows[f"called at {BALANCED}"]
+        ),
+    }
+
+
+def _marks(top: pd.DataFrame, suffix: str) -> Section:
+    if "hit" not in top:
+        return {}
+    return {
+        f"Top mark inside the mask, and shown{suffix}": share(top, top.hit * top.shown),
+        f"Top candidate inside the mask, shown or not{suffix}": share(top, top.hit),
+        f"Its outline's Dice{suffix}": share(top, top.dice),
+    }
+
+
+def _false_marks(found: pd.DataFrame, suffix: str) -> Section:
+    images = found.assign(false=found.shown & (found.real == 0)).groupby("name")
+    counts = images.agg(group=("group", "first"), false=("false", "sum"))
+    return {f"False marks per image that has a lesion{suffix}": share(counts, counts.false)}
+
+
+def _against_release(rows: pd.DataFrame, suffix: str) -> Section:
+    if "released_malignant" not in rows:
+        return {}
+    lesions, normal = rows[rows.label != "normal"], rows[rows.label == "normal"]
+    normal = normal if len(normal) >= figures.FEWEST else normal[:0]
+    section = {
+        f"Change in AUC{suffix}": figures.gain(lesions, "malignant", "released_malignant"),
+        f"Change in normal images marked{suffix}": share(
+            normal, (rows.marks > 0) - rows.released_marks
+        ),
+        f"Change in normal images suspicious{suffix}": share(
+            normal, rows[f"called at {BALANCED}"] - rows.released_suspicious
+        ),
+    }
+    if "with_calipers" in rows:
+        ours = (rows.with_calipers - rows.malignant).abs()
+        theirs = (rows.released_with_calipers - rows.released_malignant).abs()
+        section[f"Change in how far calipers move the score{suffix}"] = share(rows, ours - theirs)
+    return section
+
+
+def _left_out_against_release(lesions: pd.DataFrame, suffix: str) -> Section:
+    gain = figures.gain(lesions, "unseen", "released_unseen")
+    return {f"Change in AUC with the set left out of training{suffix}": gain}
+
+
+def _finding_calibration(shown: pd.DataFrame) -> Section:
+    """A finding is a cancer if it lies on the lesion of a malignant image."""
+    shown = shown.dropna(subset="real")
+    cancer = (shown.real > 0) & (shown.label == "malignant")
+    further = shown.duplicated("name")
+    return {
+        f"each finding's probability: {title}": estimate(of, shown.group, cancer, shown.malignant)
+        for title, of in (("slope", calibration_slope), ("ECE", ece))
+    } | {
+        "findings after an image's first: mean probability": share(shown[further], shown.malignant),
+        "findings after an image's first: share that are cancers": share(shown[further], cancer),
+    }
+
+
+def _cancers_reassured(lesions: pd.DataFrame) -> Section:
+    cancers = lesions[lesions.label == "malignant"]
+    return {"Of all cancers, those given category 3": share(cancers, cancers.category == "3")}
+
+
+def _with_reader(rows: pd.DataFrame, suffix: str) -> Section:
+    if "combined" not in rows or not rows.birads.isin(COMBINABLE).any():
+        return {}
+    patients = per_patient(rows.dropna(subset="combined"))
+    groups, cancer, reader = patients.group, patients.cancer, patients.birads.map(CATEGORY_ORDER)
+    both, model = patients.combined, patients.malignant
+    return {
+        f"AUC of the reader{suffix}": estimate(auc, groups, cancer, reader),
+        f"AUC of the model{suffix}": estimate(auc, groups, cancer, model),
+        f"AUC of both{suffix}": estimate(auc, groups, cancer, both),
+        f"Gain over the reader (paired){suffix}": estimate(auc_gain, groups, cancer, both, reader),
+        f"Gain over the model (paired){suffix}": estimate(auc_gain, groups, cancer, both, model),
+        f"Sensitivity of the reader, at category 4 and above{suffix}": share(
+            patients[cancer], reader >= 4
+        ),
+        f"Benign biopsies avoided at that sensitivity{suffix}": estimate(
+            _biopsies_avoided, groups, cancer, reader, both
+        ),
+    }
+
+
+def _biopsies_avoided(cancer: np.ndarray, reader: np.ndarray, both: np.ndarray) -> float:
+    """The net share, read off the ROC curve, with every 4c and 5 still biopsied."""
+    biopsied = reader >= 4
+    if not (biopsied & cancer).any() or not (biopsied & ~cancer).any():
+        return np.nan
+    both = np.where(reader >= CATEGORY_ORDER["4c"], 1, both)
+    cut = threshold_for_sensitivity(both[cancer], biopsied[cancer].mean())
+    return float(1 - (both[~cancer] >= cut).sum() / biopsied[~cancer].sum())
+
+
+def _words(lesions: pd.DataFrame) -> Section:
+    section = {}
+    for name in (
+        c.removeprefix("suggested ") for c in lesions.columns if c.startswith("suggested ")
+    ):
+        rows = lesions.dropna(subset=[f"given {name}", f"suggested {name}"])
+        if (given := rows[f"given {name}"]).empty:
+            continue
+        agrees = (rows[f"suggested {name}"] == given).astype(float)
+        section[f"{name}: agreement with the radiologists"] = share(rows, agrees)
+        section[name + _GAIN] = share(rows, agrees - (given == given.mode().iloc[0]))
+    if "given_mm" in lesions:
+        error = (lesions.measured_mm - lesions.given_mm).abs().dropna()
+        section["longest diameter: median error in mm"] = estimate(
+            lambda values: float(np.median(values)), lesions.group.loc[error.index], error
+        )
+    return section
+
+
+def _calipers(lesions: pd.DataFrame) -> Section:
+    if "with_calipers" not in lesions:
+        return {}
+    rows = lesions.dropna(subset="with_calipers")
+    moved, cancer = rows.with_calipers - rows.malignant, rows.label == "malignant"
+    return {
+        "Mean change in the malignant probability": share(rows, moved),
+        "Mean size of the change": share(rows, moved.abs()),
+        "Change in AUC (paired)": estimate(
+            auc_gain, rows.group, cancer, rows.with_calipers, rows.malignant
+        ),
+    }

@@ -1,0 +1,91 @@
+"""A member gives the tokens that it was trained to, however it is run."""
+
+import sys
+import threading
+from pathlib import Path
+from unittest import mock
+
+import pytest
+import torch
+
+from breastcad.imaging.phantoms import ultrasound_phantom
+from breastcad.models import adapters, bundle, shared
+from breastcad.models.adaptable import Adaptable
+from breastcad.models.backbones import Backbone
+from breastcad.models.members import load_member
+from breastcad.models.specs import CHECKPOINTS, SHARED, BackboneSpec, exported_graphs
+from breastcad.models.weights import read_tensors
+from breastcad.preprocessing.framing import resize
+from breastcad.settings import Settings
+from breastcad.training.recipe import Run, read_recipe
+from breastcad.training.shipped.tuning import TunedEncoder
+
+CPU, SQUARE = torch.device("cpu"), ultrasound_phantom()
+CLOSE_UP = BackboneSpec(SHARED, 126, (3, 7, 11))
+
+
+@pytest.fixture(scope="module")
+def tuned():
+    return adapters.among(read_tensors(bundle.open_bundle("ultrasound", ())), adapters.CLOSE_UP)
+
+
+def served(spec, own):
+    return load_member(spec, own, Settings.from_environment()).batch([SQUARE])
+
+
+def test_training_torch_and_onnx_runtime_agree(tuned):
+    settings = read_recipe("ultrasound", changes=["tuning.blocks=12"])
+    run = Run("a", settings, Path(), Path(), False, Settings())
+    with torch.no_grad():
+        encoder = TunedEncoder(run, "tuning", CLOSE_UP, tuned).eval()
+        expected = encoder(torch.from_numpy(resize(SQUARE, CLOSE_UP.size))[None])
+    assert torch.allclose(Backbone(CLOSE_UP, tuned, None, CPU).batch([SQUARE]), expected, atol=2e-3)
+    assert torch.allclose(served(CLOSE_UP, tuned), expected, atol=2e-3)
+    assert not torch.allclose(served(CLOSE_UP, {}), expected, atol=0.1)
+
+
+@pytest.mark.parametrize("spec", [BackboneSpec(SHARED, 336, (1,)), BackboneSpec(SHARED, 126)])
+def test_the_shared_graph_serves_any_size_and_the_guard(spec):
+    assert torch.allclose(
+        served(spec, {}), Backbone(spec, {}, None, CPU).batch([SQUARE]), atol=2e-3
+    )
+
+
+def test_a_damaged_export_is_made_again_and_an_unwritable_cache_does_without(tmp_path):
+    with mock.patch("breastcad.models.adaptable.Adaptable") as network:
+        network().to_onnx.return_value = b"graph"
+        (path := shared._exported(None, tmp_path)).write_bytes(b"grape")
+        assert shared._exported(None, tmp_path).read_bytes() == b"graph"
+        assert path.parent == exported_graphs(tmp_path)[0]
+        assert shared._exported(None, path) == b"graph"
+
+
+def test_zero_gpu_runs_the_encoder_in_the_marked_function_and_goes_on_without_a_quota(
+    tuned, monkeypatch
+):
+    marked = []
+    spaces = mock.Mock(GPU=lambda duration: lambda function: marked.append(function) or function)
+    monkeypatch.setitem(sys.modules, "spaces", spaces)
+    monkeypatch.delitem(sys.modules, "breastcad.models.zero_gpu", raising=False)
+    import breastcad.models.zero_gpu as zero_gpu
+
+    network = Adaptable(CHECKPOINTS[SHARED], shared.PRETRAINED_SIZE, None)
+    network.register_forward_hook(lambda *_: ran.set())
+    monkeypatch.setattr(zero_gpu, "_networks", [network])
+    ran, expected = threading.Event(), served(CLOSE_UP, tuned)
+    member = load_member(
+        CLOSE_UP, tuned, Settings.from_environment().model_copy(update={"zero_gpu": True})
+    )
+    assert torch.allclose(member.batch([SQUARE]), expected, atol=2e-3)
+    assert marked == [zero_gpu.encode] and ran.is_set()
+    monkeypatch.setattr(zero_gpu, "encode", mock.Mock(side_effect=RuntimeError("quota")))
+    assert torch.equal(member.batch([SQUARE]), expected)
+
+
+def test_the_shipped_bundles_need_one_small_backbone():
+    cards = [bundle.open_bundle(n, ()).card for n in bundle.NAMES if n != bundle.LOW_ENERGY]
+    members = [
+        each for card in cards for each in (*card["backbones"], card.get("close_up")) if each
+    ]
+    assert {member["name"] for member in members} == {SHARED}
+    assert CHECKPOINTS[SHARED].fetch(None).stat().st_size < 250e6

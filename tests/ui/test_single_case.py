@@ -1,0 +1,107 @@
+"""Opening files and adding views in the Ultrasound and CESM tabs, without a browser."""
+
+import pytest
+
+from breastcad.cases.examples import Examples
+from breastcad.cases.lists import Purpose
+from breastcad.errors import RefusedError
+from breastcad.imaging.scan import View
+from breastcad.ui import actions, single_case
+from breastcad.ui.panel import panel_html
+from tests.lists import answer, drawn, event, groups_read, service, uploaded, visit  # noqa: F401
+
+
+@pytest.fixture
+def tab(service):
+    return visit(service, purpose=Purpose.ULTRASOUND)
+
+
+@pytest.fixture
+def given(tmp_path):
+    (tmp_path / "empty.png").touch()
+    return lambda *names: [
+        path
+        for name in names
+        for path in ([str(tmp_path / name)] if "empty" in name else uploaded(tmp_path, name))
+    ]
+
+
+def settled(tab):
+    single_case.read_what_was_asked(tab)
+    return drawn(tab)
+
+
+def files_of(tab):
+    return [[image.file for image in case.reading.images] for case in tab.cases]
+
+
+def test_a_case_keeps_its_opinion_through_other_uploads(tab, given, service):
+    def read(*names):
+        single_case.ask_to_open(tab, given(*names))
+        return {case.reading.case: case.reading.first_opinion for case in settled(tab).cases}
+
+    read("oval.png", "irregular.png")
+    answer(tab, "oval.png", "3")
+    assert read("oval.png", "irregular.png") == {"oval.png": "3", "irregular.png": None}
+    assert read("irregular.png") == {"irregular.png": None}
+    assert read("oval.png") == {"oval.png": "3"}
+    assert visit(service, purpose=Purpose.ULTRASOUND).current.reading.first_opinion == "3"
+
+
+def test_the_last_drop_wins_and_a_view_waits_for_its_case(tab, given):
+    single_case.ask_to_open(tab, given("irregular.png"))
+    single_case.ask_to_open(tab, given("oval.png", "2 irregular.png"))
+    single_case.ask_to_add(tab, given("oval, across.png"))
+    assert tab.afresh().current is None and "Reading…" in panel_html(tab.afresh())
+    assert files_of(settled(tab)) == [["oval.png", "oval, across.png"], ["2 irregular.png"]]
+
+
+def test_a_file_that_was_not_read_is_told_beside_every_result(tab, given):
+    single_case.ask_to_open(tab, given("empty.png", "oval.png"))
+    told = panel_html(tab := settled(tab))
+    assert tab.current.reading.case == "oval.png"
+    assert "1 of 2 files was not read. empty.png: the file is empty" in told
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("empty.png", "file is empty"), ("right oval.png", "another side")]
+)
+def test_a_view_that_cannot_be_added_changes_nothing(name, cause, tab, given):
+    single_case.ask_to_open(tab, given("left oval.png"))
+    before = settled(tab).current.id
+    single_case.ask_to_add(tab, given(name))
+    assert (tab := settled(tab)).current.id == before and list(tab.files) == ["left oval.png"]
+    assert cause in panel_html(tab)
+
+
+def test_a_readers_own_image_never_joins_an_example(tab, given, service, tmp_path):
+    tab.examples = Examples(service.settings.model_copy(update={"data": None}), tmp_path)
+    single_case.greet(tab)
+    assert files_of(tab := settled(tab)) == [["phantom-irregular.png"]]
+    single_case.ask_to_add(tab, given("oval.png"))
+    assert files_of(tab := settled(tab)) == [["oval.png"]]
+    single_case.close(tab)
+    single_case.greet(tab.afresh())
+    assert settled(tab).current is None
+
+
+def test_both_breasts_must_be_one_patients(service, given):
+    tab = visit(service, purpose=Purpose.CESM)
+    single_case.ask_to_open(tab, given("P1_L_CC.png", "P1_R_CC.png"))
+    single_case.ask_to_add(tab, given("P1_L_MLO.png"), View.MLO)
+    single_case.ask_to_add(tab, given("P2_R_MLO.png"), View.MLO)
+    assert sorted(files_of(tab := settled(tab))) == [
+        ["P1_L_CC.png", "P1_L_MLO.png"],
+        ["P1_R_CC.png"],
+    ]
+    assert "different patients" in panel_html(tab)
+
+
+@pytest.mark.parametrize("typed", ["", "ten", "0", "-5", "nan", "inf", "9000"])
+def test_a_scale_that_cannot_be_right_is_refused(typed, tab, given):
+    single_case.ask_to_open(tab, given("oval.png"))
+    tab = settled(tab)
+    with pytest.raises(RefusedError, match=r"not a number|can't be"):
+        actions.apply(tab, event(tab.current, "scale", picture=0, pixels=100, value=typed))
+    actions.apply(tab, event(tab.current, "scale", picture=0, pixels=100, value="12,5 mm"))
+    assert tab.afresh().current.reading.reader_scales == {"oval.png": 0.125}
