@@ -71,7 +71,7 @@ def parse(program, words, whole):
 
         command = app
         while hasattr(command, "commands"):
-            command = command.get_command(None, words.pop(0))
+            _, command, words = command.resolve_command(command.context_class(command), words)
         command.make_context("hf", words)
     elif program == "pytest":
         assert (ROOT / words[0]).exists()
@@ -95,7 +95,7 @@ def test_a_documented_command_parses(line, whole):
 )
 def test_a_wrong_command_would_not(line):
     program, *words = line.split()
-    with pytest.raises(BaseException, match=r"2|unexpected extra"):
+    with pytest.raises(BaseException, match=r"^2$|unexpected extra"):
         parse(program, words, whole=True)
 
 

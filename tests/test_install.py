@@ -35,7 +35,7 @@ def needed(lines, extras=("",), found=None):
 
 
 def environment(folder, requirements):
-    """A new one that holds nothing else. The packages are linked from ours, which is far quicker."""
+    """A new one that holds nothing else. Its packages are links to ours, which is quick."""
     subprocess.run([sys.executable, "-m", "venv", folder], check=True)
     site = Path(sysconfig.get_path("purelib", vars={"base": folder}))
     for package in needed(requirements.read_text().split()):

@@ -44,6 +44,7 @@ class Request:
     paths: tuple[str, ...]
     adds: bool = False  # to the open case, rather than in its place
     view: View | None = None
+    example: bool = False
 
 
 @dataclass

@@ -6,6 +6,7 @@ Asking is quick, and takes the old case off the screen. The reading follows in a
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from breastcad.cases import awaited, files, lists
 from breastcad.cases.examples import Example
@@ -21,8 +22,11 @@ from breastcad.ui.actions import Action
 from breastcad.ui.open_list import OpenList, Request
 
 
-def ask_to_open(tab: OpenList, paths: Sequence[str]) -> None:
-    tab.screen.requests[:] = [Request(tuple(paths))]
+_EXAMPLE = "Example"  # the name of a list that holds one
+
+
+def ask_to_open(tab: OpenList, paths: Sequence[str | Path], example: bool = False) -> None:
+    tab.screen.requests[:] = [Request(tuple(map(str, paths)), example=example)]
     tab.screen.start_afresh()
 
 
@@ -34,7 +38,7 @@ def ask_to_add(tab: OpenList, paths: Sequence[str], view: View | None = None) ->
 def ask_for_example(tab: OpenList, action: Action) -> None:
     if (example := next((x for x in examples_of(tab) if x.title == action["value"]), None)) is None:
         raise RefusedError("That example is no longer offered. Choose another.")
-    ask_to_open(tab, list(map(str, example.paths)))
+    ask_to_open(tab, example.paths, example=True)
 
 
 def greet(tab: OpenList) -> None:
@@ -42,7 +46,7 @@ def greet(tab: OpenList) -> None:
     screen = tab.screen
     if tab.reader.arrived and not (tab.reader.away or tab.stored or screen.answers):
         expired = bool(tab.absence)
-        ask_to_open(tab, list(map(str, examples_of(tab)[0].paths)))
+        ask_to_open(tab, examples_of(tab)[0].paths, example=True)
         screen.notice = "Your last case has expired. This is an example." * expired
 
 
@@ -86,7 +90,7 @@ def _read(tab: OpenList, request: Request) -> None:
     finally:
         shutil.rmtree(unpacked, ignore_errors=True)
     told = "\n".join(notes).encode(errors="replace").decode()
-    lists.save(tab.store, chosen := replace(chosen, notes=told))
+    lists.save(tab.store, chosen := replace(chosen, notes=told, name=_EXAMPLE * request.example))
     if request in tab.screen.requests:
         tab.open(chosen, case_id)
 
@@ -108,9 +112,8 @@ def _add(tab: OpenList, sources: Sequence[Source]) -> tuple[lists.CaseList, str]
     same_patient = tab.cases if tab.purpose is lists.Purpose.CESM else []
     cases = filter(None, (tab.find(tab.screen.case_id), *same_patient))
     to = next((case for case in cases if case.reading.status == READ), None)
-    if to is None or tab.example_of(to):
+    if to is None or tab.stored is None or tab.stored.name == _EXAMPLE:
         return None
-    assert tab.stored is not None
     listed = files.as_listed(sources, tab.purpose, list(tab.files.values()))
     upload = list(zip(listed, sources, strict=True))
     return tab.stored, awaited.add_views(tab.service, tab.stored, to.reading, upload)

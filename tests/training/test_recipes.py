@@ -213,7 +213,6 @@ def test_the_ablations_report_every_model(download, tmp_path):
         "E"
     ].keys()
     assert (tmp_path / "attention-and-grad-cam.png").exists()
-    assert (tmp_path / "true-false-and-missed.png").exists()
     assert {"seed", "versions", "splits", "settings"} <= stored(tmp_path, "run.json").keys()
 
 

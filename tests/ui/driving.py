@@ -31,7 +31,8 @@ def open_case(page, tab, *paths):
     result, viewer = page.locator(f"#{tab}-result"), page.locator(f"#{tab}-viewer")
     expect(result.locator("[data-case]").first).to_be_visible()
     upload(page, f"{tab}-open", *paths)
-    expect(result.locator("[data-case]").first).to_be_visible()  # the old one has gone at once
+    expect(page.locator("[data-waiting]")).to_have_count(0)  # which is set as files are chosen
+    expect(result.locator("[data-case]").first).to_be_visible()
     return result, viewer
 
 

@@ -4,6 +4,7 @@ import base64
 import io
 import re
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -45,7 +46,7 @@ def test_the_page_opens_on_an_example_that_has_been_read(width, height, browser,
 
 def test_a_drop_replaces_the_example_and_shows_its_colour_beside_the_map(page, tmp_path):
     doppler = rgb(ultrasound_phantom())
-    doppler[60:75, 100:130], doppler[300:315, 400:430] = (200, 20, 10), (10, 40, 210)
+    cv2.ellipse(doppler, (350, 100), (9, 5), 30, 0, 360, (110, 10, 5), cv2.FILLED)
     path = save_phantom(doppler, tmp_path / "flow.png", Kind.ULTRASOUND)
     result, viewer = page.locator("#ultrasound-result"), page.locator("#ultrasound-viewer")
     page.get_by_label("Second-reader mode").check()

@@ -67,8 +67,7 @@ def train(run: Run) -> None:
                 if fold == 0:
                     latency[name] = _latency(parts, images, way.get("passes", 1))
                     if name == run["main"]:
-                        cesm_report.explain(parts, shown := images.subset(split.test), run.out)
-                        cesm_report.draw_outcomes(parts, shown, tables[-1], run.out)
+                        cesm_report.explain(parts, images.subset(split.test), tables[-1], run.out)
     if leader:
         table = pd.concat(tables, ignore_index=True)
         table.to_csv(run.out / "predictions.csv", index=False, float_format="%.5g")

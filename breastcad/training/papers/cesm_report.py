@@ -99,51 +99,39 @@ def plot(table: pd.DataFrame, main: str) -> Figure:
     return figure
 
 
-def explain(parts: Parts, tested: Cases, out: Path) -> None:
-    """Token attention and Grad-CAM, for the first two tumorous test breasts with both views."""
-    chosen = np.flatnonzero((tested.labels > 0) & tested.present.bool().all(1))[:2]
-    if not len(chosen) or not isinstance(head := parts.whole.head, Transformer):
+def explain(parts: Parts, tested: Cases, rows: pd.DataFrame, out: Path) -> None:
+    """The paper's figure 9: token attention and Grad-CAM of a true, a false and a missed case.
+
+    Each is the most confident of its sort among `tested`, whose predictions are `rows`.
+    """
+    if not isinstance(head := parts.whole.head, Transformer):
         return
-    figure, axes = plots.panels(3 * len(chosen), columns=3)
-    names = [
-        "CLS",
-        *(f"{encoder.name} {view}" for encoder in parts.encoders.members for view in View),
-    ]
-    for row, index in enumerate(chosen):
-        views, present, _ = tested[index]
-        matrix, *panes = axes[3 * row : 3 * row + 3]
-        with torch.no_grad():
-            embeddings = parts.encoders(views[None].to(head.fusion.cls.device))
-            figure.colorbar(matrix.imshow(head.attention(embeddings)[0].cpu()), shrink=0.7)
-        matrix.set_xticks(range(len(names)), names, rotation=60, ha="right")
-        matrix.set_yticks(range(len(names)), names)
-        if (heat := grad_cam(parts, views, present, label=1)) is not None:
-            for pane, view, image, own in zip(panes, View, views, heat, strict=True):
-                draw_heat(pane, image, own, view)
-    figure.savefig(out / "attention-and-grad-cam.png", dpi=90)
-
-
-def draw_outcomes(parts: Parts, tested: Cases, rows: pd.DataFrame, out: Path) -> None:
-    """The most confident true positive, false positive and missed breast, with their Grad-CAM."""
     tumorous, called = rows.truth > 0, rows.called
     outcomes = {
         "True positive": rows.probability[tumorous & called],
         "False positive": rows.probability[~tumorous & called],
         "Missed": -rows.probability[tumorous & ~called],
     }
-    figure, axes = plots.panels(2 * len(outcomes), columns=2)
+    names = ["CLS", *(f"{each.name} {view}" for each in parts.encoders.members for view in View)]
+    figure, axes = plots.panels(3 * len(outcomes), columns=3)
     for row, (outcome, confidence) in enumerate(outcomes.items()):
-        panes = axes[2 * row : 2 * row + 2]
+        matrix, *panes = axes[3 * row : 3 * row + 3]
         if confidence.empty:
-            for pane in panes:
-                pane.set_title(f"{outcome}: none in this fold", fontsize=9)
-                pane.set_axis_off()
+            matrix.set_title(f"{outcome}: none in this fold")
+            for each in (matrix, *panes):
+                each.set_axis_off()
             continue
         views, present, _ = tested[index := int(confidence.idxmax())]
-        heat = grad_cam(parts, views, present, label=1)
-        maps = np.zeros(views.shape) if heat is None else heat
+        with torch.no_grad():
+            embeddings = parts.encoders(views[None].to(head.fusion.cls.device))
+            figure.colorbar(matrix.imshow(head.attention(embeddings)[0].cpu()), shrink=0.7)
+        matrix.set_xticks(range(len(names)), names, rotation=60, ha="right")
+        matrix.set_yticks(range(len(names)), names)
         told = f"{rows.probability[index]:.2f} ± {rows.uncertainty[index]:.2f}"
-        for pane, view, image, own, there in zip(panes, View, views, maps, present, strict=True):
-            title = f"{outcome}, {view}: {told if there else 'no such view'}"
-            draw_heat(pane, image, own * float(there), title)
-    figure.savefig(out / "true-false-and-missed.png", dpi=90)
+        matrix.set_title(f"{outcome}: {told}")
+        if (heat := grad_cam(parts, views, present, label=1)) is not None:
+            for pane, view, image, own, there in zip(
+                panes, View, views, heat, present, strict=True
+            ):
+                draw_heat(pane, image, own * float(there), view if there else f"No {view} view")
+    figure.savefig(out / "attention-and-grad-cam.png", dpi=90)
