@@ -25,7 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         if args.command == "list":
             for name in recipe_names():
-                print(f"{name:28}{read_recipe(name)['description']}")
+                print(f"{name:33}{read_recipe(name)['description']}")
         elif args.command == "results":
             from breastcad.training.shipped.publish import results_page
 

@@ -100,7 +100,9 @@ def draw_whole_shot(
 def draw_close_shot(
     rng: np.random.Generator, window: Window, ultrasound: bool, variety: float
 ) -> Shot:
-    zoom, stretch = np.exp(rng.uniform(-1, 1, 2) * (0.25, 0.12) * variety)
+    """With no `variety` it is still shifted, zoomed and mirrored, but never turned."""
+    reach = np.add((0.2, 0.08), np.multiply((0.05, 0.04), variety))
+    zoom, stretch = np.exp(rng.uniform(-1, 1, 2) * reach)
     across, down = rng.normal(0, 0.05, 2)
     x, y = window.x + across * window.width, window.y + down * window.height
     moved = Window(x, y, window.width * zoom * stretch, window.height * zoom)

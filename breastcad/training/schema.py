@@ -75,6 +75,7 @@ class _CardText(_Table):
 class _Copies(_Table):
     altered: NonNegativeInt
     altered_normal: NonNegativeInt = 0
+    unaltered_sets: list[str] = []
     lesion_free_share: Share = 0
     measured_share: Share = 0
     measured_sets: list[str] = []

@@ -55,7 +55,7 @@ def _versions(run: Run, sample: Sample) -> list[str]:
     return [
         PLAIN,
         *[LESION_FREE] * beside,
-        *[ALTERED] * copies["altered"],
+        *[ALTERED] * (copies["altered"] * (sample.source not in copies["unaltered_sets"])),
         *[MEASURED] * (measured or sample.source in copies["measured_sets"]),
     ]
 

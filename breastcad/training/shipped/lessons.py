@@ -13,10 +13,10 @@ from breastcad.models import scoring
 from breastcad.models.heads import Heads
 from breastcad.preprocessing.framing import resize
 from breastcad.training.datasets.sample import Sample
-from breastcad.training.features import Item
+from breastcad.training.features import PLAIN, Item
 
 _ON_THE_LESION = 0.25  # the share of a region that must lie inside the radiologist's outline
-_FAINT = 0.3  # a false mark that scores less teaches nothing, unless it is a normal image's best
+_FAINT = 0.3  # a false mark that scores less teaches nothing, unless it is on a real normal image
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,11 +44,11 @@ def lessons_from(heads: Heads, items: Sequence[Item], title: str) -> list[Lesson
         verdicts = [(region, is_real(region, item)) for region in regions]
         # One lesion an image, as the label is of the worst. Unoutlined, it is the strongest mark.
         chosen = [(region, True) for region, real in verdicts if real is not False][:1]
-        always = item.label == "normal"
+        always = item.label == "normal" and item.version == PLAIN
         chosen += [
             (region, False)
             for region, real in verdicts
-            if real is False and ((always and region is regions[0]) or region.score >= _FAINT)
+            if real is False and (always or region.score >= _FAINT)
         ]
         lessons += [
             Lesson(item, region, located.weights(region.area).numpy(), real)

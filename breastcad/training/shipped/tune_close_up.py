@@ -12,7 +12,7 @@ from breastcad.imaging.kinds import Kind
 from breastcad.models.close_up import Window
 from breastcad.models.specs import BackboneSpec
 from breastcad.preprocessing.framing import resize
-from breastcad.training import burn_in, redraw
+from breastcad.training import augment, burn_in, redraw
 from breastcad.training.features import PLAIN
 from breastcad.training.shipped import tuning
 from breastcad.training.shipped.lessons import Lesson, fair_shares
@@ -63,17 +63,19 @@ class _Windows(tuning.Redrawn):
     def draw(self, index: int, rng: np.random.Generator, twin: bool) -> tuning.Row:
         lesson = self.lessons[index]
         item, ultrasound = lesson.item, lesson.item.sample.kind is Kind.ULTRASOUND
-        square = item.square
+        how = None if self.variety else augment.draw_alteration(rng, ultrasound)
+        square = augment.retone(item.square, how) if how else item.square
         if ultrasound and item.version == PLAIN:
             # False marks are measured too, so that calipers never prove a lesion.
             outline = item.mask if lesson.real and item.mask is not None else None
             found = (lesson.region.relief > 0) * np.uint8(255) if outline is None else outline
             what = tuning.draw_burn_in(rng, lesson.real, twin)
             square = burn_in.burn(square, resize(found, len(square)) // 128, what)
-        shot = redraw.draw_close_shot(rng, self.windows[index], ultrasound, self.variety)
-        look = redraw.draw_look(rng, ultrasound, self.variety)
-        picture = look.apply(shot.take(square, self.size))
         truth = np.array([lesson.real, item.suspicion], np.float32)
+        shot = redraw.draw_close_shot(rng, self.windows[index], ultrasound, self.variety)
+        picture = shot.take(square, self.size)
+        if self.variety:
+            picture = redraw.draw_look(rng, ultrasound, self.variety).apply(picture)
         return picture, shot.take(lesson.weights, _MASK_SIDE), truth
 
 
