@@ -30,9 +30,3 @@ def diameters(outline: Points, spacing: tuple[float, float]) -> tuple[float, flo
     length = float(np.hypot(*longest))
     across = points @ (-longest[1], longest[0]) / max(length, 1e-9)
     return length, float(np.ptp(across))
-
-
-def orientation(outline: Points) -> str:
-    """BI-RADS calls a mass parallel when it is wider than it is tall."""
-    width, height = np.ptp(outline, axis=0)
-    return "parallel" if width > height else "not parallel"

@@ -38,13 +38,12 @@ def load_dicom(path: Path, name: str, frame: int | None) -> Scan:
     if not header.get("Rows") or not header.get("Columns"):
         raise RefusedError("it holds no image: it is truncated, or not an image object")
     limits.check_frame(header.Columns, header.Rows)
-    count = frames.count(header)
+    chosen, notes = choose_frame(count := frames.count(header), frame)
     if count > 1 and header.get("Modality") == "MG":
         raise RefusedError("it is a tomosynthesis stack, and the models read 2D images")
     if "PixelData" not in header:
         raise RefusedError("it holds no pixel data: it is truncated, or the pixels were removed")
 
-    chosen, notes = choose_frame(count, frame)
     elements.lift_functional_groups(header, index := (chosen or 1) - 1)
     shown = present(frames.decode(path, header, index), header)
     grey, colour = split_colour(shown.pixels)

@@ -133,6 +133,7 @@ class _Ultrasound(_Model):
     descriptors: list[str]
     descriptor_ridge: PositiveFloat
     leave_out: list[str]
+    no_fold: list[str]
 
 
 class _Cesm(_Model):

@@ -21,7 +21,6 @@ from breastcad.ui import scratch
 from breastcad.ui.actions import Action
 from breastcad.ui.open_list import OpenList, Request
 
-
 _EXAMPLE = "Example"  # the name of a list that holds one
 
 

@@ -31,7 +31,7 @@ def batch(given, out, *flags, status=0):
     """The names of the cases that it had to read."""
     with mock.patch.object(runner, "read_case", side_effect=runner.read_case) as reads:
         assert main(["batch", str(given), "--out", str(out), *flags]) == status
-    return [case.name or case.sources[0].name for (case,), _ in reads.call_args_list]
+    return [case.name or case.sources[0].name for (case, _), _ in reads.call_args_list]
 
 
 @pytest.fixture

@@ -9,11 +9,12 @@ from breastcad.imaging.phantoms import save_phantom
 from breastcad.imaging.scan import Labels, View
 from breastcad.reading.pipeline import identify_all
 from breastcad.reading.sorting import check_one_breast, sort_images
+from breastcad.settings import Settings
 from tests.forms import mammogram
 
 
 def groups(sources, same_lesion=False):
-    images, refusals = identify_all(sources)
+    images, refusals = identify_all(sources, Settings.from_environment())
     assert not refusals
     return [
         [sources.index(image.source) for image in group]
@@ -74,13 +75,18 @@ def notes(images):
     ],
 )
 def test_each_scan_that_could_not_be_joined_says_why(names, reason, phantoms):
-    images, _ = identify_all([Source(phantoms["oval"], f"{name}.png") for name in names])
+    images, _ = identify_all(
+        [Source(phantoms["oval"], f"{name}.png") for name in names], Settings.from_environment()
+    )
     assert all(reason in notes(group) for group in sort_images(images, same_lesion=True))
     assert not any(notes(group) for group in sort_images(images))
 
 
 def test_scans_that_were_joined_get_no_note(phantoms):
-    images, _ = identify_all([Source(phantoms[name], name) for name in ("oval", "irregular")])
+    images, _ = identify_all(
+        [Source(phantoms[name], name) for name in ("oval", "irregular")],
+        Settings.from_environment(),
+    )
     (group,) = sort_images(images, same_lesion=True)
     assert not notes(group)
 

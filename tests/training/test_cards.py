@@ -3,6 +3,7 @@
 import json
 import re
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,7 @@ from breastcad.training.shipped import (
     guard,
     publish,
     start,
+    ultrasound,
     ultrasound_figures,
 )
 from breastcad.training.shipped.ultrasound_rows import candidate_rows, image_row
@@ -115,15 +117,39 @@ def test_every_figure_in_the_readme_is_a_cards():
 
 
 @pytest.mark.parametrize("name", SUMMARIES)
-def test_no_patient_crosses_a_fold_and_no_example_was_trained_on(name):
+def test_no_patient_crosses_a_fold_and_no_file_is_large(name):
     table = predictions(name)
     table = table[table.kind != "wrong"] if name == "guard" else table
-    assert (table.groupby("group").fold.nunique() == 1).all()
-    kept_out = json.loads((bundle.SHIPPED / name / "run.json").read_text("utf-8"))["splits"][
-        "kept out as examples"
-    ]
-    assert kept_out and not table.group.isin(kept_out).any()
+    assert (table.groupby("group").fold.nunique(dropna=False) == 1).all()
     assert all(path.stat().st_size < 10_000_000 for path in (bundle.SHIPPED / name).iterdir())
+
+
+@pytest.mark.parametrize("name", ["cesm-recombined", "cesm-low-energy-marks", "guard"])
+def test_no_example_was_trained_on(name):
+    splits = json.loads((bundle.SHIPPED / name / "run.json").read_text("utf-8"))["splits"]
+    kept_out = splits["kept out as examples"]
+    assert kept_out and not predictions(name).group.isin(kept_out).any()
+
+
+def test_each_ultrasound_model_is_kept_from_what_it_is_judged_on(monkeypatch):
+    folds = {"case011": 0, "case002": 0, "case003": 1, "elsewhere": 1}
+    samples = [
+        Sample("BrEaST" * name.startswith("case"), name, Path(), Kind.ULTRASOUND, "benign", name)
+        for name in (*folds, "case001")
+    ]
+    items = [mock.Mock(sample=sample) for sample in samples]
+    run = Run("a", read_recipe("ultrasound"), Path(), Path(), False, Settings())
+
+    def trained_on(training, *_):
+        return {item.sample.name for item in training.items}
+
+    monkeypatch.setattr(ultrasound, "fit_tensors", trained_on)
+    monkeypatch.setattr(ultrasound.Study, "_test", staticmethod(trained_on))
+    study = ultrasound.Study(run, samples, folds, items, [], None)
+    assert study.fit_served() == {"case001", "case002", "case003", "elsewhere"}
+    assert study.test_fold(0) == {"case003", "elsewhere"}
+    assert study.test_set("BrEaST") == {"elsewhere"}
+    assert card("ultrasound")["examples"] == run["examples"]
 
 
 def test_the_results_page_is_current():

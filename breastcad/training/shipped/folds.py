@@ -21,15 +21,31 @@ from breastcad.training.splits import assign_folds, subsample
 
 def choose(run: Run, samples: Sequence[Sample]) -> tuple[list[Sample], dict[str, int]]:
     """The samples to use, without the patients that the app offers as examples, and their folds."""
+    examples = example_groups(run, samples)
+    chosen, folds = deal(run, samples, examples)
+    return [sample for sample in chosen if sample.group not in examples], folds
+
+
+def deal(
+    run: Run, samples: Sequence[Sample], no_fold: set[str]
+) -> tuple[list[Sample], dict[str, int]]:
+    """All the samples, or a quick run's few; and a fold for each group but those."""
     check_destination(run)
-    shown = {name for example in run["examples"] for name in example["images"]}
-    kept_out = {sample.group for sample in samples if sample.name in shown}
-    chosen = [sample for sample in samples if sample.group not in kept_out]
+    examples = sorted(example_groups(run, samples))
     if run.quick:
-        chosen = subsample(chosen, run["groups_each"], run["seed"])
-    folds = assign_folds(chosen, run["folds"], run["seed"])
-    run.record({"fold of each group": folds, "kept out as examples": sorted(kept_out)})
-    return chosen, folds
+        others = [sample for sample in samples if sample.group not in no_fold]
+        samples = subsample(others, run["groups_each"], run["seed"])
+    folds = assign_folds([s for s in samples if s.group not in no_fold], run["folds"], run["seed"])
+    run.record({"fold of each group": folds, "kept out as examples": examples})
+    return list(samples), folds
+
+
+def example_groups(run: Run, samples: Sequence[Sample]) -> set[str]:
+    return groups_of(samples, [name for example in run["examples"] for name in example["images"]])
+
+
+def groups_of(samples: Sequence[Sample], names: Sequence[str]) -> set[str]:
+    return {sample.group for sample in samples if sample.name in names}
 
 
 def backbones(run: Run) -> list[BackboneSpec]:

@@ -45,7 +45,9 @@ def train(run: Run) -> None:
 
     keys = {name: key for _, own in results for name, key in own.items()}
     plain = [item for item in study.items if item.version == PLAIN and item.sample.name in keys]
-    table = pd.DataFrame([image_row(i) | {"fold": study.fold_of[i.sample.group]} for i in plain])
+    table = pd.DataFrame(
+        [image_row(i) | {"fold": study.fold_of.get(i.sample.group)} for i in plain]
+    )
     table, candidates = _with_calls(table, pd.concat([rows for rows, _ in results]), policy)
     table = publish.as_stored(publish.beside_baseline(run, table))
     candidates = publish.as_stored(candidates)
@@ -64,7 +66,7 @@ def train(run: Run) -> None:
     }
     tensors = served | index_tensors(torch.stack([keys[name] for name in table.name]))
     figure = ultrasound_figures.plot(table)
-    publish.write_model(run, study.samples, tensors, table, candidates, figure, details)
+    publish.write_model(run, study.unshown, tensors, table, candidates, figure, details)
 
 
 def _with_calls(
@@ -110,7 +112,7 @@ class Study:
 
     @classmethod
     def of(cls, run: Run, samples: list[Sample]) -> "Study":
-        samples, fold_of = folds.choose(run, samples)
+        samples, fold_of = folds.deal(run, samples, folds.groups_of(samples, run["no_fold"]))
         items = folds.training_items(run, samples)
         # BrEaST alone is free of calipers, so it shows what adding them does.
         clean = [s for s in samples if s.source == BREAST and s.label != "normal"]
@@ -120,20 +122,30 @@ class Study:
         }
         return cls(run, samples, fold_of, items, drawn, architecture_of(run, items, terms))
 
+    @property
+    def unshown(self) -> list[Sample]:
+        """All but the app's examples."""
+        examples = folds.example_groups(self.run, self.samples)
+        return [sample for sample in self.samples if sample.group not in examples]
+
     def fit_served(self) -> Tensors:
-        return fit_tensors(Training(self.run, "All", self.items), self.architecture)
+        return fit_tensors(self._training("All", set(self.unshown)), self.architecture)
 
     def test_fold(self, fold: int) -> Tested:
-        held = {sample for sample in self.samples if self.fold_of[sample.group] == fold}
-        return self._test(f"Fold {fold + 1}", held, PLAIN)
+        dealt = {sample for sample in self.samples if sample.group in self.fold_of}
+        held = {sample for sample in dealt if self.fold_of[sample.group] == fold}
+        return self._test(self._training(f"Fold {fold + 1}", dealt - held), held, PLAIN)
 
     def test_set(self, source: str) -> Tested:
-        held = {sample for sample in self.samples if sample.source == source}
-        return self._test(f"Without {source}", held, UNSEEN)
+        held = {sample for sample in self.unshown if sample.source == source}
+        training = self._training(f"Without {source}", set(self.unshown) - held)
+        return self._test(training, held, UNSEEN)
 
-    def _test(self, title: str, held: set[Sample], trial: str) -> Tested:
-        """From a model that is trained on all but the held images."""
-        training = Training(self.run, title, [i for i in self.items if i.sample not in held])
+    def _training(self, title: str, samples: set[Sample]) -> Training:
+        return Training(self.run, title, [item for item in self.items if item.sample in samples])
+
+    def _test(self, training: Training, held: set[Sample], trial: str) -> Tested:
+        title = training.title
         tested = [i for i in self.items if i.sample in held and i.version == PLAIN]
         tested += [i for i in self.with_calipers if i.sample in held and trial == PLAIN]
         ensemble, rows = fit_ensemble(training, self.architecture), []

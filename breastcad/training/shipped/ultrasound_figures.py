@@ -32,6 +32,7 @@ _GAIN = ": gain over the commonest term (paired)"
 def summarise(table: pd.DataFrame, candidates: pd.DataFrame, normal_share: float | None) -> Metrics:
     every_lesion, table = _scored(table[table.label != "normal"]), _called(table)
     lesions, found = table[table.label != "normal"], figures.with_cases(candidates, table)
+    left_out = every_lesion.dropna(subset="unseen") if "unseen" in table else table[:0]
     top = found.drop_duplicates("name")
     sets = {str(name): rows for name, rows in lesions.groupby("source")}
     mix = ", all sets" + (f" with {normal_share:.0%} normal" if normal_share else "")
@@ -46,8 +47,7 @@ def summarise(table: pd.DataFrame, candidates: pd.DataFrame, normal_share: float
             | {"All sets": figures.cancer_auc(lesions)}
             | {
                 f"{name}, with the set left out of training": figures.cancer_auc(rows, "unseen")
-                for name, rows in every_lesion.groupby("source")
-                if "unseen" in rows and rows.unseen.notna().all()
+                for name, rows in left_out.groupby("source")
             }
             | each_set(_ensemble_gain),
             NORMALS: each_set(_normals, table),
