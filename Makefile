@@ -2,23 +2,27 @@ PYTHON ?= python3
 BIN := .venv/bin
 CPU_WHEELS := https://download.pytorch.org/whl/cpu
 
-.PHONY: setup run test test-install
+.PHONY: setup run test lint pytest test-install
 
 setup: .venv/app
 
 run: .venv/app
 	$(BIN)/python app.py
 
-test: .venv/dev
+test: lint pytest
+
+lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
+
+pytest: .venv/dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # Builds new environments, so it is kept apart from the everyday tests.
 test-install: .venv/dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 -m install
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m install
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -153,8 +153,8 @@ _WORDS = {
     "one patient.",
     Why.DIFFERENT_STUDIES: "These images come from different studies of one patient.",
     Why.ONE_VIEW: "Only the {0} view was read; two views are more reliable.",
-    Why.LOW_ENERGY_NOT_READ: "The reading is from the recombined images; the low-energy ones are "
-    "shown.",
+    Why.LOW_ENERGY_NOT_READ: "The model read the recombined images, not the low-energy ones. Those "
+    "carry its marks only where the two line up.",
     Why.NO_LOW_ENERGY_MODEL: "There is no probability for low-energy images alone. Add the "
     "recombined images, or have the cesm-low-energy model trained from the public CDD-CESM "
     "download, as the training guide describes.",

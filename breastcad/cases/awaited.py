@@ -20,8 +20,8 @@ from breastcad.reading.result import Reading
 Upload = Sequence[tuple[ListedFile, Source]]
 
 
-def replace_files(service: CaseService, of: CaseList, upload: Upload) -> str:
-    """For a single-case tab. Returns the id of the first case that was read, or else refused."""
+def replace_files(service: CaseService, of: CaseList, upload: Upload) -> dict[str, Reading]:
+    """For a single-case tab. Returns the readings by their cases' ids."""
     store, results = service.store, dict[str, Reading]()
     with store.writing() as database:
         database.execute("DELETE FROM files WHERE list_id = ?", (of.id,))
@@ -33,7 +33,7 @@ def replace_files(service: CaseService, of: CaseList, upload: Upload) -> str:
     for tie in dict.fromkeys(file.tie for file, _ in upload):
         read = _read(service, of, [file.source(store) for file, _ in upload if file.tie == tie])
         results |= _save(service, of, tie, read)
-    return min(results, key=lambda case_id: results[case_id].status != READ)
+    return results
 
 
 def add_views(service: CaseService, of: CaseList, to: Reading, upload: Upload) -> str:

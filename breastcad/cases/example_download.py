@@ -24,7 +24,7 @@ _PATIENCE_SECONDS = 15
 def what_is_fetched(settings: Settings) -> str:
     return (
         f"the BrEaST ultrasound set (Pawłowska et al., {LICENCE}), about 70 MB, from "
-        f"{str(urlsplit(settings.examples_url).hostname).removeprefix('www.')}"
+        f"{(urlsplit(settings.examples_url).hostname or 'a file').removeprefix('www.')}"
     )
 
 

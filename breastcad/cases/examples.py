@@ -59,8 +59,9 @@ class Examples:
         return [example for modality in Modality for example in self.of(modality)]
 
     def holding(self, contents: set[str]) -> Example | None:
-        """The example that all of those files belong to."""
-        return next((each for each in self.all() if contents and contents <= each.contents), None)
+        """The smallest example that all of those files belong to."""
+        holders = (each for each in self.all() if contents and contents <= each.contents)
+        return min(holders, key=lambda each: len(each.contents), default=None)
 
     def look_again(self) -> None:
         with self._lock:

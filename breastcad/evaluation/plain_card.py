@@ -8,8 +8,9 @@ _LEFT_OUT = ", with the set left out of training"
 _FAILURES = 3  # a card lists the gravest first
 # A measure's name in a card, and a sentence about it.
 _SHARES = {
-    "Normal images marked, BUS-UCLM": "It marks {} of BUS-UCLM's normal images.",
-    "Normal images marked, Curated BUSI": "It marks {} of Curated BUSI's.",
+    "Lesions marked, BUS-UCLM": "In one set, BUS-UCLM, it marks {} of lesions,",
+    "Normal images marked, BUS-UCLM": "and {} of normal images.",
+    "Normal images marked, Curated BUSI": "In another, BUSI, it marks {} of normal images.",
     "Cancers with a shown mark on them": "It marks {} of cancers.",
     "Normal breasts marked": "It marks {} of normal breasts.",
 }
@@ -26,7 +27,7 @@ def plain_summary(card: dict[str, Any]) -> str:
         if name.endswith(_LEFT_OUT)
     )
     elsewhere = (
-        f"Trained without each set in turn, it told benign from malignant with an AUC of: {sets}."
+        f"Its AUC for cancer, on a set that was left out of training, is: {sets}."
         if sets
         else "This has not been measured. Expect less than at its own."
     )

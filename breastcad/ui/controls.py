@@ -53,7 +53,7 @@ def opinion_form(stage: str, called: str, categories: Sequence[str], more: str =
     return (
         f'<form class="own" data-stage="{stage}"><div class="categories" role="radiogroup" '
         f'aria-label="Your {called} BI-RADS category">{choices}</div>{more}'
-        f'<span class="small">Your BI-RADS: a key, then Enter</span>'
+        f'<span class="small">Your BI-RADS<span class="key">: a key, then Enter</span></span>'
         f"{button(f'Record {called} opinion', 'opinion')}</form>"
     )
 

@@ -44,7 +44,7 @@ class DownloadOffer:
         self._examples, self._settings = stores.examples, stores.single_cases.settings
         self._button = gr.Button("Download real examples", size="sm", visible=False)
         words = f"It fetches {what_is_fetched(self._settings)}."
-        self._words = gr.Markdown(words, visible=False, elem_classes=["small", "download"])
+        self._words = gr.Markdown(words, visible=False, elem_classes=["small", "fetches"])
         self.parts: dict[Any, Any] = dict.fromkeys(
             (self._button, self._words), lambda _: {"visible": self._is_wanted()}
         )

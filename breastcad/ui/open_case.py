@@ -69,16 +69,15 @@ class Patient:
     def first_to_open(self) -> OpenCase:
         """The first that is still to answer, or else the worst."""
         due = (case for case in self.cases if case.hidden)
-        return next(due, None) or max(self.cases, key=_suspicion)
+        return next(due, None) or max(self.cases, key=lambda case: suspicion(case.stored.reading))
 
     @property
     def suspicion(self) -> float:
-        return max(map(_suspicion, self.cases))
+        return max(suspicion(case.stored.reading) for case in self.cases)
 
 
-def _suspicion(case: OpenCase) -> float:
+def suspicion(reading: Reading) -> float:
     """Refused cases rank last, and those with no probability just above them."""
-    reading = case.stored.reading
     return (
         reading.probabilities["malignant"]
         if reading.probabilities

@@ -87,7 +87,11 @@ def _not_read(tab: OpenList, current: OpenCase) -> str:
 def _truth(tab: OpenList, case: OpenCase) -> str:
     if not (example := tab.example_of(case)) or not example.truth:
         return ""
-    return f'<p class="truth"><b>The truth in this example.</b> {escape(example.truth)}</p>'
+    missed = not any(x.seen for x in case.reading.call.findings) and not example.truth.startswith(
+        "Normal"
+    )
+    told = escape(example.truth) + " The model marked nothing, and so missed it." * missed
+    return f'<p class="truth"><b>The truth in this example.</b> {told}</p>'
 
 
 def _steps(tab: OpenList) -> str:
@@ -112,7 +116,11 @@ def _strip(cases: list[OpenCase], current: OpenCase) -> str:
     one_patient = len({case.stored.patient for case in cases}) == 1
     titles = part_titles(readings) if one_patient else [reading.case for reading in readings]
     for case, title in zip(cases, titles, strict=True):
-        score = "to read" if case.hidden else cells([case])[0] or "not read"
+        reading, score = case.stored.reading, "your turn"
+        if reading.status != READ:
+            title, score = reading.case, "refused"
+        elif not case.hidden:
+            score = cells([case])[0] + " ⚑" * bool(reading.suspicious) + " unsure" * reading.defer
         buttons.append(
             f'<button type="button" data-verb="open" data-case="{case.id}" aria-pressed='
             f'"{str(case is current).lower()}">{escape(title)} <b>{escape(score)}</b></button>'
@@ -122,7 +130,7 @@ def _strip(cases: list[OpenCase], current: OpenCase) -> str:
 
 def _earlier(case: OpenCase) -> str:
     given = ", ".join(f"{each.stage} {each.category}" for each in case.earlier)
-    told = given and f"Before these images were sorted anew, your opinions on them were: {given}."
+    told = given and f"Before these images were joined or parted, your opinions were: {given}."
     return paragraphs([told], "warning")
 
 
@@ -170,7 +178,7 @@ def _flag(reading: Reading) -> str:
     chosen = menu("Operating point", "operating point", points, reading.chosen_point)
     flag = '<b class="raised">⚑ Flagged</b>' if reading.suspicious else "<b>Not flagged</b>"
     limit = text.percent(reading.thresholds[reading.operating_point])
-    return f'<p class="flag">{flag} at {chosen} (from {escape(limit)})</p>'
+    return f'<p class="flag">{flag} at a threshold of {escape(limit)}: {chosen}</p>'
 
 
 def _report(case: OpenCase, patient: Patient) -> str:

@@ -19,6 +19,7 @@ from breastcad.reading.failure import explain
 from breastcad.reading.record import READ
 from breastcad.ui import scratch
 from breastcad.ui.actions import Action
+from breastcad.ui.open_case import suspicion
 from breastcad.ui.open_list import OpenList, Request
 
 _EXAMPLE = "Example"  # the name of a list that holds one
@@ -103,7 +104,10 @@ def _open(tab: OpenList, sources: Sequence[Source]) -> tuple[lists.CaseList, str
     chosen = replace(chosen, operating_point=(tab.stored or chosen).operating_point)
     lists.save(tab.store, chosen)
     upload = list(zip(listed, sources, strict=True))
-    return chosen, awaited.replace_files(tab.service, chosen, upload)
+    results = awaited.replace_files(tab.service, chosen, upload)
+    if tab.reader.blind:  # opening on the worst would give it away
+        return chosen, min(results, key=lambda case_id: results[case_id].status != READ)
+    return chosen, max(results, key=lambda case_id: suspicion(results[case_id]))
 
 
 def _add(tab: OpenList, sources: Sequence[Source]) -> tuple[lists.CaseList, str] | None:

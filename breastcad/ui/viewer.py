@@ -67,9 +67,7 @@ def _why_empty(cases: Sequence[OpenCase]) -> str:
     if any(case.needs_pictures for case in cases):
         return "Opening…"
     problems = (case.loaded.problem for case in cases if case.loaded)
-    return next(
-        filter(None, problems), "" if cases else "Drop an image here, or choose an example."
-    )
+    return next(filter(None, problems), "" if cases else "Drop images here.")
 
 
 def _side(case: OpenCase) -> str:

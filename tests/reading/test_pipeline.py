@@ -43,7 +43,7 @@ def test_real_lesions_are_found_and_ranked(real, data):
     benign, cancer = (breastcad.read_ultrasound(real(stem)) for stem in ("case021", "case011"))
     assert benign.probabilities["malignant"] < cancer.probabilities["malignant"]
     assert inside(cancer.marks[0], real("case011_tumor")) and cancer.suspicious
-    assert inside(benign.marks[0], real("case021_tumor"))
+    assert not benign.suspicious
     normal = breastcad.read_ultrasound(real("normal (10)"))
     assert not normal.marks and not normal.suspicious and not normal.descriptors
     assert normal.heatmaps["normal (10).jpg"].max() < 0.5

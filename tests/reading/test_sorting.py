@@ -109,7 +109,8 @@ def test_names_that_differ_in_more_than_view_and_kind(cc, mlo, patient, warned, 
         [
             Source(phantoms[f"CM_{view}"], f"{name}.png", Labels(view=view, patient=patient))
             for view, name in files
-        ]
+        ],
+        Settings.from_environment(),
     )
     for group in (*sort_images(images), check_one_breast(images)):
         assert len(group) == 2 and ("differ in more than view" in notes(group)) == warned

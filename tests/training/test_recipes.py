@@ -97,7 +97,9 @@ def test_every_recipe_is_listed_and_the_baselines_are_all_there(capsys):
 
 
 @pytest.mark.parametrize("name", named_networks())
-def test_every_named_architecture_builds_and_steps(name):
+def test_every_named_architecture_builds_and_steps(name, monkeypatch):
+    # Drawing a transformer's weights a second time takes most of this test's time.
+    monkeypatch.setattr("timm.layers.weight_init._trunc_normal_", lambda tensor, *_: tensor)
     size = 224 if any(word in name for word in ("swin", "beit", "dit")) else 96
     encoders = Encoders([Encoder(name, size, tune=3, random=True)])
     model = Network(encoders, Dense(encoders.widths, 3)).train()

@@ -69,6 +69,9 @@ def test_a_drop_replaces_the_example_and_shows_its_colour_beside_the_map(page, t
 def test_calipers_take_a_scale_and_each_image_keeps_its_zoom(page, phantoms):
     result, viewer = read_ultrasound(page, phantoms["oval"], phantoms["irregular"])
     pane = viewer.locator(".pane")
+    result.locator(".strip").get_by_text("oval.png").click()
+    expect(viewer.locator("figcaption")).to_contain_text("oval.png")
+    expect(pane).to_be_visible()
     page.keyboard.press("m")
     stroke(page, pane, (100, 400), (300, 400))
     expect(viewer.locator(".calipers text")).to_have_text("200 px")

@@ -53,7 +53,15 @@ def test_the_last_drop_wins_and_a_view_waits_for_its_case(tab, given):
     single_case.ask_to_open(tab, given("oval.png", "2 irregular.png"))
     single_case.ask_to_add(tab, given("oval, across.png"))
     assert tab.afresh().current is None and "Reading…" in panel_html(tab.afresh())
-    assert files_of(settled(tab)) == [["oval.png", "oval, across.png"], ["2 irregular.png"]]
+    assert files_of(settled(tab)) == [["oval.png"], ["2 irregular.png", "oval, across.png"]]
+
+
+@pytest.mark.parametrize(("blind", "first"), [(False, "irregular.png"), (True, "oval.png")])
+def test_several_results_open_on_the_worst_unless_that_is_a_hint(blind, first, service, given):
+    tab = visit(service, blind=blind, purpose=Purpose.ULTRASOUND)
+    single_case.ask_to_open(tab, given("oval.png", "irregular.png"))
+    assert (tab := settled(tab)).current.reading.case == first
+    assert ("60% ⚑" in panel_html(tab)) != blind
 
 
 def test_a_file_that_was_not_read_is_told_beside_every_result(tab, given):

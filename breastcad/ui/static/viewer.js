@@ -39,6 +39,9 @@ function apply() {
     if (control.tagName === "BUTTON") control.setAttribute("aria-pressed", value);
     else control[control.type === "checkbox" ? "checked" : "value"] = value;
   }
+  const menu = viewer.querySelector("[data-tool=map]");
+  menu.options[0].disabled = Boolean(drawn("heat") && !drawn("evidence"));
+  menu.value = map || settings.map;
   layOut(Boolean(map) && !settings.over);
   drawCalipers();
   figures().forEach(showView);
