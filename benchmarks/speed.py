@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import os
 import statistics
 import subprocess
 import sys
@@ -20,6 +21,7 @@ from breastcad.settings import Settings
 FIRST_RELEASE = "998b750"
 ROOT = Path(__file__).parents[1]
 _BATCH_CASES = 40
+_AS_STARTED = dict(os.environ)
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -53,7 +55,9 @@ def peak_gigabytes() -> float:
 
 def command(*arguments: object, folder: Path = ROOT) -> subprocess.Popen[bytes]:
     words = [sys.executable, "-m", "breastcad", *map(str, arguments)]
-    return subprocess.Popen(words, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    return subprocess.Popen(
+        words, cwd=folder, env=_AS_STARTED, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
 
 
 def finish(*processes: subprocess.Popen[bytes]) -> None:
@@ -96,6 +100,7 @@ def main(folder: Path) -> None:
     scans, pair = inputs.ultrasound_files(folder, _BATCH_CASES), inputs.cesm_pair(folder)
     large = inputs.large_dicom_pair(folder)
     finish(command("read", scans[0].resolve()))  # a first start exports the encoder
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # as the app does
     import torch
 
     from breastcad.reading.loaded import warm

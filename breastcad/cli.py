@@ -1,7 +1,9 @@
 """The `breastcad` command's arguments. The work is in `commands`, which is slow to import."""
 
 import argparse
+import atexit
 import contextlib
+import gc
 import io
 import os
 import sys
@@ -22,6 +24,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     # from other programs, and NumPy's work is too small to share out.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # torch's import makes a great many lasting objects. Searching them for garbage, as it loads and
+    # again at exit, would take a quarter of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         from breastcad import commands
 

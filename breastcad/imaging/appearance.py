@@ -41,12 +41,12 @@ def _coloured(field: Pixels, hsv: Pixels) -> NDArray[np.bool_]:
     red, green, blue = cv2.split(field.astype(np.int16))
     chroma, bands = (red - green, blue - green), brightest // 16
     apart = np.zeros(bands.shape, np.float32)
-    sampled = bands[::4, ::4]
+    sampled = bands[::4, ::4].copy()
     for channel in chroma:
-        tint = np.zeros(16, np.float32)
-        for band in np.unique(sampled):
-            tint[band] = np.median(channel[::4, ::4][sampled == band])
-        apart = np.maximum(apart, abs(channel - tint[bands]))
+        tint, sample = np.zeros(256, np.float32), channel[::4, ::4].copy()
+        for band in np.flatnonzero(np.bincount(sampled.ravel())):
+            tint[band] = np.median(sample[sampled == band])
+        apart = np.maximum(apart, abs(channel - cv2.LUT(bands, tint)))
     return (apart > 40) | ((hsv[..., 1] > 204) & (brightest > 130))
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from breastcad.calibration.site import read_site_calibration
+from breastcad.explainability.gradcam import grad_cam
 from breastcad.explainability.outline import outline_of
 from breastcad.explainability.regions import Region
 from breastcad.imaging.scan import Floats
@@ -60,8 +61,6 @@ def mark_of(region: Region, picture: Picture, score: float) -> Mark:
 
 def with_heat(reading: Reading, model: Model, picture: Picture, area: Floats | None) -> Picture:
     """Grad-CAM always peaks at 1, so it is faded where the evidence is faint or unmarked."""
-    from breastcad.explainability.gradcam import grad_cam  # slow to import; batches skip it
-
     assert picture.located is not None
     strength = float((picture.located.focused(area).max() / 2).sigmoid())
     if reading.call.own and not reading.call.standing:

@@ -57,8 +57,6 @@ def judge(square: Pixels, breast_shaped: Callable[[], bool], settings: Settings)
 
 def warm(settings: Settings) -> None:
     """Load everything that a first reading would otherwise wait for."""
-    import breastcad.explainability.gradcam  # noqa: F401
-
     with _loading:
         _guard(_for_models(settings))
     for name in (bundle.ULTRASOUND, bundle.RECOMBINED, bundle.LOW_ENERGY_MARKS):

@@ -2,10 +2,12 @@ from unittest import mock
 
 import numpy as np
 import pytest
+import torch
 
 import breastcad
 from breastcad.errors import RefusedError
 from breastcad.explainability.evidence import token_shares
+from breastcad.explainability.gradcam import grad_cam, lesion_logit
 from breastcad.explainability.regions import candidates, find_regions
 from breastcad.imaging.kinds import Kind
 from breastcad.imaging.load import load_scan
@@ -129,6 +131,18 @@ def test_the_signed_map_adds_up_to_the_judges_logit_and_tells_lesions_apart(two)
     assert oval.min() < 0 < irregular.max() and abs(oval).max() == 1
     assert oval.sum() < irregular.sum()
     assert abs(oval[:, 84:]).sum() < abs(oval[:, :84]).sum() / 3
+
+
+def test_grad_cam_is_the_librarys(two):
+    from pytorch_grad_cam import GradCAM
+
+    heads, located = two.pictures[0].model.ensemble.heads, two.pictures[0].located
+    network = torch.nn.Sequential(torch.nn.Identity())
+    network.unused = torch.nn.Parameter(torch.zeros(()))  # the library asks one for its device
+    network.register_forward_hook(lambda _, __, maps: lesion_logit(heads, located, None, maps))
+    with GradCAM(network, [network[0]]) as library:
+        (expected,) = library(located.features[0].clone().requires_grad_(), [torch.sum])
+    assert expected.max() > 0.99 and np.allclose(grad_cam(heads, located), expected, atol=1e-4)
 
 
 def test_a_window_is_cut_from_where_it_is_pasted():

@@ -7,11 +7,16 @@ import numpy as np
 import torch
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
-from pytorch_grad_cam import GradCAM
-from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
 from torch import nn
 
+from breastcad.errors import MissingExtraError
 from breastcad.training.papers.assembly import Parts
+
+try:
+    from pytorch_grad_cam import GradCAM
+    from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
+except ModuleNotFoundError as error:
+    raise MissingExtraError("grad-cam", "training") from error
 
 
 class _OneCase(nn.Module):
