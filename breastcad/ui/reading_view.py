@@ -118,21 +118,22 @@ class ReadingView:
         self.on(loaded.then, **IN_TURN)
 
     def _draw(self, tab: OpenList) -> Updates:
+        facts = {"answers": tab.screen.answers, "editable": self._purpose is not Purpose.STUDY}
         try:
             tab.note_use()
             drawn = {component: part(tab) for component, part in self._parts.items()}
         except BreastCADError as error:  # of the store
             tab.screen.sent.clear()
             told = f'<div class="result">{paragraphs([explain(error)], "summary")}</div>'
-            return {self._panel: told, self._viewer: viewer.images_html([])}
+            empty = {"value": viewer.images_html([]), "overlays": viewer.overlays([], None) | facts}
+            return {self._panel: told, self._viewer: gr.update(**empty)}
         hung, sent = tab.hung_with(tab.current), tab.screen.sent
-        facts = {"answers": tab.screen.answers, "editable": self._purpose is not Purpose.STUDY}
         drawn[self._viewer] = {"overlays": viewer.overlays(hung, tab.current) | facts}
         updates = {}
         for component, properties in drawn.items():
             if sent.get(key := str(component._id)) != (digest := hash(repr(properties))):
                 sent[key], updates[component] = digest, properties
-        # The images are sent only when they change, which keeps the reader's zoom.
+        # The images are sent only when they change, as they are large.
         if sent.get("images") != (images := (viewer.images_key(hung), tab.busy)):
             sent["images"] = images
             updates[self._viewer] = drawn[self._viewer] | {
