@@ -8,7 +8,7 @@ from PIL import Image
 from breastcad.imaging.collect import Source
 from breastcad.reading.pipeline import read_study
 from breastcad.settings import Settings
-from tests.forms import FORMS, dicom, on_detector, on_scanner_screen, region, save
+from tests.forms import FORMS, LOSSY, dicom, on_detector, on_scanner_screen, region, save
 
 PICTURES = ("case005", "P3_L_CM_CC")
 
@@ -24,9 +24,9 @@ def clean(real):
     return {stem: read(real(stem)) for stem in PICTURES}
 
 
-def assert_alike(reading, clean, place=lambda x, y: (x, y), within=6):
+def assert_alike(reading, clean, place=lambda x, y: (x, y), within=6, change=0.03):
     for name, value in clean.probabilities.items():
-        assert reading.probabilities[name] == pytest.approx(value, abs=0.03)
+        assert reading.probabilities[name] == pytest.approx(value, abs=change)
     mark, expected = reading.marks[0], clean.marks[0]
     assert (mark.x, mark.y) == pytest.approx(place(expected.x, expected.y), abs=within)
     assert not any(note.defers for note in reading.notes)
@@ -38,7 +38,8 @@ def assert_alike(reading, clean, place=lambda x, y: (x, y), within=6):
 )
 def test_each_form(stem, form, clean, real_pixels, tmp_path):
     FORMS[form](real_pixels(stem), path := tmp_path / "IM0001")
-    assert_alike(read(path), clean[stem])
+    # Lossy compression changes the picture itself, as docs/inputs.md warns.
+    assert_alike(read(path), clean[stem], change=0.06 if form in LOSSY else 0.03)
 
 
 @pytest.mark.parametrize("tagged", [False, True])

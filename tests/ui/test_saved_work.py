@@ -43,10 +43,11 @@ def test_an_opinion_outlives_a_reload_and_kill_9(browser, tmp_path):
         expect(result.locator(".opinion")).to_contain_text("BI-RADS 4c")
         expect(result).not_to_contain_text("had seen")  # so the reload let no score through
         os.kill(pid, signal.SIGKILL)
+        page.goto("about:blank")  # or its retries would delay Gradio's check of its own start
         os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
 
         with running_app(tmp_path / "log", port=int(address.rpartition(":")[2]), **own):
-            page.reload()
+            page.goto(address)
             expect(result.locator(".opinion")).to_contain_text("BI-RADS 4c")
             expect(result).to_contain_text("1 of 2 patients")
             expect(page.get_by_label("Second-reader mode")).to_be_checked()
