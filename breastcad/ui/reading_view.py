@@ -125,8 +125,10 @@ class ReadingView:
         except BreastCADError as error:  # of the store
             tab.screen.sent.clear()
             told = f'<div class="result">{paragraphs([explain(error)], "summary")}</div>'
-            empty = {"value": viewer.images_html([]), "overlays": viewer.overlays([], None) | facts}
-            return {self._panel: told, self._viewer: gr.update(**empty)}
+            empty = gr.update(
+                value=viewer.images_html([]), overlays=viewer.overlays([], None) | facts
+            )
+            return {self._panel: told, self._viewer: empty}
         hung, sent = tab.hung_with(tab.current), tab.screen.sent
         drawn[self._viewer] = {"overlays": viewer.overlays(hung, tab.current) | facts}
         updates = {}
