@@ -50,7 +50,7 @@ def heat_box(picture: Picture) -> Box | None:
 
 def marks_on(reading: Reading, file: str) -> list[tuple[Listed, Mark]]:
     """Every listed finding's mark on that image, rejected ones and bare spots included."""
-    owner = next((i.marks_of for i in reading.images if i.file == file and i.marks_of), file)
+    owner = reading.marked_image(file)
     return [
         (listed, mark)
         for listed in reading.call.findings

@@ -22,11 +22,12 @@ MOST_SAMPLES = 16
 _PREVIEW_SIDE = 640
 
 
-def surveyed(source: Source, count: int, settings: Settings) -> Scan:
+def surveyed(source: Source, opened: Scan, settings: Settings) -> Scan:
     """The frame that was asked for, or else the clearest of an even sample, with that sample."""
+    count = opened.frame_count
     samples = source.samples or tuple(_samples(source, count, settings))
     if source.frame is not None or not samples:
-        return replace(load_scan(source.path, source.name, source.frame), samples=samples)
+        return replace(opened, samples=samples)
     clearest = max(samples, key=lambda sample: sample.evidence).frame
     scan = load_scan(source.path, source.name, clearest)
     why = f"the clearest of {len(samples)} that were sampled"

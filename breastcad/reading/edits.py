@@ -33,7 +33,7 @@ def reject(reading: Reading, number: int, rejected: bool = True) -> Reading:
 def redraw(reading: Reading, number: int, file: str, outline: Sequence[Point]) -> Reading:
     """The size follows the reader's outline. The probability stays that of the model's own."""
     listed = listed_as(reading, number)
-    file = next((i.marks_of for i in reading.images if i.file == file and i.marks_of), file)
+    file = reading.marked_image(file)
     old = next((mark for mark in listed.finding.marks if mark.file == file), None)
     if old is None:
         raise RefusedError(f"Finding {number} is not on that image.")
@@ -52,7 +52,7 @@ def redraw(reading: Reading, number: int, file: str, outline: Sequence[Point]) -
 
 def set_scale(reading: Reading, file: str, pixels: float, millimetres: float) -> Reading:
     """From a line of known length, on an image whose file gives no scale."""
-    file = next((i.marks_of for i in reading.images if i.file == file and i.marks_of), file)
+    file = reading.marked_image(file)
     scan = next(picture.scan for picture in reading.pictures if picture.scan.name == file)
     if scan.has_scale:
         raise RefusedError(f"{file} has a scale of its own.")

@@ -38,7 +38,7 @@ def identify(source: Source, settings: Settings) -> Identified:
         raise RefusedError(source.problem)
     scan = load_scan(source.path, source.name, source.frame)
     if source.survey and scan.frame_count > 1:
-        scan = surveyed(source, scan.frame_count, settings)
+        scan = surveyed(source, scan, settings)
     # The guard reads every picture under the ultrasound crop, which only drops margins and text.
     prepared = prepare(scan.pixels, Modality.ULTRASOUND, scan.region)
     verdict = _ask_guard(scan, prepared, settings)

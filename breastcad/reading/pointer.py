@@ -64,7 +64,7 @@ def evidence_of(reading: Reading, number: int) -> dict[str, Floats]:
 
 
 def _read_picture(reading: Reading, file: str) -> Picture:
-    file = next((i.marks_of for i in reading.images if i.file == file and i.marks_of), file)
+    file = reading.marked_image(file)
     picture = next((p for p in reading.pictures if p.scan.name == file), None)
     if picture is None or reading.rules is None:
         raise RefusedError("Pointing needs a reading with a probability, and one of its images.")

@@ -100,6 +100,10 @@ class Record:
     def model(self) -> str:
         return f"{self.model_name} {self.model_version}".strip()
 
+    def marked_image(self, file: str) -> str:
+        """The file whose marks are drawn on that one: its aligned twin, or else itself."""
+        return next((i.marks_of for i in self.images if i.file == file and i.marks_of), file)
+
     @property
     def recombined(self) -> bool:
         return any(image.kind is Kind.RECOMBINED for image in self.images)

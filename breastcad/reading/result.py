@@ -110,7 +110,7 @@ class Reading(Record):
 
     def numbered_marks(self, file: str | None = None) -> list[tuple[int, Mark]]:
         """The outlines with their findings' numbers; with `file`, those drawn on that image."""
-        owner = next((i.marks_of for i in self.images if i.file == file and i.marks_of), file)
+        owner = None if file is None else self.marked_image(file)
         drawn = [
             (listed.number, mark)
             for listed in self.call.findings

@@ -122,7 +122,7 @@ def _clip(scan: Scan) -> str:
 def _scales(reading: Reading, picture: Picture) -> dict[str, Any]:
     """Regions, the smallest first, as two corners and the mm of a pixel across and down."""
     scan = picture.scan
-    owner = next((i.marks_of for i in reading.images if i.file == scan.name), None) or scan.name
+    owner = reading.marked_image(scan.name)
     whole, given = Box(0, 0, *scan.pixels.shape[::-1]), reading.reader_scales.get(owner)
     regions = [(whole, (given, given))] if given else scan.scales or [(whole, scan.spacing)]
     ordered = sorted(regions, key=lambda region: region[0].width * region[0].height)
