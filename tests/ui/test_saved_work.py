@@ -104,7 +104,8 @@ def test_on_a_space_a_list_expires_and_says_so(browser, tmp_path):
             with store.writing() as database:
                 database.execute("UPDATE lists SET used = used - 120")
             time.sleep(0.5)
-        page.get_by_role("button", name="Reject").click()
+        # Not one of the case's buttons: a late redraw may have cleared the case already.
+        page.get_by_role("button", name="Export CSV").click()
         expect(page.locator("#worklist-result")).to_contain_text("This list has expired")
         expect(page.locator("#worklist-viewer svg")).to_have_count(0)
 
