@@ -9,15 +9,7 @@ from pathlib import Path
 from breastcad.errors import BreastCADError
 from breastcad.settings import Settings
 from breastcad.training.recipe import Run, read_recipe, recipe_names
-
-# Each module has a `train(run)`. They are imported on demand, as torch is slow to load.
-TASKS = {
-    "ultrasound": "breastcad.training.shipped.ultrasound",
-    "cesm": "breastcad.training.shipped.cesm",
-    "guard": "breastcad.training.shipped.guard",
-    "cesm-paper": "breastcad.training.papers.cesm",
-    "ultrasound-paper": "breastcad.training.papers.ultrasound",
-}
+from breastcad.training.schema import TASKS
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -34,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             settings = read_recipe(args.recipe, args.quick, args.set)
             name, environment = Path(args.recipe).stem, Settings.from_environment()
             job = Run(name, settings, args.data, args.out, args.quick, environment)
-            importlib.import_module(TASKS[settings["task"]]).train(job)
+            importlib.import_module(TASKS[settings["task"]].module).train(job)
     except BreastCADError as error:
         print(error, file=sys.stderr)
         return 2

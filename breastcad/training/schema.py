@@ -1,6 +1,6 @@
 """What a recipe of each task may hold. The shipped recipes say what each setting means."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import (
     BaseModel,
@@ -184,18 +184,24 @@ class _UltrasoundPaper(_Paper):
     experiments: dict[str, _Experiment]
 
 
-_TASKS: dict[str, type[_Recipe]] = {
-    "ultrasound": _Ultrasound,
-    "cesm": _Cesm,
-    "guard": _Guard,
-    "cesm-paper": _CesmPaper,
-    "ultrasound-paper": _UltrasoundPaper,
+class _Task(NamedTuple):
+    schema: type[_Recipe]
+    module: str  # has a `train(run)`. It is imported on demand, as torch is slow to load.
+
+
+TASKS = {
+    "ultrasound": _Task(_Ultrasound, "breastcad.training.shipped.ultrasound"),
+    "cesm": _Task(_Cesm, "breastcad.training.shipped.cesm"),
+    "guard": _Task(_Guard, "breastcad.training.shipped.guard"),
+    "cesm-paper": _Task(_CesmPaper, "breastcad.training.papers.cesm"),
+    "ultrasound-paper": _Task(_UltrasoundPaper, "breastcad.training.papers.ultrasound"),
 }
 
 
 def check_recipe(name: str, settings: dict[str, Any]) -> None:
-    if (schema := _TASKS.get(str(settings.get("task")))) is None:
-        raise BreastCADError(f"The recipe {name} needs a task, from {', '.join(_TASKS)}.")
+    if (task := TASKS.get(str(settings.get("task")))) is None:
+        raise BreastCADError(f"The recipe {name} needs a task, from {', '.join(TASKS)}.")
+    schema = task.schema
     try:
         schema.model_validate(settings)
     except ValidationError as error:
