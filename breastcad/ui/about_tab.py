@@ -1,6 +1,5 @@
 """One plain screen about the models in use, with their full cards folded below."""
 
-import contextlib
 from typing import Any
 
 import gradio as gr
@@ -31,28 +30,32 @@ _OPTIMISM = (
 
 def build(settings: Settings) -> None:
     cards: dict[str, dict[str, Any]] = {}
-    for name in set(bundle.NAMES) - {bundle.GUARD}:
-        with contextlib.suppress(ModelError):  # its fold below says why
-            cards[name] = bundle.open_bundle(name, settings.weights).card
+    in_full: dict[str, str] = {}
+    for name in _TITLES:
+        try:
+            opened = bundle.open_bundle(name, settings.weights)
+        except ModelError as error:
+            in_full[name] = explain(error)
+        else:
+            cards[name], in_full[name] = opened.card, _full_card(opened)
+    cards.pop(bundle.GUARD, None)
     if bundle.LOW_ENERGY in cards:
         cards.pop(bundle.LOW_ENERGY_MARKS, None)
+    else:
+        del in_full[bundle.LOW_ENERGY]
     with gr.Column(elem_id="about"):
         with gr.Row(elem_id="plain"):
-            for name in (name for name in _TITLES if name in cards):
+            for name, card in cards.items():
                 with gr.Column(min_width=300):
-                    text = f"### {_TITLES[name]}\n\n{plain_summary(cards[name])}"
+                    text = f"### {_TITLES[name]}\n\n{plain_summary(card)}"
                     gr.Markdown(text, latex_delimiters=[])
         gr.Markdown(f"{_OPTIMISM}\n\n{what_is_kept(settings)}")
-        for name in (name for name in _TITLES if name in cards or name != bundle.LOW_ENERGY):
+        for name, text in in_full.items():
             with gr.Accordion(f"Full card: {_TITLES[name]}", open=False):
-                gr.Markdown(_card(name, settings), latex_delimiters=[])
+                gr.Markdown(text, latex_delimiters=[])
 
 
-def _card(name: str, settings: Settings) -> str:
-    try:
-        opened = bundle.open_bundle(name, settings.weights)
-    except ModelError as error:
-        return explain(error)
+def _full_card(opened: bundle.Bundle) -> str:
     if not (plots := opened.folder / bundle.FIGURES).is_file():
         return card_markdown(opened.card)
     return card_markdown(opened.card, data_uri(plots.read_bytes(), "png"))
