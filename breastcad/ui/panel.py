@@ -141,14 +141,12 @@ def probability_html(reading: Reading) -> str:
     others = ", ".join(
         f"{name} {text.rounded(share)}" for name, share in text.other_probabilities(reading).items()
     )
-    suggested = (
-        reading.call.category and f"BI-RADS {reading.call.category}"
-    )  # the scale has its band
+    category = reading.call.category
     return (
         f'<div class="probability"><p><span class="big">{escape(text.percent(value))}</span> '
         f'malignant</p><p class="small">{escape(others)}<br>{text.uncertainty(reading)}</p></div>'
         + _scale(value, spread)
-        + (f'<p class="category">Suggested: <b>{suggested}</b></p>' if suggested else "")
+        + (f'<p class="category">Suggested: <b>BI-RADS {category}</b></p>' if category else "")
     )
 
 
@@ -161,9 +159,13 @@ def _scale(value: float, spread: float) -> str:
         f'<span class="tick small" style="left:{place:.0%}">{limit:.0%}</span>'
         for limit, place in zip(bands.LIMITS, places[1:], strict=False)
     )
+    names = "".join(
+        f'<span class="band small" style="left:{place:.0%}">{category}</span>'
+        for category, place in zip(bands.CATEGORIES, (places[:-1] + places[1:]) / 2, strict=True)
+    )
     return (
         f'<div class="scale"><i class="spread" style="left:{low:.1%};width:{high - low:.1%}"></i>'
-        f'{ticks}<i class="value" style="left:{at:.1%}"></i></div>'
+        f'{ticks}{names}<i class="value" style="left:{at:.1%}"></i></div>'
     )
 
 
