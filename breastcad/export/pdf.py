@@ -39,8 +39,13 @@ def _write(reports: Sequence[tuple[str, Sequence[Reading]]], path: Path, reader:
     for name, readings in reports:
         pages = _Pages(canvas, patient.patient_title(name, readings))
         pages.write(f"Date: {date}  ·  Reader: {reader.strip() or '_' * 32}", _BODY)
-        for title, reading in zip(patient.part_titles(readings), readings, strict=True):
-            if len(readings) > 1 and reading.pictures:
+        parts = list(zip(patient.part_titles(readings), readings, strict=True))
+        if len(parts) > 1:  # their pictures fill the first page
+            pages.skip(7)
+            for title, reading in parts:
+                pages.write(f"{title}: {text.at_a_glance(reading)}", _BODY)
+        for title, reading in parts:
+            if len(parts) > 1 and reading.pictures:
                 pages.skip(7, then=_TALLEST + 4 * _HEADING.leading)
                 pages.write(title, _HEADING)
             _draw_pictures(pages, reading)

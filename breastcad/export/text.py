@@ -95,6 +95,15 @@ def assessment(reading: Reading) -> str | None:
     return reading.final_opinion or reading.first_opinion or reading.call.category
 
 
+def at_a_glance(reading: Reading) -> str:
+    """The reader's latest category, and the model's headline and probability."""
+    own, chances = reading.final_opinion or reading.first_opinion, reading.probabilities
+    said = _sentences(
+        [reading.summary, f"{percent(chances['malignant'])} malignant" if chances else ""]
+    )
+    return f"Reader: BI-RADS {own}. Model: {said}" if own else f"Model: {said}"
+
+
 def report_sections(reading: Reading) -> dict[str, list[str]]:
     """The report's paragraphs, under their headings."""
     if reading.status != READ:

@@ -7,7 +7,7 @@ import pytest
 
 from breastcad.export.names import file_stem
 from breastcad.export.overlay import AGAINST, FOR, draw_overlay, evidence_layer
-from breastcad.export.pdf import write_pdf
+from breastcad.export.pdf import write_patient_pdf, write_pdf
 from breastcad.export.typeset import REGULAR, Type
 from breastcad.imaging.scan import Box
 from breastcad.preprocessing.framing import Framing
@@ -34,6 +34,15 @@ def test_it_has_the_date_the_reader_and_the_screens_numbers(printed):
     assert f"Date: {before}" in text or f"Date: {date.today()}" in text
     assert re.findall(r"^\d$", text, re.MULTILINE) == ["2", "3"]
     assert text.count("Research use only") == 1
+
+
+def test_a_patients_results_are_on_the_first_page_above_the_pictures(tool, tmp_path):
+    readings = [ultrasound(lesion(p), case=f"{p}.png") for p in (0.6, 0.2, 0.01)]
+    write_patient_pdf("P1", readings, tmp_path / "r.pdf", "")
+    command = [tool("pdftotext"), "-l", "1", "-raw", tmp_path / "r.pdf", "-"]
+    first = " ".join(subprocess.check_output(command, text=True).split())
+    assert all(f"Model: {reading.summary}" in first for reading in readings)
+    assert "60% malignant" in first and "20% malignant" in first
 
 
 def test_a_long_report_runs_on_at_full_size(printed):
