@@ -52,7 +52,8 @@ def groups_read(monkeypatch):
 
 
 @pytest.fixture
-def service(tmp_path, groups_read):
+def service(tmp_path, groups_read, monkeypatch):
+    monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path / "not made yet"))
     return CaseService(Store(tmp_path / "store"), Settings.from_environment())
 
 

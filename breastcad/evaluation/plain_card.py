@@ -12,9 +12,12 @@ _SHARES = {
     "Normal images marked, BUS-UCLM": "and {} of normal images.",
     "Normal images marked, Curated BUSI": "In another, BUSI, it marks {} of normal images.",
     "Cancers with a shown mark on them": "It marks {} of cancers.",
+    "Benign findings' breasts marked": "It marks {} of breasts with a benign finding.",
     "Normal breasts marked": "It marks {} of normal breasts.",
 }
 _TOP_MARK = "Top mark inside a malignant lesion, per image"
+_AMONG_FINDINGS = "malignant, among abnormal breasts"
+_CALIPERS = "Mean size of the change"
 
 
 def plain_summary(card: dict[str, Any]) -> str:
@@ -22,12 +25,12 @@ def plain_summary(card: dict[str, Any]) -> str:
     metrics: Metrics = card["metrics"]
     rows = {name: row for section in metrics.values() for name, row in section.items()}
     sets = ", ".join(
-        f"{name.removesuffix(_LEFT_OUT)} {area(row)}"
+        f"{area(row)} on {name.removesuffix(_LEFT_OUT)}"
         for name, row in rows.items()
         if name.endswith(_LEFT_OUT)
     )
     elsewhere = (
-        f"Its AUC for cancer, on a set that was left out of training, is: {sets}."
+        f"With the set left out of training, its AUC for cancer is {sets}."
         if sets
         else "This has not been measured. Expect less than at its own."
     )
@@ -36,8 +39,15 @@ def plain_summary(card: dict[str, Any]) -> str:
         own.append(f"The AUC for cancer is {area(row)}.")
     elif row := rows.get(_TOP_MARK):
         own.append(f"Where there is a cancer, its mark is on it in {percentage(row)} of images.")
+    if row := rows.get(_AMONG_FINDINGS):
+        own.append(f"Without the normal breasts it is {area(row)}.")
     own += [words.format(percentage(rows[name])) for name, words in _SHARES.items() if name in rows]
     failures = "\n".join(f"- {failure}" for failure in card["known_failures"][:_FAILURES])
+    if row := rows.get(_CALIPERS):
+        failures += (
+            f"\n- Calipers move its probability by {100 * row['value']:.0f} points on average, "
+            "and can draw a mark. Use an image without them where you can."
+        )
     return (
         f"{card['intended_use']}\n\n**At a hospital that it hasn't seen.** {elsewhere}\n\n"
         f"**On new patients of its own hospitals.** {' '.join(own)}\n\n"

@@ -13,8 +13,8 @@ from breastcad.reading.result import NOTICE, Picture, Reading
 
 def percent(probability: float) -> str:
     """Never 0% or 100%, which no model earns; and never rounded into another BI-RADS band."""
-    if not 0.005 <= probability < 0.995:
-        return "<1%" if probability < 0.005 else ">99%"
+    if not 0.005 < probability < 0.995:
+        return "<1%" if probability <= 0.005 else ">99%"
     for decimals in range(3):
         shown = f"{100 * probability:.{decimals}f}"
         if bands.band_of(float(shown) / 100) == bands.band_of(probability):

@@ -52,8 +52,9 @@ class OpenCase:
 
     @property
     def selected(self) -> Listed | None:
-        """The first finding, until the reader picks another."""
-        return self.finding(self.selected_key) or next(iter(self.reading.call.findings), None)
+        """The most suspicious finding, or else the first, until the reader picks another."""
+        worst = max(self.reading.call.findings, key=lambda x: x.probability or 0, default=None)
+        return self.finding(self.selected_key) or worst
 
 
 @dataclass(eq=False)

@@ -26,6 +26,7 @@ from breastcad.ui.open_list import OpenList
 from breastcad.ui.worklist import cells
 
 _ANSWER_FIRST = "Record your BI-RADS category to see the model's reading."
+_STRICTER = "The category is stricter than the flag: BI-RADS 4 starts above a risk of 2%."
 
 
 def panel_html(tab: OpenList) -> str:
@@ -145,12 +146,12 @@ def probability_html(reading: Reading) -> str:
     return (
         f'<div class="probability"><p><span class="big">{escape(text.percent(value))}</span> '
         f'malignant</p><p class="small">{escape(others)}<br>{text.uncertainty(reading)}</p></div>'
-        + _scale(value, spread)
+        + _scale(value, spread, named=bool(category) and bool(reading.call.standing))
         + (f'<p class="category">Suggested: <b>BI-RADS {category}</b></p>' if category else "")
     )
 
 
-def _scale(value: float, spread: float) -> str:
+def _scale(value: float, spread: float, named: bool) -> str:
     """Each of BI-RADS's bands is drawn equally wide, so that the narrow ones can be seen."""
     ends = (0, *bands.LIMITS, 1)
     places = np.linspace(0, 1, len(ends))
@@ -165,7 +166,7 @@ def _scale(value: float, spread: float) -> str:
     )
     return (
         f'<div class="scale"><i class="spread" style="left:{low:.1%};width:{high - low:.1%}"></i>'
-        f'{ticks}{names}<i class="value" style="left:{at:.1%}"></i></div>'
+        f'{ticks}{names * named}<i class="value" style="left:{at:.1%}"></i></div>'
     )
 
 
@@ -180,7 +181,9 @@ def _flag(reading: Reading) -> str:
     chosen = menu("Operating point", "operating point", points, reading.chosen_point)
     flag = '<b class="raised">⚑ Flagged</b>' if reading.suspicious else "<b>Not flagged</b>"
     limit = text.percent(reading.thresholds[reading.operating_point])
-    return f'<p class="flag">{flag} at a threshold of {escape(limit)}: {chosen}</p>'
+    line = f'<p class="flag">{flag} at a threshold of {escape(limit)}: {chosen}</p>'
+    differs = not reading.suspicious and reading.call.category in bands.CATEGORIES[1:]
+    return line + paragraphs([_STRICTER] * differs, "small")
 
 
 def _report(case: OpenCase, patient: Patient) -> str:

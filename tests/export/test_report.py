@@ -19,6 +19,7 @@ def test_a_percentage_is_never_rounded_into_another_band():
     given = (0.001, 0.02, 0.0201, 0.024, 0.1, 0.503, 0.496, 0.9504, 0.66, 0.999)
     shown = ["<1%", "2%", "2.01%", "2.4%", "10%", "50.3%", "50%", "95.04%", "66%", ">99%"]
     assert list(map(percent, given)) == shown
+    assert not {percent(n / 10_000) for n in range(10_001)} & {"0%", "100%"}
 
 
 def test_the_findings_say_which_parts_are_the_readers():

@@ -1,13 +1,18 @@
 """Opening files and adding views in the Ultrasound and CESM tabs, without a browser."""
 
+from dataclasses import replace
+
 import pytest
 
+from breastcad.cases import pictures
 from breastcad.cases.examples import Examples
 from breastcad.cases.lists import Purpose
 from breastcad.errors import RefusedError
 from breastcad.imaging.scan import View
+from breastcad.reading import pipeline
 from breastcad.ui import actions, single_case
 from breastcad.ui.panel import panel_html
+from tests.export.made_up import bare_spot, lesion, mark
 from tests.lists import answer, drawn, event, groups_read, service, uploaded, visit  # noqa: F401
 
 
@@ -113,3 +118,25 @@ def test_a_scale_that_cannot_be_right_is_refused(typed, tab, given):
         actions.apply(tab, event(tab.current, "scale", picture=0, pixels=100, value=typed))
     actions.apply(tab, event(tab.current, "scale", picture=0, pixels=100, value="12,5 mm"))
     assert tab.afresh().current.reading.reader_scales == {"oval.png": 0.125}
+
+
+def panel_of(tab, given, monkeypatch, *found):
+    read = pipeline.read_group
+    for module in (pipeline, pictures):
+        monkeypatch.setattr(
+            module, "read_group", lambda *a, **k: replace(read(*a, **k), candidates=found)
+        )
+    single_case.ask_to_open(tab, given("oval.png"))
+    return panel_html(settled(tab))
+
+
+def test_a_case_opens_on_its_most_suspicious_finding(tab, given, monkeypatch):
+    found = (replace(lesion(p), marks=(mark("oval.png", x),)) for p, x in ((0.03, 50), (0.08, 150)))
+    html = panel_of(tab, given, monkeypatch, *found)
+    assert tab.afresh().current.selected.number == 2
+    assert "Not flagged" in html and "stricter than the flag" in html and 'class="band' in html
+
+
+def test_an_unmarked_image_is_put_in_no_category(tab, given, monkeypatch):
+    html = panel_of(tab, given, monkeypatch, replace(bare_spot(), pointed=False))
+    assert 'class="scale"' in html and 'class="band' not in html and "stricter" not in html
