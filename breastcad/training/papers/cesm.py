@@ -43,9 +43,10 @@ def train(run: Run) -> None:
         key = repr([line[part] for part in ("head", "backbones", "size", "tune")])
         networks.setdefault(key, {})[name] = line
     tables, latency = [], {}
+    at_size = {size: _cases(breasts, size) for size in {x["size"] for x in builder.lines.values()}}
     for readings in networks.values():
         first, line = next(iter(readings.items()))
-        images = _cases(breasts, line["size"])
+        images = at_size[line["size"]]
         cases = builder.inputs(line, images)
         for fold, split in enumerate(splits):
             parts = builder.build(

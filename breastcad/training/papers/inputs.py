@@ -43,8 +43,8 @@ def enhance_mammogram(pixels: Pixels, size: int) -> Pixels:
     """CLAHE at full size, gamma 2.5, and the background put back to black."""
     columns, rows = (int(np.clip(round(side / 1000), 4, 64)) for side in pixels.shape[::-1])
     equalised = cv2.createCLAHE(1.0, (columns, rows)).apply(pixels)
-    darkened = np.rint(255 * (equalised / 255) ** 2.5)
-    return resize(np.where(pixels <= 5, 0, darkened).astype(np.uint8), size)
+    curve = np.rint(255 * (np.arange(256) / 255) ** 2.5).astype(np.uint8)
+    return resize(cv2.LUT(equalised, curve) * (pixels > 5), size)
 
 
 def cesm_augmentation() -> Transform:
