@@ -1,6 +1,7 @@
 """A store: one SQLite file, and a folder of images that are named by their content."""
 
 import contextlib
+import functools
 import shutil
 import sqlite3
 from collections.abc import Iterator
@@ -62,10 +63,16 @@ class Store:
         with self.writing() as database:
             database.execute("REPLACE INTO preferences VALUES (?, ?, ?)", (owner, name, value))
 
+    @functools.cached_property
+    def _settled_folder(self) -> Path:
+        """Its parents are made once, or a late thread would bring back a temporary folder."""
+        self.folder.parent.mkdir(parents=True, exist_ok=True)
+        return self.folder
+
     @contextlib.contextmanager
     def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
         with disk.writing(_NAME):
-            self.folder.mkdir(0o700, parents=True, exist_ok=True)
+            self._settled_folder.mkdir(0o700, exist_ok=True)
         try:
             connection = sqlite3.connect(self.folder / DATABASE, 60, isolation_level=None)
             with contextlib.closing(connection) as database:

@@ -19,7 +19,7 @@ _PREFIX, _SERVED, _UPLOADS = "breastcad-uploads-", "served", "uploads.json"
 def new_folder(list_id: str = "") -> Path:
     """One that is made for a list goes when the list does."""
     with disk.writing("The temporary folder"):
-        _served().mkdir(parents=True, exist_ok=True)
+        _served().mkdir(exist_ok=True)
         return Path(tempfile.mkdtemp(prefix=f"{list_id}-", dir=_served()))
 
 
@@ -49,7 +49,7 @@ def expiring_folder(settings: Settings) -> Iterator[Path]:
         with disk.writing("The temporary folder"):
             parent.mkdir(parents=True, exist_ok=True)
             own = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
-            stack.callback(shutil.rmtree, own, ignore_errors=True)
+            stack.callback(_remove, own)
             stack.enter_context(disk.exclusive(own / disk.LOCK, "The temporary folder is in use."))
             (served := own / _SERVED).mkdir()
         os.environ["GRADIO_TEMP_DIR"] = str(served)  # Gradio has no other way to be told
@@ -72,6 +72,11 @@ def sweep(folder: Path, seconds: float) -> None:
                 status = path.lstat()
                 if time.time() - max(status.st_mtime, status.st_ctime) > seconds:
                     path.rmdir() if path.name in subfolders else path.unlink()
+
+
+def _remove(folder: Path) -> None:
+    for _ in range(5):  # another thread may write into it while it is being emptied
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _served() -> Path:

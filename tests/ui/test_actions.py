@@ -12,6 +12,7 @@ import breastcad
 from breastcad import disk
 from breastcad.calibration.decisions import SPECIFIC
 from breastcad.cases import readings
+from breastcad.cases.store import Store
 from breastcad.errors import MissingExtraError, ModelError, RefusedError
 from breastcad.reading import pointer
 from breastcad.reading.failure import explain
@@ -155,6 +156,16 @@ def test_an_instance_removes_only_the_folders_of_dead_ones(tmp_path, monkeypatch
             assert time.monotonic() < deadline
             time.sleep(0.05)
     assert list(tmp_path.iterdir()) == [living] and (living / "served/a.png").exists()
+
+
+def test_a_late_thread_does_not_bring_the_private_folder_back(tmp_path, monkeypatch):
+    monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path))
+    with scratch.expiring_folder(Settings.from_environment()) as private:
+        (store := Store(private)).remove_unlisted_images()
+    for late in (store.remove_unlisted_images, scratch.new_folder):
+        with pytest.raises(disk.DiskError):
+            late()
+    assert not any(tmp_path.iterdir())
 
 
 def test_gradio_keeps_no_copy_of_the_images_that_it_sent():

@@ -44,7 +44,7 @@ def enhance_mammogram(pixels: Pixels, size: int) -> Pixels:
     columns, rows = (int(np.clip(round(side / 1000), 4, 64)) for side in pixels.shape[::-1])
     equalised = cv2.createCLAHE(1.0, (columns, rows)).apply(pixels)
     curve = np.rint(255 * (np.arange(256) / 255) ** 2.5).astype(np.uint8)
-    return resize(cv2.LUT(equalised, curve) * (pixels > 5), size)
+    return resize(np.asarray(cv2.LUT(equalised, curve) * (pixels > 5), np.uint8), size)
 
 
 def cesm_augmentation() -> Transform:
