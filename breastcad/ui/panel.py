@@ -26,7 +26,10 @@ from breastcad.ui.open_list import OpenList
 from breastcad.ui.worklist import cells
 
 _ANSWER_FIRST = "Record your BI-RADS category to see the model's reading."
-_STRICTER = "The category is stricter than the flag: BI-RADS 4 starts above a risk of 2%."
+_STRICTER = (
+    "The category is stricter than the flag: "
+    f"BI-RADS 4 starts above a risk of {bands.LIMITS[0]:.0%}."
+)
 
 
 def panel_html(tab: OpenList) -> str:

@@ -19,8 +19,8 @@ _PREFIX, _SERVED, _UPLOADS = "breastcad-uploads-", "served", "uploads.json"
 def new_folder(list_id: str = "") -> Path:
     """One that is made for a list goes when the list does."""
     with disk.writing("The temporary folder"):
-        _served().mkdir(exist_ok=True)
-        return Path(tempfile.mkdtemp(prefix=f"{list_id}-", dir=_served()))
+        (served := _served()).mkdir(exist_ok=True)
+        return Path(tempfile.mkdtemp(prefix=f"{list_id}-", dir=served))
 
 
 def remove_with(list_id: str, uploads: Iterable[str]) -> None:
