@@ -29,11 +29,17 @@ class Adaptable(nn.Module):
         self.eval().requires_grad_(False)
 
     def forward(
-        self, images: torch.Tensor, resampling: torch.Tensor, factors: Sequence[torch.Tensor]
+        self,
+        images: torch.Tensor,
+        resampling: torch.Tensor,
+        lengths: torch.Tensor,
+        factors: Sequence[torch.Tensor],
     ) -> list[torch.Tensor]:
         """Every block's tokens, and last the images' embeddings.
 
         `resampling` turns a row of the pretrained positions into one of the images' length.
+        `lengths` are how many tokens each block is given. ONNX Runtime runs a whole graph whatever
+        is asked of it, so a block whose output is not wanted is given one.
         `factors` are each adapter's two matrices, block by block, in the order of LAYERS.
         """
         network, remaining = self.network, iter(factors)
@@ -42,7 +48,8 @@ class Adaptable(nn.Module):
         patches = (patches + resampling @ positions @ resampling.T).flatten(2).transpose(1, 2)
         first = (network.cls_token + network.pos_embed[:, :1]).expand(patches.shape[0], -1, -1)
         tokens, outputs = torch.cat([first, patches], 1), []
-        for block in network.blocks:
+        for number, block in enumerate(network.blocks):
+            tokens = tokens[:, : lengths[number]]
             heads = (3, block.attn.num_heads, block.attn.head_dim)
             projected = _adapted(block.attn.qkv, block.norm1(tokens), remaining)
             query, key, value = projected.unflatten(2, heads).permute(2, 0, 3, 1, 4).unbind(0)
@@ -61,8 +68,10 @@ class Adaptable(nn.Module):
         layers = [b.get_submodule(name) for b in self.network.blocks for name in adapters.LAYERS]
         shapes = [s for x in layers for s in ((x.in_features, 2), (2, x.out_features))]
         axes = {"images": {0: "images", 1: "size", 2: "size"}, "resampling": {0: "grid"}}
+        axes["lengths"] = {0: "blocks"}
         axes |= {f"factor {n}": {1 - n % 2: f"rank {n // 2}"} for n in range(len(shapes))}
-        example = (images, torch.zeros(4, embed.grid_size[0]), [torch.zeros(s) for s in shapes])
+        resampling, factors = torch.zeros(4, embed.grid_size[0]), [torch.zeros(s) for s in shapes]
+        example = (images, resampling, torch.full((len(self.network.blocks),), 17), factors)
         with io.BytesIO() as file, warnings.catch_warnings(action="ignore"):
             # The tracing exporter is ten times quicker than the newer one on this graph.
             options = {"input_names": list(axes), "dynamic_axes": axes, "dynamo": False}

@@ -34,7 +34,9 @@ class SharedMember:
         positions = torch.eye(PRETRAINED_SIZE // _PATCH)[None, None]
         shape = (spec.size // _PATCH, positions.shape[-1])
         resampling = F.interpolate(positions, shape, mode="bicubic", antialias=True)[0, 0]
-        self._inputs = [each.contiguous().numpy() for each in (resampling, *_factors(own))]
+        wanted = torch.arange(_DEPTH) <= max(spec.taps, default=_DEPTH)
+        lengths = 1 + wanted * len(resampling) ** 2
+        self._inputs = [x.contiguous().numpy() for x in (resampling, lengths, *_factors(own))]
 
     def batch(self, squares: Sequence[Pixels]) -> torch.Tensor:
         images = np.stack([resize(square, self.spec.size) for square in squares])

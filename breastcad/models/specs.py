@@ -10,7 +10,7 @@ from breastcad.models.hub import Checkpoint
 from breastcad.settings import Settings
 
 SHARED = "dinov2-s"  # the one that every shipped bundle uses
-_GRAPH = 1  # in the exported file's name; raise it when adaptable.py changes
+_GRAPH = 2  # in the exported file's name; raise it when adaptable.py changes
 HALF = (0.5, 0.5, 0.5)
 CHECKPOINTS = {
     "vit-b": Checkpoint(

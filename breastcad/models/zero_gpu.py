@@ -41,6 +41,8 @@ def with_gpu(on_cpu: Runner) -> Runner:
 @spaces.GPU(duration=10)
 def encode(inputs: Sequence[np.ndarray], wanted: Sequence[int]) -> list[np.ndarray]:
     (network,) = _networks
-    images, resampling, *factors = (torch.from_numpy(x).to(network.mean.device) for x in inputs)
-    outputs = network(images, resampling, factors)
+    images, resampling, lengths, *factors = (
+        torch.from_numpy(each).to(network.mean.device) for each in inputs
+    )
+    outputs = network(images, resampling, lengths, factors)
     return [outputs[number].cpu().numpy() for number in wanted]
