@@ -8,12 +8,14 @@ import numpy as np
 from breastcad.imaging.kinds import Modality
 from breastcad.imaging.scan import Box, Pixels
 from breastcad.preprocessing import field
-from breastcad.preprocessing.framing import Framing
+from breastcad.preprocessing.framing import Framing, resize
+from breastcad.preprocessing.overlays import without_overlays
 
 SIDE = {Modality.ULTRASOUND: 280, Modality.CESM: 336}
 
 # The same crop as "ultrasound-field-1", in a square that is large enough to cut close-ups from.
 DETAILED_FIELD, DETAILED_SIDE = "ultrasound-field-2", 448
+CLEANED_FIELD = "ultrasound-field-3"  # the same again, with calipers and lettering painted out
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +36,15 @@ def prepare(pixels: Pixels, modality: Modality, region: Box | None = None) -> Pr
 
 def square_for(preprocessing: str, pixels: Pixels, prepared: Prepared) -> Pixels:
     """The square that a bundle's card asks for."""
-    if preprocessing == DETAILED_FIELD:
-        return level_gain(prepared.framing.to_square(pixels, DETAILED_SIDE))
-    return prepared.square
+    if preprocessing not in (DETAILED_FIELD, CLEANED_FIELD):
+        return prepared.square
+    return level_gain(resize(field_for(preprocessing, pixels, prepared), DETAILED_SIDE))
+
+
+def field_for(preprocessing: str, pixels: Pixels, prepared: Prepared) -> Pixels:
+    """An ultrasound picture's field, at its own size."""
+    cropped = pixels[prepared.framing.box.slices]
+    return without_overlays(cropped) if preprocessing == CLEANED_FIELD else cropped
 
 
 def level_gain(square: Pixels) -> Pixels:

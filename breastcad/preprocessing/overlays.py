@@ -1,0 +1,48 @@
+"""Paint out the calipers and lettering that a scanner draws over an ultrasound picture.
+
+The beam smears every echo sideways, so a thin stroke that brightens steeply from one pixel to the
+next is taken for ink. A calcification is seldom that steep, but a nearly white one on black can be.
+Strokes that resizing has blurred, or that lie in coarse speckle, are left alone; training draws
+such overlays in, so that the models learn to bear them.
+"""
+
+import cv2
+import numpy as np
+
+from breastcad.imaging.scan import Pixels
+
+_DIMMEST_INK = 130
+_STEP = 36  # grey levels, from one pixel to the next
+_STEP_PER_ROUGHNESS = 5  # and so many times the usual step nearby, on top of that
+_SAME_INK = 0.82  # of the level of a stroke that is certain
+
+
+def without_overlays(pixels: Pixels) -> Pixels:
+    ink = _ink(pixels)
+    if not ink.any():
+        return pixels
+    with_fringe = cv2.dilate(ink, _block(3, 3))
+    return np.asarray(cv2.inpaint(pixels, with_fringe, 2, cv2.INPAINT_NS), np.uint8)
+
+
+def _ink(pixels: Pixels) -> Pixels:
+    """1 on the certain strokes, and on what joins them in the same ink, such as a cross's bar."""
+    width = 2 * min(max(round(min(pixels.shape) / 200), 2), 6) + 1  # more than any stroke's
+    near = 4 * width + 1
+    narrow = cv2.morphologyEx(pixels, cv2.MORPH_TOPHAT, _block(1, width))
+    steps = cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, _block(1, 2))
+    enough = _STEP + _STEP_PER_ROUGHNESS * cv2.medianBlur(steps, near).astype(np.int16)
+    sharp = np.minimum(narrow, cv2.dilate(steps, _block(1, 3))) > enough
+    certain = sharp & (pixels >= _DIMMEST_INK)
+
+    level = cv2.dilate(pixels * certain, _block(near, near))
+    thin = cv2.morphologyEx(pixels, cv2.MORPH_TOPHAT, _block(width, width)) >= _STEP // 3
+    likely = certain | (thin & (level > 0) & (pixels >= _SAME_INK * level))
+    count, strokes = cv2.connectedComponents(likely.astype(np.uint8))
+    joined = np.zeros(count, np.uint8)
+    joined[strokes[certain]] = 1
+    return joined[strokes]
+
+
+def _block(rows: int, columns: int) -> Pixels:
+    return np.ones((rows, columns), np.uint8)
