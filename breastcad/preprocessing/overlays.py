@@ -38,10 +38,8 @@ def _ink(pixels: Pixels) -> Pixels:
     level = cv2.dilate(pixels * certain, _block(near, near))
     thin = cv2.morphologyEx(pixels, cv2.MORPH_TOPHAT, _block(width, width)) >= _STEP // 3
     likely = certain | (thin & (level > 0) & (pixels >= _SAME_INK * level))
-    count, strokes = cv2.connectedComponents(likely.astype(np.uint8))
-    joined = np.zeros(count, np.uint8)
-    joined[strokes[certain]] = 1
-    return joined[strokes]
+    _, strokes = cv2.connectedComponents(likely.astype(np.uint8))
+    return np.isin(strokes, strokes[certain], kind="table").astype(np.uint8)
 
 
 def _block(rows: int, columns: int) -> Pixels:
