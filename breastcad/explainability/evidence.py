@@ -1,7 +1,7 @@
 """Where the evidence for and against malignancy lies.
 
-The judge is a linear head on pooled tokens, so its logit is exactly a sum over the tokens. Each
-token's share is measured from the average training lesion: positive is more like a cancer.
+The judge's logit moves from the average training lesion's by a slope times the pooled tokens, so
+that move is a sum over the tokens. A token's share is positive if it is more like a cancer's.
 """
 
 from collections.abc import Sequence
@@ -17,7 +17,6 @@ from breastcad.models.pooling import POOLS, pool_masks
 from breastcad.models.scoring import Examined
 
 SIDE = 168  # of the map, which covers the model's square
-_JUDGE = "linear_malignant"
 _REMOVED = 0.25  # of the lesion's tokens, in the deletion check
 
 
@@ -36,11 +35,11 @@ def token_shares(heads: Sequence[Heads], examined: Examined) -> list[torch.Tenso
 
     The pool of the whole image is left out, as it says nothing about any one place.
     """
-    grids = []
+    grids, slopes = [], [(each, each.slope(examined.vector)) for each in heads]
     for member, sight in enumerate(examined.sights):
         side = len(sight.tokens)
         pools = POOLS if sight.window else POOLS - 1
-        votes = torch.stack([_votes(each, member, sight.tokens) for each in heads]).mean(0)
+        votes = torch.stack([_votes(*each, member, sight.tokens) for each in slopes]).mean(0)
         grids.append((pool_masks(sight.weights, side) * votes)[:pools].sum(0).view(side, side))
     return grids
 
@@ -66,10 +65,9 @@ def deletion_check(heads: Sequence[Heads], examined: Examined) -> dict[str, floa
     return {k: before - _logit(heads, _without(heads, examined, v)) for k, v in removed.items()}
 
 
-def _votes(heads: Heads, member: int, tokens: torch.Tensor) -> torch.Tensor:
+def _votes(heads: Heads, slopes: torch.Tensor, member: int, tokens: torch.Tensor) -> torch.Tensor:
     """What each token would add if it were a whole pool, as (POOLS, tokens)."""
-    row = heads.linear.weight[heads.architecture.outputs.index(_JUDGE)]
-    slope = _of_member(heads, member, row.detach() / heads.standardise.scale)
+    slope = _of_member(heads, member, slopes)
     average = _of_member(heads, member, heads.standardise.mean)
     return slope @ tokens.flatten(0, 1).T - (slope * average).sum(1, keepdim=True)
 
@@ -90,7 +88,5 @@ def _without(heads: Sequence[Heads], examined: Examined, places: list[torch.Tens
 
 @torch.no_grad()
 def _logit(heads: Sequence[Heads], examined: Examined) -> float:
-    column = heads[0].architecture.outputs.index(_JUDGE)
-    return float(
-        np.mean([each.linear(each.standardise(examined.vector))[column] for each in heads])
-    )
+    logits = torch.cat([each.judge(each.standardise(examined.vector[None])) for each in heads])
+    return float(logits[:, heads[0].architecture.main_judge].mean())

@@ -7,6 +7,7 @@ from torch import nn
 
 from breastcad.calibration.dropout import Dropout
 from breastcad.models.fusion import Fusion
+from breastcad.models.likeness import Likeness
 from breastcad.models.localiser import Localiser
 from breastcad.models.pooling import POOLS, SHAPE_FEATURES
 
@@ -17,6 +18,7 @@ MARKS = "marks"  # nothing: it only marks
 LESION = "lesion"  # format 1: the most conspicuous candidate, and only for malignancy
 BREAST = "breast"  # format 1: a breast, with the fusion transformer as a score of its own
 
+LIKENESS = "likeness_malignant"  # a linear row like the others, to which `Likeness` adds
 _OUTPUTS = {
     # From both members' features, from the whole image's alone, and from the close-up's alone.
     FINDINGS: tuple(
@@ -38,6 +40,7 @@ class Architecture:
     width: int = 64
     descriptors: dict[str, list[str]] = field(default_factory=dict)
     close_up: bool = False  # the last member reads a close-up of the finding, not the whole image
+    landmarks: int = 0  # of the likeness judge; with none, there is no such judge
 
     @property
     def pooled(self) -> list[int]:
@@ -50,7 +53,12 @@ class Architecture:
     @property
     def outputs(self) -> tuple[str, ...]:
         """The names of the linear head's rows."""
-        return _OUTPUTS[self.judges]
+        return _OUTPUTS[self.judges] + (LIKENESS,) * bool(self.landmarks)
+
+    @property
+    def main_judge(self) -> int:
+        """Which of the outputs is the best single score of malignancy."""
+        return self.outputs.index(LIKENESS if self.landmarks else "linear_malignant")
 
 
 class Standardise(nn.Module):
@@ -83,3 +91,19 @@ class Heads(nn.Module):
         )
         if not lesion:
             self.fusion = Fusion(architecture.pooled, architecture.width)
+        if architecture.landmarks:
+            self.likeness = Likeness(features, architecture.landmarks)
+
+    def judge(self, standard: torch.Tensor) -> torch.Tensor:
+        """From standardised (rows, features) to the architecture's outputs."""
+        logits = self.linear(standard)
+        if self.architecture.landmarks:
+            logits[:, self.architecture.main_judge] += self.likeness(standard)
+        return logits
+
+    def slope(self, vector: torch.Tensor) -> torch.Tensor:
+        """What each feature's distance from the average lesion's adds to the main judge's logit."""
+        slope = self.linear.weight[self.architecture.main_judge].detach()
+        if self.architecture.landmarks:
+            slope = slope + self.likeness.slope(self.standardise(vector))
+        return slope / self.standardise.scale

@@ -182,7 +182,7 @@ def _opinion(heads: Sequence[Heads], examined: Examined) -> torch.Tensor:
 
 
 def _linear(heads: Heads, standard: torch.Tensor) -> torch.Tensor:
-    return heads.linear(heads.dropout(standard.expand(PASSES, -1)))
+    return heads.judge(heads.dropout(standard.expand(PASSES, -1)))
 
 
 def _mean(tensors: list[torch.Tensor]) -> torch.Tensor:
