@@ -52,7 +52,9 @@ class Training:
             size, workers = max(2, settings["batch"] // processes), settings.get("workers", 0)
             return DataLoader(data, size, sampler=sampler, drop_last=True, num_workers=workers)
 
-        title, path = f"{self.title}: {step}", self.checkpoint(step, step).with_suffix(".pt")
+        reads = ("close_up",) if step == "tuning" else ()
+        path = self.checkpoint(step, step, *reads).with_suffix(".pt")
+        title = f"{self.title}: {step}"
         loop.fit(loop.Job(title, self.run["seed"], settings, path, loader, loss), network)
         network.cpu()
 
