@@ -69,7 +69,7 @@ def _attention(reading: Reading) -> str:
 
     rows = "".join(f"<tr><th>{name}</th>{cells(i)}</tr>" for i, name in enumerate(names))
     return (
-        '<p class="small">Attention in the fusion, which makes a small correction to the score. '
+        '<p class="small">Attention in the fusion, which corrects the score of the averaged views. '
         "Each row shows what that part draws on; CLS is the summary of the breast.</p>"
         '<table class="attention"><tr><th></th>'
         f"{''.join(f'<th>{name}</th>' for name in names)}</tr>{rows}</table>"
