@@ -128,6 +128,7 @@ class _Model(_Bundle):
 class _Ultrasound(_Model):
     judges: Literal["findings"]
     tested_folds: Folds
+    landmarks: NonNegativeInt = 0
     steadiness: NonNegativeFloat
     normal_share: Annotated[float, Field(ge=0, lt=1)]
     descriptors: list[str]

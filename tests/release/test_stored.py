@@ -1,4 +1,4 @@
-"""What users stored with release 998b750 still opens, and gives that release's numbers."""
+"""What users stored with an earlier release still opens, and gives that release's numbers."""
 
 import csv
 import json
@@ -9,6 +9,9 @@ import pytest
 
 from breastcad.batch import runner
 from breastcad.cli import main
+from breastcad.settings import Settings
+from breastcad.training.recipe import Run, read_recipe
+from breastcad.training.shipped.start import continuing
 from tests.release.record import FIXTURES, numbers, readings
 
 
@@ -24,6 +27,16 @@ def assert_same_numbers(reading, expected):
 @pytest.mark.parametrize("name", readings())
 def test_the_released_bundles_give_the_released_numbers(name, released, pinned):
     assert_same_numbers(readings()[name](), pinned["released"][name])
+
+
+def test_the_first_format_2_bundles_give_their_numbers_and_can_be_continued(
+    first_format_2, tmp_path
+):
+    for name, expected in first_format_2.items():
+        assert_same_numbers(readings()[name](), expected)
+    recipe, settings = read_recipe("ultrasound-site"), Settings.from_environment()
+    run = continuing(Run("ultrasound-site", recipe, tmp_path, tmp_path, False, settings))
+    assert run["preprocessing"] == "ultrasound-field-2" and run["close_up"]["taps"] == [3, 7, 11]
 
 
 def test_a_format_1_bundle_of_another_shape(tiny, pinned):

@@ -26,6 +26,7 @@ from breastcad.training.shipped.steps import Training
 
 
 def train(run: Run) -> None:
+    run = start.continuing(run)
     policy = start.policy_of(run)
     kind = Kind(run["kind"])
     samples = load_site(run.data, kind, run.environment) if policy.start else _published(run)

@@ -27,12 +27,12 @@ CANCERS_FOR_98 = 250  # fewer, and the threshold would rest on under five missed
 FEWEST_NORMALS = 30  # with fewer, a continued model keeps its starting point's idea of normal
 _FINDING_SCORES = (
     ("presence", "linear_abnormal", "scene_abnormal", "close_up_abnormal"),
-    ("vote", "linear_malignant", "scene_malignant", "close_up_malignant"),
+    ("vote", "linear_malignant", "scene_malignant", "close_up_malignant", "likeness_malignant"),
 )
 # A breast's scores are too alike for a few hundred breasts to weigh, so they are mixed by rule.
 # The fusion's are the linear head's, corrected, so the linear head's are not used again.
 _BREAST_BLENDS = (
-    {"presence": 1.0, "fusion_abnormal": 0.25},
+    {"presence": 1.0, "fusion_abnormal": 0.5},
     {"presence": 1.0, "vote": 1.0, "fusion_malignant": 1.0},
 )
 
@@ -75,7 +75,7 @@ def fit_decisions(cases: pd.DataFrame, candidates: pd.DataFrame, policy: Policy)
         fits = [partial(fit_blend, blend) for blend in _BREAST_BLENDS]
     else:
         rows = candidates.dropna(subset="real").merge(cases[["name", "label", "weight"]])
-        fits = [partial(fit_rising, names) for names in _FINDING_SCORES]
+        fits = [partial(fit_rising, list(rows.filter(names))) for names in _FINDING_SCORES]
     lesions = rows[rows.real > 0].drop_duplicates("name")  # an image's label is of its main lesion
     keeps_normal = start if normal.sum() < FEWEST_NORMALS else None
     earlier = (start.abnormal, start.malignant_if_abnormal) if start else (None, None)

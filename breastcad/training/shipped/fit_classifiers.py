@@ -11,7 +11,7 @@ from torch import nn
 
 from breastcad.models.heads import Heads
 
-_RESTRAINT = 0.1  # on the size of the fusion's correction
+_RESTRAINT = 0.01  # on the size of the fusion's correction
 
 
 def fit_standardiser(heads: Heads, vectors: torch.Tensor) -> None:

@@ -12,7 +12,7 @@ from breastcad.explainability.regions import find_regions
 from breastcad.imaging.scan import View
 from breastcad.models import scoring
 from breastcad.models.ensemble import Ensemble
-from breastcad.models.heads import Architecture
+from breastcad.models.heads import LIKENESS, Architecture
 from breastcad.training.datasets.cesm import Breast, breasts_of
 from breastcad.training.features import MEASURED, PLAIN, Item, suspicion
 from breastcad.training.shipped.fit_classifiers import (
@@ -23,11 +23,13 @@ from breastcad.training.shipped.fit_classifiers import (
     rows_of,
     set_linear,
 )
+from breastcad.training.shipped.fit_likeness import choose_landmarks, fit_likeness
 from breastcad.training.shipped.lessons import Lesson, fair_shares
 from breastcad.training.shipped.steps import Training
 
 Row = TypeVar("Row")
 _INNER_FOLDS = 4
+_LINEAR_SHARE = 0.5  # of a breast's logit; at full strength, it leaves the fusion nothing to learn
 
 
 def lesson_vectors(ensemble: Ensemble, lessons: Sequence[Lesson], title: str) -> torch.Tensor:
@@ -57,7 +59,8 @@ def fit_finding_judge(
         if version == MEASURED and (sample, PLAIN) in row_of
     ]
     with_calipers, without = torch.tensor(pairs, dtype=torch.long).view(-1, 2).T
-    calipers = run["steadiness"] ** 0.5 * (standard[with_calipers] - standard[without])
+    twins = standard[with_calipers], standard[without]
+    calipers = run["steadiness"] ** 0.5 * (twins[0] - twins[1])
     truths = {
         "abnormal": (torch.ones_like(real), real.float()),
         "malignant": (real, torch.tensor([lesson.item.suspicion for lesson in lessons])),
@@ -66,6 +69,13 @@ def fit_finding_judge(
     for weights, output in zip(rows, heads.architecture.outputs, strict=True):
         features, _, question = output.rpartition("_")
         (known, truth), read = truths[question], _columns(heads.architecture, features, weights)
+        if output == LIKENESS:
+            if not training.continues:
+                choose_landmarks(heads.likeness, standard[known], run["seed"])
+            lesions = standard[known], truth[known], shares[known]
+            penalties = run["ridge"], run["steadiness"]
+            weights[:] = fit_likeness(heads.likeness, weights, *lesions, twins, *penalties)
+            continue
         weights[read] = fit_ridge(
             standard[known][:, read[:-1]],
             truth[known],
@@ -106,8 +116,9 @@ def fit_breast_judge(training: Training, ensemble: Ensemble, items: Sequence[Ite
 
     def linear(rows: np.ndarray) -> torch.Tensor:
         means = pairs[rows].mean(1)
-        fits = zip(truth[rows].T, start, strict=True)
-        return torch.stack([fit_ridge(means, column, run["ridge"], row) for column, row in fits])
+        fits = zip(truth[rows].T, start / _LINEAR_SHARE, strict=True)
+        fitted = [fit_ridge(means, column, run["ridge"], row) for column, row in fits]
+        return _LINEAR_SHARE * torch.stack(fitted)
 
     unseen, groups = torch.zeros(len(pairs), 2, 2), [breast.group for breast, _ in copies]
     for rest, held in GroupKFold(min(_INNER_FOLDS, len(set(groups)))).split(groups, None, groups):

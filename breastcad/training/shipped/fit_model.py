@@ -21,7 +21,10 @@ from breastcad.training.shipped.tune_close_up import tune_close_up
 
 Tensors = dict[str, torch.Tensor]
 _HEADS = "0."  # a bundle stores a list of heads
-_JUDGE_SETTINGS = ("close_up", "tuning", "ridge", "steadiness", "descriptor_ridge", "fusion_epochs")
+_JUDGE_SETTINGS = (
+    *("close_up", "tuning", "ridge", "steadiness", "landmarks"),
+    *("descriptor_ridge", "fusion_epochs"),
+)
 
 
 def close_up_spec(run: Run) -> BackboneSpec | None:
@@ -35,7 +38,8 @@ def architecture_of(run: Run, items: Sequence[Item], terms: dict[str, list[str]]
     members = [*folds.backbones(run), *([spec] if spec else [])]
     frozen = [load_member(member, {}, run.environment) for member in members]
     channels = [member.batch([items[0].square]).shape[-1] for member in frozen]
-    return Architecture(run["judges"], channels, run["width"], terms, close_up=bool(spec))
+    landmarks = run.settings.get("landmarks", 0)
+    return Architecture(run["judges"], channels, run["width"], terms, bool(spec), landmarks)
 
 
 def fit_tensors(training: Training, architecture: Architecture) -> Tensors:

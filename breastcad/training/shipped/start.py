@@ -1,5 +1,6 @@
 """The bundle that a run continues from, if it has one, and the run's policy for calling cases."""
 
+from dataclasses import replace
 from typing import Any
 
 from breastcad.calibration.decisions import Decisions
@@ -18,17 +19,29 @@ def starting_card(run: Run) -> dict[str, Any]:
     card = opened.card
     if opened.folder.resolve() == run.out.resolve():
         raise BreastCADError(f"--out is {opened.title}, which the run starts from; choose another.")
-
-    def members(source: dict[str, Any]) -> list[BackboneSpec]:
-        entries = [*source["backbones"], source.get("close_up")]
-        return [BackboneSpec.from_dict(entry) for entry in entries if entry]
-
-    if members(card) != members(run.settings) or card["preprocessing"] != run["preprocessing"]:
+    if card["format"] == 1:
         raise BreastCADError(
-            f"{opened.title} has other backbones or preprocessing than {run.name}, and can't be "
-            "continued. To start from the shipped bundle, unset BREASTCAD_WEIGHTS."
+            f"{opened.title} is in format 1, and can't be continued. To start from the shipped "
+            "bundle, unset BREASTCAD_WEIGHTS."
         )
     return card
+
+
+def continuing(run: Run) -> Run:
+    """The run with its starting bundle's encoders and preprocessing, which the heads depend on."""
+    if not (card := starting_card(run)):
+        return run
+
+    def as_in_a_recipe(member: dict[str, Any]) -> dict[str, Any]:
+        spec = BackboneSpec.from_dict(member)
+        return {"name": spec.name, "size": spec.size, "taps": list(spec.taps)}
+
+    inherited = {
+        "preprocessing": card["preprocessing"],
+        "backbones": [as_in_a_recipe(member) for member in card["backbones"]],
+        "close_up": as_in_a_recipe(card["close_up"]) if card.get("close_up") else False,
+    }
+    return replace(run, settings=run.settings | inherited)
 
 
 def policy_of(run: Run) -> Policy:
