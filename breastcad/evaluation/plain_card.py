@@ -18,6 +18,7 @@ _SHARES = {
 _TOP_MARK = "Top mark inside a malignant lesion, per image"
 _AMONG_FINDINGS = "malignant, among abnormal breasts"
 _CALIPERS = "Mean size of the change"
+_MISSED_CALIPERS = "Mean size of the change, when they are not painted out"
 
 
 def plain_summary(card: dict[str, Any]) -> str:
@@ -44,14 +45,21 @@ def plain_summary(card: dict[str, Any]) -> str:
     own += [words.format(percentage(rows[name])) for name, words in _SHARES.items() if name in rows]
     failures = "\n".join(f"- {failure}" for failure in card["known_failures"][:_FAILURES])
     if row := rows.get(_CALIPERS):
-        failures += (
-            f"\n- Calipers move its probability by {100 * row['value']:.0f} points on average, "
-            "and can draw a mark. Use an image without them where you can."
-        )
+        failures += f"\n- {_about_calipers(row, rows.get(_MISSED_CALIPERS))}"
     return (
         f"{card['intended_use']}\n\n**At a hospital that it hasn't seen.** {elsewhere}\n\n"
         f"**On new patients of its own hospitals.** {' '.join(own)}\n\n"
         f"**Where it fails.**\n\n{failures}"
+    )
+
+
+def _about_calipers(drawn: Estimate, missed: Estimate | None) -> str:
+    """`missed` is there only for a bundle that paints calipers out."""
+    painted = "It paints out sharp calipers. Those that it misses" if missed else "Calipers"
+    points = 100 * (missed or drawn)["value"]
+    return (
+        f"{painted} move its probability by {points:.0f} points on average, "
+        "and can draw a mark. Use an image without them where you can."
     )
 
 

@@ -15,14 +15,15 @@ from breastcad.imaging.kinds import Kind
 from breastcad.imaging.scan import Box, Pixels
 from breastcad.models.members import Member
 from breastcad.preprocessing.framing import Framing, resize
-from breastcad.preprocessing.prepare import Prepared, level_gain, prepare, square_for
+from breastcad.preprocessing.prepare import Prepared, field_for, level_gain, prepare, square_for
 from breastcad.training import augment, burn_in
 from breastcad.training.datasets.sample import Sample
 from breastcad.training.jobs import side_by_side
 
 PLAIN, ALTERED, LESION_FREE = "plain", "altered", "lesion-free"
-MEASURED = "measured"  # the plain picture with calipers of a random style, to train on
-CALIPERS = "calipers"  # the plain picture with the commonest style, to test on
+MEASURED = "measured"  # to train on: calipers of a random style, as if preprocessing missed them
+CALIPERS = "calipers"  # to test on: the commonest style, drawn before preprocessing
+MISSED_CALIPERS = "missed calipers"  # to test on: the same, drawn after it
 _MASK_SIDE = 224
 _BATCH = 32
 _CATEGORY_RISK = {"1": 0, "2": 0, "3": 0.1, "4": 0.55, "4a": 0.3, "4b": 0.55, "4c": 0.8, "5": 1}
@@ -115,43 +116,50 @@ def _versions(
     pixels, modality = sample.pixels(), sample.kind.modality
     prepared, truth = prepare(pixels, modality, sample.region), sample.mask(pixels.shape)
     mask = np.zeros_like(pixels) if truth is None else truth
-    side, made = len(square_for(preprocessing, pixels, prepared)), []
+    plain, made = square_for(preprocessing, pixels, prepared), []
+    ultrasound = sample.kind is Kind.ULTRASOUND
     for number, version in enumerate(versions):
         rng = augment.generator(sample.name, version, versions[:number].count(version))
-        if version in (ALTERED, LESION_FREE):
-            if (copy := _altered(sample, pixels, mask, prepared, version, rng)) is None:
-                continue
-            framing = Framing(Box(0, 0, copy[0].shape[1], copy[0].shape[0]))
-            square, outline = resize(copy[0], side), resize(copy[1], _MASK_SIDE)
-            square = level_gain(square) if sample.kind is Kind.ULTRASOUND else square
-        else:
-            drawn, found = pixels, prepared
-            if version != PLAIN:
-                style = burn_in.draw_calipers(rng) if version == MEASURED else burn_in.Calipers()
-                drawn = burn_in.burn(pixels, mask, burn_in.BurnIn(style))
-                found = prepare(drawn, modality, sample.region)
+        square, framing = plain, prepared.framing
+        if version == CALIPERS:
+            drawn = burn_in.burn(pixels, mask, burn_in.BurnIn(burn_in.Calipers()))
+            found = prepare(drawn, modality, sample.region)
             square, framing = square_for(preprocessing, drawn, found), found.framing
-            outline = framing.to_square(mask, _MASK_SIDE)
+        outline = framing.to_square(mask, _MASK_SIDE)
+        if version not in (PLAIN, CALIPERS):
+            if ultrasound:
+                cropped = field_for(preprocessing, pixels, prepared)
+                copy = _altered_field(cropped, mask[framing.box.slices], version, rng)
+            else:
+                copy = _altered_mammogram(prepared, mask, rng)
+            if copy is None:
+                continue
+            if version in (ALTERED, LESION_FREE):
+                framing = Framing(Box(0, 0, copy[0].shape[1], copy[0].shape[0]))
+            square, outline = resize(copy[0], len(plain)), resize(copy[1], _MASK_SIDE)
+            square = level_gain(square) if ultrasound else square
         made.append((version, (square, None if truth is None else outline, framing, pixels.shape)))
     return made
 
 
-def _altered(
-    sample: Sample,
-    pixels: Pixels,
-    mask: Pixels,
-    prepared: Prepared,
-    version: str,
-    rng: np.random.Generator,
+def _altered_mammogram(
+    prepared: Prepared, mask: Pixels, rng: np.random.Generator
+) -> tuple[Pixels, Pixels]:
+    square, how = prepared.square, augment.draw_alteration(rng, ultrasound=False)
+    outline = prepared.framing.to_square(mask, len(square))
+    return augment.alter(square, outline, how, ultrasound=False)
+
+
+def _altered_field(
+    pixels: Pixels, mask: Pixels, version: str, rng: np.random.Generator
 ) -> tuple[Pixels, Pixels] | None:
-    framing, ultrasound = prepared.framing, sample.kind is Kind.ULTRASOUND
-    how = augment.draw_alteration(rng, ultrasound)
-    if not ultrasound:
-        square = prepared.square
-        return augment.alter(square, framing.to_square(mask, len(square)), how, ultrasound)
-    pixels, mask = pixels[framing.box.slices], mask[framing.box.slices]
+    """What is burnt in here stays in: it stands for the overlays that preprocessing misses."""
+    if version in (MEASURED, MISSED_CALIPERS):
+        style = burn_in.draw_calipers(rng) if version == MEASURED else burn_in.Calipers()
+        return burn_in.burn(pixels, mask, burn_in.BurnIn(style)), mask
+    how = augment.draw_alteration(rng, ultrasound=True)
     if version == ALTERED:
-        pixels, mask = augment.alter(pixels, mask, how, ultrasound)
+        pixels, mask = augment.alter(pixels, mask, how, ultrasound=True)
     elif box := augment.lesion_free_crop(mask):
         pixels, mask = pixels[box.slices], mask[box.slices]
     else:

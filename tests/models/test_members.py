@@ -21,7 +21,7 @@ from breastcad.training.recipe import Run, read_recipe
 from breastcad.training.shipped.tuning import TunedEncoder
 
 CPU, SQUARE = torch.device("cpu"), ultrasound_phantom()
-CLOSE_UP = BackboneSpec(SHARED, 126, (3, 7, 11))
+CLOSE_UP = BackboneSpec(SHARED, 126, (3, 5, 7))
 
 
 @pytest.fixture(scope="module")

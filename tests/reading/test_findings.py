@@ -121,12 +121,15 @@ def test_the_signed_map_adds_up_to_the_judges_logit_and_tells_lesions_apart(two)
     )
     regions = candidates(picture.located.logits.numpy())[:2]
     one, other = ensemble.examine_lesions(picture.located, regions, picture.framing)
-    heads, row = ensemble.heads[0], ensemble.architecture.outputs.index("linear_malignant")
-    shape = slice(-len(one.shape), None)  # the pool of the whole image is the same for both
-    terms = heads.linear.weight[row] * (one.vector - other.vector) / heads.standardise.scale
-    totals = [sum(grid.sum() for grid in token_shares([heads], place)) for place in (one, other)]
-    expected = float(terms.sum() - terms[shape].sum())
-    assert float(totals[0] - totals[1]) == pytest.approx(expected, abs=0.01)
+    heads, ends = ensemble.heads[0], np.cumsum(ensemble.architecture.channels[:1] * 3)
+    for place in (one, other):
+        terms = heads.slope(place.vector) * (place.vector - heads.standardise.mean)
+        logits = heads.judge(heads.standardise(torch.stack([place.vector, heads.standardise.mean])))
+        moved = (logits[0] - logits[1])[ensemble.architecture.main_judge]
+        # The map leaves out the pool of the whole image, and the outline's shape.
+        left_out = terms[ends[1] : ends[2]].sum() + terms[-len(place.shape) :].sum()
+        total = sum(grid.sum() for grid in token_shares([heads], place))
+        assert float(total + left_out) == pytest.approx(float(moved), abs=0.01)
     irregular, oval = (evidence_of(two, number)["two.png"] for number in (1, 2))
     assert oval.min() < 0 < irregular.max() and abs(oval).max() == 1
     assert oval.sum() < irregular.sum()

@@ -186,9 +186,7 @@ def test_the_download_trains_a_low_energy_bundle_that_the_app_uses(download, pha
 
 
 @pytest.mark.parametrize("recipe", ["ultrasound", "guard"])
-def test_a_quick_run_writes_a_bundle_that_is_refused(recipe, data, weights, monkeypatch):
-    # The shared encoder runs all its blocks, however early the taps.
-    monkeypatch.setattr("breastcad.models.shared.can_share", lambda _: recipe == "guard")
+def test_a_quick_run_writes_a_bundle_that_is_refused(recipe, data, weights):
     small = settings('backbones=[{name="dinov2-s", size=112, taps=[1]}]', TINY_CLOSE_UP)
     small += settings("localiser={blocks=1, draws=48}", "groups_each=4")
     small *= recipe == "ultrasound"

@@ -15,7 +15,7 @@ from breastcad.models.neighbours import index_tensors
 from breastcad.training.datasets.sample import LABELS, DataError, Sample
 from breastcad.training.datasets.site import load_site
 from breastcad.training.datasets.ultrasound import BREAST, load_ultrasound
-from breastcad.training.features import CALIPERS, PLAIN, Item, encoded
+from breastcad.training.features import CALIPERS, MISSED_CALIPERS, PLAIN, Item, encoded
 from breastcad.training.jobs import side_by_side
 from breastcad.training.recipe import Run
 from breastcad.training.shipped import decide, folds, publish, start, ultrasound_figures
@@ -24,10 +24,13 @@ from breastcad.training.shipped.steps import Training
 from breastcad.training.shipped.ultrasound_rows import candidate_rows, image_row
 
 Tested = tuple[pd.DataFrame, dict[str, torch.Tensor]]  # candidates, and each image's key
-UNSEEN = "unseen"  # a trial, beside PLAIN and CALIPERS: by a model that saw none of the image's set
+UNSEEN = "unseen"  # a trial, beside the versions: by a model that saw none of the image's set
+# The probability again without those scores. Each leaves out more than the one before.
+_ABLATIONS = {"without_likeness": "likeness", "without_close_up": "likeness|linear|close_up"}
 
 
 def train(run: Run) -> None:
+    run = start.continuing(run)
     policy, earlier = start.policy_of(run), start.starting_card(run)
     if earlier:
         samples = load_site(run.data, Kind.ULTRASOUND, run.environment)
@@ -81,14 +84,15 @@ def _with_calls(
     images, table = table, table[table.name.isin(of[PLAIN].name)]
     parts = decide.cross_fit(table, of[PLAIN], policy)
     called, candidates = decide.apply(parts, of[PLAIN])
-    if CALIPERS in of:
-        drawn = [(rows[rows.name.isin(of[CALIPERS].name)], fit) for rows, fit in parts]
-        drawn = [(rows, fit) for rows, fit in drawn if len(rows)]
-        called["with_calipers"] = decide.apply(drawn, of[CALIPERS])[0].malignant
-    blind = of[PLAIN].copy()
-    blind[list(blind.filter(regex="^(linear|close_up)_"))] = 0.0
-    alone = decide.apply(decide.cross_fit(table, blind, policy), blind)[0]
-    called["without_close_up"] = alone.malignant
+    for trial, column in ((CALIPERS, "with_calipers"), (MISSED_CALIPERS, "with_missed_calipers")):
+        if trial in of:
+            drawn = [(rows[rows.name.isin(of[trial].name)], fit) for rows, fit in parts]
+            drawn = [(rows, fit) for rows, fit in drawn if len(rows)]
+            called[column] = decide.apply(drawn, of[trial])[0].malignant
+    for column, scores in _ABLATIONS.items():
+        blind = of[PLAIN].copy()
+        blind[list(blind.filter(regex=f"^({scores})_"))] = 0.0
+        called[column] = decide.apply(decide.cross_fit(table, blind, policy), blind)[0].malignant
     if UNSEEN in of:
         whole_sets = [
             (rows, decide.fit_decisions(table[table.source != source], of[PLAIN], policy))
@@ -116,7 +120,7 @@ class Study:
         items = folds.training_items(run, samples)
         # BrEaST alone is free of calipers, so it shows what adding them does.
         clean = [s for s in samples if s.source == BREAST and s.label != "normal"]
-        drawn = folds.items_of(run, {sample: [CALIPERS] for sample in clean})
+        drawn = folds.items_of(run, {sample: [CALIPERS, MISSED_CALIPERS] for sample in clean})
         terms = {
             name: sorted({s.facts[name] for s in clean}) for name in run["descriptors"] if clean
         }
@@ -152,7 +156,7 @@ class Study:
         keys: dict[str, torch.Tensor] = {}
         tested = encoded(tested, ensemble.backbones, self.run.environment.cache, title)
         for item in tqdm(tested, title, mininterval=2):
-            name = trial if item.version == PLAIN else CALIPERS
+            name = trial if item.version == PLAIN else item.version
             found, key = candidate_rows(ensemble, item, checked=name == PLAIN)
             rows += [{"trial": name} | row for row in found]
             keys.setdefault(item.sample.name, key)

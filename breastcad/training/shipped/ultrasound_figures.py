@@ -108,8 +108,12 @@ def _called(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _ensemble_gain(rows: pd.DataFrame, suffix: str) -> Section:
-    gain = figures.gain(rows, "malignant", "without_close_up")
-    return {f"Gain from the close-up member (paired){suffix}": gain}
+    close_up = figures.gain(rows, "without_likeness", "without_close_up")
+    likeness = figures.gain(rows, "malignant", "without_likeness")
+    return {
+        f"Gain from the close-up member (paired){suffix}": close_up,
+        f"Further gain from the likeness judge (paired){suffix}": likeness,
+    }
 
 
 def _normals(rows: pd.DataFrame, suffix: str) -> Section:
@@ -249,5 +253,8 @@ def _calipers(lesions: pd.DataFrame) -> Section:
         "Mean size of the change": share(rows, moved.abs()),
         "Change in AUC (paired)": estimate(
             auc_gain, rows.group, cancer, rows.with_calipers, rows.malignant
+        ),
+        "Mean size of the change, when they are not painted out": share(
+            rows, (rows.with_missed_calipers - rows.malignant).abs()
         ),
     }
