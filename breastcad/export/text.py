@@ -10,6 +10,8 @@ from breastcad.reading.lexicon import ASSESSMENTS, RECOMMENDATIONS
 from breastcad.reading.record import READ
 from breastcad.reading.result import NOTICE, Picture, Reading
 
+CONFIRM_FIRST = "First confirm the finding: the model holds normal tissue to be more likely."
+
 
 def percent(probability: float) -> str:
     """Never 0% or 100%, which no model earns; and never rounded into another BI-RADS band."""
@@ -95,6 +97,12 @@ def assessment(reading: Reading) -> str | None:
     return reading.final_opinion or reading.first_opinion or reading.call.category
 
 
+def needs_confirming(reading: Reading) -> bool:
+    """Whether the assessment is the model's alone, and of a mark that is probably no lesion."""
+    call = reading.call
+    return call.opinion is None and call.category is not None and call.likelier_normal
+
+
 def at_a_glance(reading: Reading) -> str:
     """The reader's latest category, and the model's headline and probability."""
     own, chances = reading.final_opinion or reading.first_opinion, reading.probabilities
@@ -115,7 +123,7 @@ def report_sections(reading: Reading) -> dict[str, list[str]]:
     sections = {
         "Findings": _findings(reading),
         "Assessment": _assessment(reading),
-        "Recommendation": [advice],
+        "Recommendation": [CONFIRM_FIRST] * needs_confirming(reading) + [advice],
         "": [f"Note: {warning}" for warning in reading.warnings],
     }
     return {name: lines for name, lines in sections.items() if lines}

@@ -72,6 +72,11 @@ class Call:
     def standing(self) -> list[Listed]:
         return [listed for listed in self.findings if listed.stands]
 
+    @property
+    def likelier_normal(self) -> bool:
+        """Whether the case is more likely normal than not, as it can be under a faint mark."""
+        return self.probabilities is not None and self.probabilities["abnormal"] < 0.5
+
 
 def make_call(record: Record) -> Call:
     if record.status != READ:

@@ -17,11 +17,10 @@ def headline(record: Record, call: Call) -> str:
         return "The reader rejected the finding that the model's probability rested on."
     thing = "enhancing finding" if record.recombined else "lesion"
     if call.band is None:
-        faint = call.probabilities["abnormal"] >= 0.5
-        faint |= bands.band_of(call.probabilities["malignant"]) > 0
+        faint = not call.likelier_normal or bands.band_of(call.probabilities["malignant"]) > 0
         sentence = f"No {thing} is clear enough to mark" if faint else f"No {thing} found"
     else:
-        thing = f"possible {thing}" if call.probabilities["abnormal"] < 0.5 else thing
+        thing = f"possible {thing}" if call.likelier_normal else thing
         count, one = len(call.standing), "An" if thing.startswith("e") else "A"
         subject = f"{one} {thing}" if count == 1 else f"{count} {thing}s, the worst"
         sentence = f"{subject} {_verdict(call.category, count)}"

@@ -186,7 +186,8 @@ def _flag(reading: Reading) -> str:
     limit = text.percent(reading.thresholds[reading.operating_point])
     line = f'<p class="flag">{flag} at a threshold of {escape(limit)}: {chosen}</p>'
     differs = not reading.suspicious and reading.call.category in bands.CATEGORIES[1:]
-    return line + paragraphs([_STRICTER] * differs, "small")
+    asides = [_STRICTER] * differs + [text.CONFIRM_FIRST] * text.needs_confirming(reading)
+    return line + paragraphs(asides, "small")
 
 
 def _report(case: OpenCase, patient: Patient) -> str:

@@ -4,13 +4,14 @@ from dataclasses import replace
 import pytest
 
 from breastcad.calibration.decisions import SPECIFIC
+from breastcad.export.patient import patient_sections
 from breastcad.export.table import COLUMNS, csv_line, table_row
-from breastcad.export.text import percent, report_sections, report_text
+from breastcad.export.text import CONFIRM_FIRST, percent, report_sections, report_text
 from breastcad.imaging.kinds import Kind
 from breastcad.reading import edits
 from breastcad.reading.headline import CONSPICUOUS
 from breastcad.reading.opinion import with_opinion
-from breastcad.reading.record import Finding
+from breastcad.reading.record import Chances, Finding
 from breastcad.reading.result import Reading
 from tests.export.made_up import bare_spot, cesm, lesion, mark, ultrasound
 
@@ -79,6 +80,14 @@ def test_without_a_category_nothing_is_recommended_and_nothing_is_said_twice(rea
     assert sections["Assessment"][0].endswith("the model suggests none.")
     assert sections["Recommendation"] == ["Awaits the reader's assessment."]
     assert "BI-RADS" not in text and text.count(reading.summary) == 1
+
+
+def test_a_biopsy_of_what_is_probably_normal_tissue_waits_for_the_reader_to_confirm_it():
+    faint = ultrasound(Finding((mark(),), 0.25, Chances(0.4, 0.07)), case="faint.png")
+    assert report_sections(faint)["Recommendation"] == [CONFIRM_FIRST, "Tissue diagnosis."]
+    assert report_sections(with_opinion(faint, "4a"))["Recommendation"] == ["Tissue diagnosis."]
+    for other, waits in ((ultrasound(), True), (ultrasound(lesion(0.07)), False)):
+        assert (CONFIRM_FIRST in patient_sections([faint, other])["Recommendation"]) is waits
 
 
 def test_cesm_findings_are_ranked_and_regrouped():
