@@ -19,6 +19,7 @@ _TOP_MARK = "Top mark inside a malignant lesion, per image"
 _AMONG_FINDINGS = "malignant, among abnormal breasts"
 _CALIPERS = "Mean size of the change"
 _MISSED_CALIPERS = "Mean size of the change, when they are not painted out"
+_PAINTED_OUT = "It paints sharp calipers out of its own copy of the image. Those that it misses"
 
 
 def plain_summary(card: dict[str, Any]) -> str:
@@ -55,7 +56,7 @@ def plain_summary(card: dict[str, Any]) -> str:
 
 def _about_calipers(drawn: Estimate, missed: Estimate | None) -> str:
     """`missed` is there only for a bundle that paints calipers out."""
-    painted = "It paints out sharp calipers. Those that it misses" if missed else "Calipers"
+    painted = _PAINTED_OUT if missed else "Calipers"
     points = 100 * (missed or drawn)["value"]
     return (
         f"{painted} move its probability by {points:.0f} points on average, "
