@@ -51,10 +51,11 @@ def _recommendation(readings: Sequence[Reading]) -> list[str]:
     categories = [text.assessment(r) if r.status == READ else None for r in readings]
     lines = []
     if worst := most_pressing([category for category in categories if category]):
-        parts = zip(titles, readings, categories, strict=True)
-        pressing = {title: reading for title, reading, c in parts if c and c[0] == worst[0]}
-        lines += [text.CONFIRM_FIRST] * all(map(text.needs_confirming, pressing.values()))
-        lines.append(f"{RECOMMENDATIONS[worst[0]]} (BI-RADS {worst}: {'; '.join(pressing)}.)")
+        pressing = [i for i, c in enumerate(categories) if c and c[0] == worst[0]]
+        if all(text.needs_confirming(readings[i]) for i in pressing):
+            lines.append(text.CONFIRM_FIRST)
+        named = "; ".join(titles[i] for i in pressing)
+        lines.append(f"{RECOMMENDATIONS[worst[0]]} (BI-RADS {worst}: {named}.)")
     if unassessed := [t for t, category in zip(titles, categories, strict=True) if not category]:
         lines.append(f"Awaits the reader's assessment of: {'; '.join(unassessed)}.")
     return lines

@@ -88,6 +88,8 @@ def test_a_biopsy_of_what_is_probably_normal_tissue_waits_for_the_reader_to_conf
     assert report_sections(with_opinion(faint, "4a"))["Recommendation"] == ["Tissue diagnosis."]
     for other, waits in ((ultrasound(), True), (ultrasound(lesion(0.07)), False)):
         assert (CONFIRM_FIRST in patient_sections([faint, other])["Recommendation"]) is waits
+    namesake = ultrasound(lesion(0.07), case="faint.png")
+    assert CONFIRM_FIRST not in patient_sections([namesake, faint])["Recommendation"]
 
 
 def test_cesm_findings_are_ranked_and_regrouped():
