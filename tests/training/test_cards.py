@@ -107,7 +107,7 @@ def test_every_figure_in_the_readme_is_a_cards():
         for name in SUMMARIES
         for rows in card(name)["metrics"].values()
         for row in rows.values()
-        for form in (".3f", ".2f", ".0%", ".1%")
+        for form in (".3f", ".2f", ".0%")
         if row["low"] is not None
     }
     quoted = re.findall(
