@@ -20,18 +20,19 @@ _LABELS = ("modality", "kind", "view", "side")
 
 @dataclass(frozen=True)
 class Key:
-    """Written as `case-content-origin`. A key from before content was hashed has only `case`."""
+    """Written as `case-content-origin-scorer`. An earlier release's key has fewer parts."""
 
     case: str  # of the names, the contents and all that was said of them, then a repeat's number
     content: str = ""  # of the contents alone, so that a renamed file is known again
     origin: str = ""  # of where the input lay, since two folders' files can have the same names
+    scorer: str = ""  # of the models and the calibration; known once the case has been read
 
     def __str__(self) -> str:
-        return "-".join(filter(None, (self.case, self.content, self.origin)))
+        return "-".join(filter(None, (self.case, self.content, self.origin, self.scorer)))
 
     @classmethod
     def parse(cls, text: str) -> "Key":
-        if not re.fullmatch(r"[\w.]+(-\w+){0,2}", text):
+        if not re.fullmatch(r"[\w.]+(-\w+){0,3}", text):
             raise ValueError("not a batch's key")
         return cls(*text.split("-"))
 
@@ -48,9 +49,9 @@ def keyed(cases: Iterable[Case], operating_point: str, origin: Path | None) -> I
     """Lazily, so that a new batch starts without first reading every file."""
     place, repeats = origin_of(origin), Counter[str]()
 
-    def numbered(digest: str) -> str:
-        repeats[digest] += 1
-        return f"{digest}.{repeats[digest]}"
+    def numbered(name: str) -> str:
+        repeats[name] += 1
+        return f"{name}.{repeats[name]}"
 
     for case in cases:
         contents = [_content(source.path) for source in case.sources]
@@ -62,16 +63,16 @@ def keyed(cases: Iterable[Case], operating_point: str, origin: Path | None) -> I
         # Other columns change no result, so correcting them costs no second reading.
         opinions = [cells.get("birads") for cells in case.facts.values()]
         said = [case.name, files, opinions, case.problem, operating_point]
-        key = Key(numbered("c" + _digest(said, 16)), _digest(sorted(contents), 10), place)
+        key = Key(numbered("c" + digest(said, 16)), digest(sorted(contents), 10), place)
         old = numbered(_first_release_key(case)) if operating_point == BALANCED else None
         yield Keyed(case, key, old, all(contents))
 
 
 def origin_of(folder: Path | None) -> str:
-    return _digest(folder and str(folder.resolve()), 6)
+    return digest(folder and str(folder.resolve()), 6)
 
 
-def _digest(value: object, length: int) -> str:
+def digest(value: object, length: int) -> str:
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:length]
 
 

@@ -18,6 +18,7 @@ from breastcad.reading.result import Reading
 Record = dict[str, Any]  # one row
 KEY, RESULTS = "batch_key", "batch_results"  # which case a row is for, and how many rows it has
 _BEFORE_BOOKKEEPING = "schema"
+_NEEDED = {"case", "status", "files", "model", "warnings", KEY, RESULTS}
 
 
 class Output:
@@ -43,9 +44,11 @@ class Output:
         lines = [line for line in lines if line.strip()]
         try:
             records = self._from_csv(lines, torn) if self._as_csv else _from_json(lines, torn)
+            if not all(record.keys() >= _NEEDED for record in records):
+                raise ValueError("a row without its result")
             written = Counter(Key.parse(record[KEY]) for record in records)
             return [r for r in records if written[Key.parse(r[KEY])] == int(r[RESULTS])]
-        except (ValueError, KeyError, TypeError, csv.Error) as error:
+        except (ValueError, AttributeError, TypeError, csv.Error) as error:
             raise BreastCADError(
                 f"{self.path.name} exists and is not a batch's output, or has been edited; choose "
                 "another --out."
@@ -90,7 +93,7 @@ class Output:
                 raise ValueError("another file's first line")
             return []
         header, *rows = csv.reader(lines)
-        if not {"case", "status", "files", KEY, RESULTS} <= set(header) <= set(self._columns):
+        if not _NEEDED <= set(header) <= set(self._columns):
             raise ValueError("another table's header")
         return [dict(zip(header, row, strict=True)) for row in rows]
 

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from breastcad.batch.keys import Key, Keyed
 from breastcad.batch.output import KEY, Record, file_names
+from breastcad.batch.scorers import Scorers
 from breastcad.batch.tables import as_text
 from breastcad.imaging.collect import NoteTaker
 from breastcad.reading.record import READ
@@ -14,7 +16,11 @@ _OLD_FAILURES = ("BreastCAD failed on", "(MemoryError)", "(OSError)", "no permis
 
 
 def resume(
-    records: Sequence[Record], cases: Sequence[Keyed], origin: str, note: NoteTaker
+    records: Sequence[Record],
+    cases: Sequence[Keyed],
+    origin: str,
+    scorers: Scorers,
+    note: NoteTaker,
 ) -> tuple[list[Record], list[Record], list[Keyed]]:
     """All the rows to keep; those of them that answer for these cases; and the cases to read."""
     earlier: dict[Key, list[Record]] = defaultdict(list)
@@ -28,19 +34,25 @@ def resume(
     # Only a folder's files are known by content: a manifest may list one picture under two names.
     by_content = {item.key.content for item in cases if item.case.name is None}
 
+    outdated = {key for key, rows in earlier.items() if not scorers.still_hold(rows, key.scorer)}
     standing = {
         key: by_key[key.case].key
         for key, rows in earlier.items()
-        if key.case in by_key and (key.content or not _is_old_failure(rows))
+        if key.case in by_key and key not in outdated and (key.content or not _is_old_failure(rows))
     }
     done = set(standing.values())
     kept, own = [], []
-    superseded = others = 0
+    superseded = others = rescored = 0
     for key, rows in earlier.items():
         if key in standing:
-            rows = [row | {KEY: str(standing[key])} for row in rows]
+            stamped = replace(standing[key], scorer=scorers.stamp_today(rows))
+            rows = [row | {KEY: str(stamped)} for row in rows]
             kept += rows
             own += rows
+            continue
+        if key in outdated and key.case in by_key:
+            scorers.require(rows)
+            rescored += len(rows)
             continue
         rows_read = [row for row in rows if row["status"] == READ]
         if not rows_read:
@@ -62,6 +74,10 @@ def resume(
             kept += rows
     if superseded:
         note(f"Earlier rows dropped, because their files or labels have changed: {superseded}.")
+    if rescored:
+        note(f"Earlier rows read again, as another model or calibration scored them: {rescored}.")
+    if stale := sum(Key.parse(row[KEY]) in outdated for row in kept):
+        note(f"Kept rows that another model or calibration scored, and can't be read now: {stale}.")
     if others:
         note(f"Earlier rows kept, though their cases are not in this input: {others}.")
     return kept, own, [item for item in cases if item.key not in done]

@@ -11,6 +11,7 @@ from breastcad import disk
 from breastcad.batch.keys import Keyed, keyed, origin_of
 from breastcad.batch.output import Output, Record
 from breastcad.batch.resume import resume
+from breastcad.batch.scorers import Scorers
 from breastcad.calibration.decisions import BALANCED
 from breastcad.imaging.collect import NoteTaker, no_note
 from breastcad.reading.case import Case, read_case
@@ -32,7 +33,7 @@ def run_batch(
 
     `origin` is the folder or zip that the cases' names are relative to.
     """
-    output = Output(out)
+    output, scorers = Output(out), Scorers(settings)
     disk.check_file(out)
     with output.locked():
         todo: Iterable[Keyed] = keyed(cases, operating_point, origin)
@@ -40,29 +41,35 @@ def run_batch(
         statuses, left = Counter[str](), len(cases)
         if earlier := output.whole_cases():
             todo = list(tqdm(todo, "Checking", len(cases), leave=False, disable=None))
-            kept, own, todo = resume(earlier, todo, origin_of(origin), note)
+            kept, own, todo = resume(earlier, todo, origin_of(origin), scorers, note)
             statuses, left = Counter(record["status"] for record in own), len(todo)
         output.rewrite(kept)
         failed = [
             item
             for item in tqdm(todo, "Cases", len(cases), initial=len(cases) - left, disable=None)
-            if _finish(item, output, settings, operating_point, statuses)
+            if _finish(item, output, settings, scorers, operating_point, statuses)
         ]
         for item in failed:  # what was short or away may be back by now
-            if failure := _finish(item, output, settings, operating_point, statuses):
+            if failure := _finish(item, output, settings, scorers, operating_point, statuses):
                 note(f"{failure.case} was not read. {failure.message}")
                 statuses[UNFINISHED] += 1
     return statuses
 
 
 def _finish(
-    item: Keyed, output: Output, settings: Settings, operating_point: str, statuses: Counter[str]
+    item: Keyed,
+    output: Output,
+    settings: Settings,
+    scorers: Scorers,
+    operating_point: str,
+    statuses: Counter[str],
 ) -> PassingFailure | None:
     """Write the case's rows and count them, or return what prevents that for now."""
-    readings, key = read_case(item.case, settings), item.key
+    readings = read_case(item.case, settings)
     for reading in readings:
         if isinstance(reading, PassingFailure):
             return reading
+    key = replace(item.key, scorer=scorers.stamp_of(readings))
     if any(isinstance(reading, Failure) for reading in readings):
         key = replace(key, case=f"{key.case}.failed")  # no case has it, so the next run retries
     output.append([reading.at(operating_point) for reading in readings], key)

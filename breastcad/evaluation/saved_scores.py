@@ -64,7 +64,7 @@ class SavedScores:
         titles = [__version__]
         for name in bundle.NAMES:
             with contextlib.suppress(BreastCADError):  # a reading that needs it says why
-                titles.append(bundle.open_bundle(name, self._settings.weights).title)
+                titles.append(bundle.open_bundle(name, self._settings.weights).identity)
         return titles
 
     def _calibrated(self, stored: str) -> Reading:

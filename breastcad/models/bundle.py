@@ -1,5 +1,6 @@
 """A weights bundle: a folder with card.json, which describes it, and safetensors files."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -40,6 +41,13 @@ class Bundle:
     @property
     def title(self) -> str:
         return f"{self.card['name']} {self.card['version']}"
+
+    @property
+    def identity(self) -> str:
+        """It differs between two bundles that give other numbers, even under one title."""
+        parts = ("sha256", "preprocessing", "decisions", "descriptors_shown")
+        told = json.dumps([self.card.get(part) for part in parts], sort_keys=True)
+        return f"{self.title} {hashlib.sha256(told.encode()).hexdigest()[:12]}"
 
 
 def training_command(name: str, recipe: str | None = None) -> str:

@@ -11,7 +11,6 @@ from PIL import Image
 
 from breastcad.batch import runner
 from breastcad.cli import main
-from breastcad.export import table
 from breastcad.imaging.collect import Source
 from breastcad.reading import case as cases
 from breastcad.settings import Settings
@@ -92,15 +91,52 @@ def test_the_operating_point_is_applied_and_never_mixed(folder, tmp_path):
     assert [row["operating_point"] for row in rows(out)] == ["high specificity"]
 
 
-def test_a_csv_with_fewer_columns_gains_them_and_keeps_its_rows(tmp_path, monkeypatch):
-    out = shutil.copy(FIXTURES / "folder-batch.csv", tmp_path / "out.csv")
-    old_header, *old_rows, _ = out.read_text("utf-8").split("\n")
-    monkeypatch.setattr(table, "COLUMNS", (*table.COLUMNS, "added"))
-    assert batch(IMAGES, out) == ["oval.png"]
-    header, *now = out.read_text("utf-8").splitlines()
-    assert header.startswith(old_header) and header.endswith(",added") and len(now) == 3
-    for old, new in zip(old_rows, now, strict=False):
-        assert new.startswith(old.rsplit(",", 2)[0]) and new.endswith(",")
+def other_weights(weights, monkeypatch, **changes):
+    shutil.copytree(FIXTURES / "tiny/ultrasound", own := weights / "ultrasound")
+    card = json.loads((own / "card.json").read_text())
+    card["decisions"]["abnormal"]["bias"] += 1
+    (own / "card.json").write_text(json.dumps(card | changes))
+    monkeypatch.setenv("BREASTCAD_WEIGHTS", str(weights))
+    return own
+
+
+@both_formats
+@pytest.mark.parametrize("version", ["0000tiny", "0001tiny"])
+def test_other_weights_read_their_cases_again(version, suffix, folder, weights, monkeypatch):
+    given, out = manifest(folder, "a.png,one,"), folder / f"out{suffix}"
+    batch(given, out)
+    other_weights(weights, monkeypatch, version=version)
+    assert batch(given, out) == ["one"] and batch(given, out) == []
+    batch(given, fresh := folder / f"fresh{suffix}")
+    assert rows(out) == rows(fresh)
+
+
+@both_formats
+def test_a_calibration_reads_again_only_what_it_calibrates(suffix, folder, capsys):
+    shutil.copy(IMAGES / "P1_L_CM_CC.png", folder)
+    given, out = manifest(folder, "a.png,one,", "P1_L_CM_CC.png,breast,"), folder / f"out{suffix}"
+    stored = json.loads((FIXTURES / "site-calibration.json").read_text())
+    batch(given, out)
+    before = rows(out)
+    for intercept in (-1, 1):
+        stored["models"]["ultrasound 0000tiny"]["malignant"]["intercept"] = intercept
+        (site := folder / "site.json").write_text(json.dumps(stored))
+        assert batch(given, out, "--calibration", str(site)) == ["one"]
+        assert batch(given, out, "--calibration", str(site)) == []
+    assert batch(given, out) == ["one"] and rows(out) == before[::-1]
+    assert "another model or calibration scored them: 1." in capsys.readouterr().err
+
+
+def test_no_row_is_dropped_that_cannot_be_read_again(folder, weights, monkeypatch, capsys):
+    batch(manifest(folder, "a.png,one,", "b.png,two,"), out := folder / "out.jsonl")
+    before, given = out.read_bytes(), manifest(folder, "a.png,one,")
+    own = other_weights(weights, monkeypatch, version="0001tiny")
+    (own / "heads.safetensors").rename(own / "away")
+    assert batch(given, out, status=1) == [] and out.read_bytes() == before
+    (own / "away").rename(own / "heads.safetensors")
+    assert batch(given, out) == ["one"]
+    assert [row["model"][-8:] for row in rows(out)] == ["0000tiny", "0001tiny"]
+    assert "and can't be read now: 1." in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,11 @@ import pytest
 
 from breastcad.batch import runner
 from breastcad.cli import main
+from breastcad.export import table
 from breastcad.settings import Settings
 from breastcad.training.recipe import Run, read_recipe
 from breastcad.training.shipped.start import continuing
-from tests.release.record import FIXTURES, numbers, readings
+from tests.release.record import FIXTURES, IMAGES, numbers, readings
 
 
 def assert_same_numbers(reading, expected):
@@ -56,7 +57,7 @@ def whole_rows(path):
 
 @pytest.mark.parametrize("suffix", [".jsonl", ".csv"])
 @pytest.mark.parametrize(("kind", "given"), [("manifest", "manifest.csv"), ("folder", "images")])
-def test_a_half_finished_batch_resumes_with_its_rows_kept(kind, given, suffix, tiny, tmp_path):
+def test_a_half_finished_batch_resumes_with_its_rows_kept(kind, given, suffix, released, tmp_path):
     out = shutil.copy(FIXTURES / f"{kind}-batch{suffix}", tmp_path / f"out{suffix}")
     finished = whole_rows(out)
     command = ["batch", str(FIXTURES / given), "--out", str(out)]
@@ -67,3 +68,22 @@ def test_a_half_finished_batch_resumes_with_its_rows_kept(kind, given, suffix, t
     for before, after in zip(finished, kept, strict=True):
         del before["batch_key"]  # bookkeeping, which may be brought up to date
         assert {name: after[name] for name in before} == before
+
+
+def test_a_csv_with_fewer_columns_gains_them_and_keeps_its_rows(released, tmp_path, monkeypatch):
+    out = shutil.copy(FIXTURES / "folder-batch.csv", tmp_path / "out.csv")
+    old_header, *old_rows, _ = out.read_text("utf-8").split("\n")
+    monkeypatch.setattr(table, "COLUMNS", (*table.COLUMNS, "added"))
+    assert main(["batch", str(IMAGES), "--out", str(out)]) == 0
+    header, *now = out.read_text("utf-8").splitlines()
+    assert header.startswith(old_header) and header.endswith(",added") and len(now) == 3
+    for old, new in zip(old_rows, now, strict=False):
+        assert new.startswith(old.rsplit(",", 2)[0]) and new.endswith(",")
+
+
+@pytest.mark.parametrize("suffix", [".jsonl", ".csv"])
+def test_its_rows_are_read_again_by_other_models(suffix, tiny, tmp_path):
+    out = shutil.copy(FIXTURES / f"folder-batch{suffix}", tmp_path / f"out{suffix}")
+    earlier = {row["model"] for row in whole_rows(out)}
+    assert main(["batch", str(IMAGES), "--out", str(out)]) == 0
+    assert len(rows := whole_rows(out)) == 3 and earlier.isdisjoint(row["model"] for row in rows)
