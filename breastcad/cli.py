@@ -110,6 +110,8 @@ def _parser() -> argparse.ArgumentParser:
             help="of a CSV manifest that is not UTF-8 or UTF-16, such as cp1250 or shift_jis",
         )
 
+    _list_steps(command("lists", "show, export or delete the saved worklists", False))
+
     examples = command("examples", "get real example cases for the app, with their credits", False)
     origin = examples.add_mutually_exclusive_group(required=True)
     origin.add_argument(
@@ -173,6 +175,16 @@ def _study_steps(study: argparse.ArgumentParser) -> argparse.ArgumentParser:
     password.add_argument("reader", metavar="NAME")
     analyse.add_argument("--out", type=Path, metavar="DIR", help="default: the study's folder")
     return create
+
+
+def _list_steps(lists: argparse.ArgumentParser) -> None:
+    steps = lists.add_subparsers(dest="step")
+    export = steps.add_parser("export", help="write each list's readings and opinions as CSV")
+    export.add_argument("lists", nargs="*", metavar="LIST", help="ids or names (default: all)")
+    export.add_argument("--out", type=Path, required=True, metavar="DIR")
+    delete = steps.add_parser("delete", help="delete a list, with its images and opinions")
+    delete.add_argument("list", metavar="LIST", help="its id or its name")
+    delete.add_argument("--yes", action="store_true", help="don't ask first, even in a terminal")
 
 
 def _share(text: str) -> float:

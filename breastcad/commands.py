@@ -1,6 +1,5 @@
 """What each command does. Each imports what it alone needs, which keeps the others quick."""
 
-import contextlib
 import json
 import logging
 import os
@@ -8,7 +7,7 @@ import signal
 import sys
 import threading
 from argparse import Namespace
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -28,6 +27,7 @@ from breastcad.models.specs import fetch_shared
 from breastcad.reading.record import READ, REFUSED
 from breastcad.reading.result import Reading
 from breastcad.settings import Settings
+from breastcad.signals import ending_tidily
 
 _POINTS = {"sensitive": SENSITIVE, "balanced": BALANCED, "specific": SPECIFIC}
 
@@ -41,7 +41,7 @@ def run(args: Namespace) -> int:
     read_site_calibration(settings.calibration)  # fails now, rather than at the first reading
     if args.command in ("read", "batch", "listen"):
         fetch_shared(settings)
-    commands = (app, read, batch, audit, calibrate, study, examples, space, listen)
+    commands = (app, read, batch, audit, calibrate, study, lists, examples, space, listen)
     return {each.__name__: each for each in commands}[args.command](args, settings) or 0
 
 
@@ -66,7 +66,7 @@ def read(args: Namespace, settings: Settings) -> int:
 
         disk.check_folder(args.dicom)
     given = Labels(kind=args.kind and Kind(args.kind), side=args.side and Side(args.side))
-    with _ending_tidily(), unpacking_folder() as scratch:
+    with ending_tidily(), unpacking_folder() as scratch:
         found = collect(args.files, scratch, note=print_note)
         sources = [replace(source, given=given, frame=args.frame) for source in found]
         readings = read_study(sources, settings, args.same_lesion, heatmaps=bool(args.pdf))
@@ -88,7 +88,7 @@ def batch(args: Namespace, settings: Settings) -> int:
     from breastcad.batch.runner import UNFINISHED, run_batch
     from breastcad.reading.case import cases_of_files
 
-    with _ending_tidily(), unpacking_folder() as scratch:
+    with ending_tidily(), unpacking_folder() as scratch:
         if args.input.is_dir() or args.input.suffix.lower() == ".zip":
             disk.check_file(args.out)  # before a large zip is unpacked
             cases = cases_of_files(collect([args.input], scratch, note=print_note))
@@ -140,6 +140,12 @@ def study(args: Namespace, settings: Settings) -> None:
     _print(getattr(study_commands, args.step)(args, settings))
 
 
+def lists(args: Namespace, settings: Settings) -> None:
+    from breastcad import list_commands
+
+    _print(getattr(list_commands, args.step or "show")(args, settings))
+
+
 def examples(args: Namespace, settings: Settings) -> None:
     from breastcad.cases.example_download import download_with_a_bar, what_is_fetched
     from breastcad.cases.examples import copy_examples
@@ -147,7 +153,7 @@ def examples(args: Namespace, settings: Settings) -> None:
 
     if args.download:
         print(f"Downloading {what_is_fetched(settings)}", file=sys.stderr)
-        with _ending_tidily():
+        with ending_tidily():
             count = download_with_a_bar(args.out, settings)
     else:
         disk.check_folder(args.out)
@@ -163,7 +169,7 @@ def space(args: Namespace, _: Settings) -> None:
     if args.dry_run:
         hosting.stage(args.dry_run, args.hardware)
         return _print(f"Staged the Space in {args.dry_run}. Nothing was sent.")
-    with _ending_tidily(), unpacking_folder() as folder:
+    with ending_tidily(), unpacking_folder() as folder:
         hosting.stage(folder, args.hardware)
         return _print(f"Pushed. It is building at {hosting.push(folder, args.name, args.hardware)}")
 
@@ -220,16 +226,3 @@ def _export_each(exports: Iterable[Callable[[], object]]) -> int:
         print(message, file=sys.stderr)
         status = status or failed
     return status
-
-
-@contextlib.contextmanager
-def _ending_tidily() -> Iterator[None]:
-    """A request to terminate unwinds as Ctrl-C does, and so removes what was unpacked."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)

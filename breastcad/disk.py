@@ -22,6 +22,7 @@ _CAUSES = {
     errno.ENOTDIR: "a file stands where its folder should be",
 }
 _TRIAL_BYTES = 4096
+_SYSTEM_FILES = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
 PARTIAL, LOCK = ".partial", "lock"
 
 
@@ -60,19 +61,25 @@ def check_file(path: Path) -> None:
 
 
 @contextlib.contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yields a path to write to, which takes the place of `path` only once it is whole on disk."""
+def replacing(path: Path, private: bool = False) -> Iterator[Path]:
+    """Yields a path to write to, which takes the place of `path` only once it is whole on disk.
+
+    No other account can open a `private` file. Any other keeps the mode of the one it replaces.
+    """
     if _is_device(path):
         yield path
         return
     path = path.resolve()  # so that a link goes on pointing at the file
     partial = _partial_in(path.parent)
     try:
+        if private:
+            partial.touch(0o600)
         yield partial
         with partial.open("ab") as file:
             os.fsync(file.fileno())
         with contextlib.suppress(OSError):  # there is no earlier file, or the disk keeps no modes
-            shutil.copymode(path, partial)
+            if not private:
+                shutil.copymode(path, partial)
         partial.replace(path)
     finally:
         with contextlib.suppress(OSError):
@@ -107,6 +114,16 @@ def content_of(path: Path) -> str:
     """The file's SHA-256, by which it is known again under any name."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def entries_of(folder: Path) -> set[str]:
+    """The names in a folder, but for those that the system puts there. It need not exist."""
+    return {path.name for path in folder.iterdir()} - _SYSTEM_FILES if folder.is_dir() else set()
+
+
+def partials_in(folder: Path) -> list[Path]:
+    """What `replacing` left there in a process that was killed."""
+    return list(folder.glob(f".{'[0-9a-f]' * 12}{PARTIAL}"))
 
 
 def remove_abandoned(own: Path, prefix: str, held: str) -> None:

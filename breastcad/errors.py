@@ -1,9 +1,12 @@
 """Errors whose message is written for the user."""
 
+import re
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pydantic import ValidationError
+
+_OUT_OF_MEMORY = re.compile(r"(out of|allocate|insufficient|not enough) memory", re.IGNORECASE)
 
 
 class BreastCADError(Exception):
@@ -31,6 +34,11 @@ class MissingExtraError(BreastCADError):
             f"This needs the package {package}, from BreastCAD's '{extra}' extra. "
             f'In a clone, run: pip install ".[{extra}]"'
         )
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    """torch and OpenCV have no type of their own for it."""
+    return isinstance(error, MemoryError) or bool(_OUT_OF_MEMORY.search(str(error)))
 
 
 def faults_of(error: "ValidationError") -> str:

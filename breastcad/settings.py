@@ -1,6 +1,7 @@
 """Everything that can be set from outside. It is read once, at the way in, and passed down."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -31,9 +32,11 @@ class Settings(BaseModel):
     data: Path | None = None
     cache: Path = Path("~/.cache/breastcad").expanduser()
     store: Path = Path(platformdirs.user_data_dir("breastcad", appauthor=False))
+    device: str = "auto"
     keep_minutes: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 60
     user: str = "breastcad"
     password: str | None = Field(default=None, repr=False)
+    allow_no_password: bool = False
     examples_url: str = _BREAST_IMAGES
     host: str = Field(default="127.0.0.1", alias="GRADIO_SERVER_NAME")
     temporary: Path | None = Field(default=None, alias="GRADIO_TEMP_DIR")
@@ -48,6 +51,13 @@ class Settings(BaseModel):
             return cls.model_validate({n: os.environ[n] for n in names if os.environ.get(n)})
         except ValidationError as error:
             raise BreastCADError(f"A setting can't be used: {faults_of(error)}.") from error
+
+    @field_validator("device")
+    @classmethod
+    def _known_device(cls, given: str) -> str:
+        if not re.fullmatch(r"auto|cpu|mps|cuda(:\d)?", device := given.strip().lower()):
+            raise ValueError("give auto, cpu, cuda, cuda:N or mps")
+        return device
 
     @field_validator("weights", mode="before")
     @classmethod

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from breastcad import disk
 from breastcad.batch.manifest import print_note
-from breastcad.cases import study
+from breastcad.cases import study, study_check
 from breastcad.errors import BreastCADError
 from breastcad.settings import Settings
+from breastcad.signals import ending_tidily
 
 
 def create(args: Namespace, settings: Settings) -> str:
@@ -25,7 +26,8 @@ def create(args: Namespace, settings: Settings) -> str:
         study.StudyCase(replace(x.reading, first_opinion=None), x.sources, x.patient, x.label)
         for x in labelled
     ]
-    passwords = study.create(args.out, cases, args.readers)
+    with ending_tidily():
+        passwords = study.create(args.out, cases, args.readers, settings)
     lines = [f"  {name}: {password}" for name, password in passwords.items()]
     made = f"Made a study of {len(cases)} cases in {args.out}. The passwords are shown only now:"
     return "\n".join([made, *lines])
@@ -39,19 +41,26 @@ def password(args: Namespace, settings: Settings) -> str:
 def serve(args: Namespace, settings: Settings) -> str:
     from breastcad.ui.launch import launch_study
 
-    launch_study(study.open_study(args.folder), settings)
+    study_check.complete_maps(store := study.open_study(args.folder), settings)
+    for fault in study_check.damaged_cases(store).values():
+        print_note(f"Readers skip {fault}")
+    launch_study(store, settings)
     return ""
 
 
 def analyse(args: Namespace, settings: Settings) -> str:
     from breastcad.evaluation import reader_study
 
-    ratings, out = reader_study.ratings_of(study.open_study(args.folder)), args.out or args.folder
+    store, out = study.open_study(args.folder), args.out or args.folder
+    ratings = reader_study.ratings_of(store)
+    whole, left_out = reader_study.without_damaged(ratings, study_check.damaged_cases(store))
+    for name in left_out:
+        print_note(f"{name} is left out of the analysis, as it is damaged in the study's folder.")
     disk.check_folder(out)
     written = {
-        "report.html": reader_study.report_html(ratings).encode(),
+        "report.html": reader_study.report_html(whole, left_out).encode(),
         "ratings.csv": reader_study.ratings_csv(ratings).encode("utf-8-sig"),
-        "ratings.imrmc": reader_study.ratings_imrmc(ratings).encode(),
+        "ratings.imrmc": reader_study.ratings_imrmc(whole).encode(),
     }
     for name, content in written.items():
         with disk.writing(out / name), disk.replacing(out / name) as path:

@@ -17,7 +17,7 @@ from breastcad.settings import Settings
 from breastcad.ui import actions
 from breastcad.ui.open_case import finding_key
 from breastcad.ui.open_list import OpenList, Screen
-from breastcad.ui.top_bar import Reader
+from breastcad.ui.reader import Reader
 from tests.export.made_up import RULES, lesion, mark
 from tests.release.record import IMAGES
 
@@ -72,9 +72,9 @@ def settle(service):
         pass
 
 
-def visit(service, owner="me", blind=False, purpose=Purpose.WORKLIST):
+def visit(service, owner="me", blind=False, purpose=Purpose.WORKLIST, has_key=False):
     """As after a reload: a page that remembers nothing."""
-    return OpenList(service, purpose, Screen(), Reader(owner, "Dr A", blind))
+    return OpenList(service, purpose, Screen(), Reader(owner, "Dr A", blind, has_key=has_key))
 
 
 def worklist(service, *names, **reader):

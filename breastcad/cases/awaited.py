@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from breastcad.cases import files, readings
-from breastcad.cases.files import ListedFile
+from breastcad.cases.files import Upload
 from breastcad.cases.lists import CaseList, Purpose
-from breastcad.cases.pictures import Loaded, read_again
+from breastcad.cases.pictures import Loaded, read_again, sources_of
 from breastcad.cases.service import CaseService
-from breastcad.cases.turns import MODELS
 from breastcad.errors import RefusedError
 from breastcad.imaging.collect import Source
 from breastcad.reading.failure import guarded
@@ -17,18 +16,17 @@ from breastcad.reading.pipeline import read_breasts, read_study
 from breastcad.reading.record import READ
 from breastcad.reading.result import Reading
 
-Upload = Sequence[tuple[ListedFile, Source]]
-
 
 def replace_files(service: CaseService, of: CaseList, upload: Upload) -> dict[str, Reading]:
     """For a single-case tab. Returns the readings by their cases' ids."""
     store, results = service.store, dict[str, Reading]()
-    with store.writing() as database:
+    with store.adding(files.images_of(upload)) as database:
+        earlier = [file.content for file in files.select(database, of.id)]
         database.execute("DELETE FROM files WHERE list_id = ?", (of.id,))
         database.execute("UPDATE cases SET superseded = 1 WHERE list_id = ?", (of.id,))
-        for file, source in upload:
-            files.insert(store, database, of.id, file, source)
-    store.remove_unlisted_images()
+        for file, _ in upload:
+            files.insert(database, of.id, file)
+    store.remove_images(earlier)
     service.pictures.forget(of.id)
     for tie in dict.fromkeys(file.tie for file, _ in upload):
         read = _read(service, of, [file.source(store) for file, _ in upload if file.tie == tie])
@@ -43,15 +41,15 @@ def add_views(service: CaseService, of: CaseList, to: Reading, upload: Upload) -
     standing = [c.reading for c in readings.cases_of(store, of) if not c.superseded]
     was_read = {image.file for reading in standing for image in reading.images}
     sources = [file.source(store) for file in listed if file.tie == tie and file.name in was_read]
-    sources += [replace(file.source(store), path=source.path) for file, source in upload]
+    sources += [file.at(source.path) for file, source in upload]
     read = _read(service, of, sources)
     for refused in (reading for reading in read if reading.status != READ):
         raise RefusedError(refused.message)
     if of.purpose is Purpose.ULTRASOUND and len(read) > 1:
         raise RefusedError("Its tags or its name give another side or another patient.")
-    with store.writing() as database:
-        for file, source in upload:
-            files.insert(store, database, of.id, replace(file, tie=tie), source)
+    with store.adding(files.images_of(upload)) as database:
+        for file, _ in upload:
+            files.insert(database, of.id, replace(file, tie=tie))
     read = [_with_readers_word(_from_store(service, each, upload), standing) for each in read]
     saved, first = _save(service, of, tie, read), upload[0][0].name
     return next(key for key, each in saved.items() if first in (i.file for i in each.images))
@@ -62,8 +60,8 @@ def choose_frame(
 ) -> None:
     listed = {each.name: each for each in files.files_of(service.store, of.id)}
     images = tuple(replace(i, frame=frame) if i.file == file else i for i in reading.images)
-    with MODELS.take():
-        new = read_again(service.store, replace(reading, images=images), listed, service.settings)
+    sources = sources_of(service.store, reading, listed)
+    new = read_again(replace(reading, images=images), sources, service.settings)
     new = _with_readers_word(replace(new, case=reading.case), [reading])
     with service.store.writing() as database:
         files.set_frame(database, listed[file], frame)
@@ -73,10 +71,9 @@ def choose_frame(
 
 
 def _read(service: CaseService, of: CaseList, sources: Sequence[Source]) -> list[Reading]:
-    with MODELS.take():
-        if of.purpose is Purpose.CESM:
-            return guarded(lambda: read_breasts(sources, service.settings))
-        return guarded(lambda: read_study(sources, service.settings, same_lesion=True))
+    if of.purpose is Purpose.CESM:
+        return guarded(lambda: read_breasts(sources, service.settings))
+    return guarded(lambda: read_study(sources, service.settings, same_lesion=True))
 
 
 def _save(

@@ -1,10 +1,11 @@
 """Read the files that are waiting in a store's lists, a tie at a time, with the lists in turn."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from breastcad.cases import files, lists, readings
 from breastcad.cases.store import Store
-from breastcad.cases.turns import MODELS, Urgency
+from breastcad.models.lock import Urgency, with_urgency
 from breastcad.reading.case import Case, read_case
 from breastcad.reading.failure import PassingFailure, guarded
 from breastcad.settings import Settings
@@ -20,6 +21,17 @@ def waiting(store: Store, list_id: str) -> Waiting:
     query = "SELECT count(*), coalesce(max(failure), '') FROM unread WHERE list_id = ?"
     with store.reading() as database:
         return Waiting(*database.execute(query, (list_id,)).fetchone())
+
+
+def retry(store: Store, of: lists.CaseList, names: Collection[str]) -> set[str]:
+    """Have those of the files read again that have no result; returns their names."""
+    standing = (case for case in readings.cases_of(store, of) if not case.superseded)
+    unread = set(names) - {image.file for case in standing for image in case.reading.images}
+    with store.writing() as database:
+        due = [f for f in files.select(database, of.id) if f.name in unread and not f.problem]
+        for tie in {file.tie for file in due}:
+            files.leave_unread(database, of.id, tie)
+    return {file.name for file in due}
 
 
 def read_a_round(store: Store, settings: Settings, failed_too: bool = False) -> bool:
@@ -39,9 +51,9 @@ def read_a_round(store: Store, settings: Settings, failed_too: bool = False) -> 
 
 def _read(store: Store, settings: Settings, of: lists.CaseList, tie: str, turn: int) -> bool:
     tied = [file for file in files.files_of(store, of.id) if file.tie == tie]
-    case = Case(tuple(file.source(store) for file in tied))
-    with MODELS.take(Urgency.BACKLOG):
-        read = guarded(lambda: read_case(case, settings)) if tied else []
+    sources = (file.source(store) for file in tied)
+    with with_urgency(Urgency.BACKLOG):
+        read = guarded(lambda: read_case(Case(tuple(sources)), settings)) if tied else []
     failure = next((each.message for each in read if isinstance(each, PassingFailure)), "")
     with store.writing() as database:
         if failure:

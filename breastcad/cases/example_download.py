@@ -2,11 +2,13 @@
 
 import contextlib
 import http.client
+import ssl
 import urllib.request
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
+import certifi
 from tqdm import tqdm
 
 from breastcad import __version__, disk
@@ -53,6 +55,14 @@ def download_with_a_bar(out: Path, settings: Settings) -> int:
         return download_examples(out, settings, show)
 
 
+def _trusted() -> ssl.SSLContext:
+    """The system's certificates, which know a hospital's proxy; and Mozilla's, as macOS's Python
+    finds none."""
+    context = ssl.create_default_context()
+    context.load_verify_locations(certifi.where())
+    return context
+
+
 def _fetch(url: str, path: Path, progress: Progress) -> None:
     with contextlib.ExitStack() as stack:
         file = stack.enter_context(path.open("wb"))
@@ -60,7 +70,9 @@ def _fetch(url: str, path: Path, progress: Progress) -> None:
             request = urllib.request.Request(
                 url, headers={"User-Agent": f"BreastCAD/{__version__}"}
             )
-            answer = stack.enter_context(urllib.request.urlopen(request, timeout=_PATIENCE_SECONDS))
+            answer = stack.enter_context(
+                urllib.request.urlopen(request, timeout=_PATIENCE_SECONDS, context=_trusted())
+            )
             total = int(answer.headers.get("Content-Length", 0)) or None
             while file.tell() < limits.FILE_BYTES and (chunk := answer.read(1 << 18)):
                 with disk.writing("The download"):

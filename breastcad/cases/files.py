@@ -5,6 +5,9 @@ import json
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from pydantic import TypeAdapter
 
 from breastcad.cases.lists import CaseList, Purpose
 from breastcad.cases.store import Store
@@ -18,6 +21,7 @@ from breastcad.reading.case import tie_of
 
 CHOICES = {"kind": tuple(Kind), "side": tuple(Side), "view": tuple(View)}
 CELLS = (*CHOICES, "patient")
+_SAID = TypeAdapter(dict[str, str])
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,14 @@ class ListedFile:
     position: int = 0
 
     def source(self, store: Store) -> Source:
+        """Its stored copy, which has a `problem` if it is no longer what was added."""
+        source = self.at(store.image(self.content))
+        if source.problem or store.has_image(self.content):
+            return source
+        told = f"{self.name}: its stored copy is missing or damaged. Add the file again."
+        return replace(source, problem=told)
+
+    def at(self, path: Path) -> Source:
         said = {name: value for name, value in self.said.items() if value}
         given = Labels(
             Modality(said["modality"]) if "modality" in said else None,
@@ -40,10 +52,16 @@ class ListedFile:
             said.get("patient", "").casefold() or None,
         )
         cleared = frozenset(self.said) - set(said)
-        path = store.image(self.content or "none")
         return Source(
             path, self.name, given, self.frame, self.problem, cleared=cleared, survey=True
         )
+
+
+Upload = Sequence[tuple[ListedFile, Source]]
+
+
+def images_of(upload: Upload) -> dict[str, Path]:
+    return {file.content: source.path for file, source in upload if file.content}
 
 
 def files_of(store: Store, list_id: str) -> list[ListedFile]:
@@ -62,43 +80,31 @@ def ever_held(store: Store, list_id: str) -> set[str]:
 
 def select(database: sqlite3.Connection, list_id: str) -> list[ListedFile]:
     rows = database.execute("SELECT * FROM files WHERE list_id = ? ORDER BY position", (list_id,))
-    return [
-        ListedFile(
-            row["name"],
-            row["content"],
-            row["problem"],
-            row["frame"],
-            json.loads(row["said"]),
-            row["tie"],
-            row["position"],
-        )
-        for row in rows
-    ]
+    return [_from_row(row) for row in rows]
 
 
 def add(store: Store, to: CaseList, sources: Sequence[Source]) -> list[str]:
-    """Returns the names of those that were left out because the list has them already."""
-    known = files_of(store, to.id)
-    if len(known) + len(sources) > limits.FILES:
-        raise RefusedError(f"A list holds at most {limits.FILES} images. Start another.")
-    taken, repeats = {file.name: file.content for file in known}, []
-    new = []
+    """All of them or none. Returns the names of those that the list has already.
+
+    Such a file is not listed twice, but it mends its stored copy.
+    """
+    taken = {file.name: file.content for file in files_of(store, to.id)}
+    upload, new, repeats = [], [], []
     for source in sources:
-        file = _listed(source, to.purpose, taken)
+        upload.append((file := _listed(source, to.purpose, taken), source))
         if file.name in taken:
             repeats.append(file.name)
         else:
             taken[file.name] = file.content
-            new.append((source, file))
-    # A transaction for each tie, so that no other reader's opinion waits for a long upload, and no
-    # patient is read with half of their files.
-    order = {tie: place for place, tie in enumerate(dict.fromkeys(file.tie for _, file in new))}
-    new.sort(key=lambda pair: order[pair[1].tie])
-    for tie, tied in itertools.groupby(new, lambda pair: pair[1].tie):
-        with store.writing() as database:
-            for source, file in tied:
-                insert(store, database, to.id, file, source)
-            _leave_unread(database, to.id, tie)
+            new.append(file)
+        if len(taken) > limits.FILES:
+            raise RefusedError(f"A list holds at most {limits.FILES} images. Start another.")
+    order = {tie: place for place, tie in enumerate(dict.fromkeys(file.tie for file in new))}
+    with store.adding(images_of(upload)) as database:
+        for file in sorted(new, key=lambda file: order[file.tie]):
+            insert(database, to.id, file)
+        for tie in order:
+            leave_unread(database, to.id, tie)
     return repeats
 
 
@@ -126,26 +132,27 @@ def correct(store: Store, list_id: str, position: int, cell: str, value: str) ->
     if file.said.get(cell) == value:
         return
     corrected = replace(file, said=file.said | {cell: value})
-    tie = tie_of(corrected.source(store))
+    tie = tie_of(corrected.at(store.image(file.content)))
     with store.writing() as database:
         database.execute(
-            "UPDATE files SET said = ?, tie = ? WHERE position = ?",
-            (json.dumps(corrected.said), tie, file.position),
+            "UPDATE files SET said = ?, frame = ?, tie = ? WHERE position = ?",
+            (json.dumps(corrected.said), file.frame, tie, file.position),
         )
         for touched in (file.tie, tie):
-            _leave_unread(database, list_id, touched)
+            leave_unread(database, list_id, touched)
 
 
-def insert(
-    store: Store, database: sqlite3.Connection, list_id: str, file: ListedFile, source: Source
-) -> None:
-    if file.content:
-        store.keep_image(source.path, file.content)
+def insert(database: sqlite3.Connection, list_id: str, file: ListedFile) -> None:
+    """In a transaction of `Store.adding`."""
     database.execute(
         "INSERT INTO files (list_id, name, content, problem, frame, said, tie) "
         "VALUES (:list_id, :name, :content, :problem, :frame, :said, :tie)",
         vars(file) | {"list_id": list_id, "said": json.dumps(file.said)},
     )
+
+
+def leave_unread(database: sqlite3.Connection, list_id: str, tie: str) -> None:
+    database.execute("REPLACE INTO unread (list_id, tie) VALUES (?, ?)", (list_id, tie))
 
 
 def _listed(source: Source, purpose: Purpose, taken: dict[str, str]) -> ListedFile:
@@ -168,5 +175,13 @@ def _listed(source: Source, purpose: Purpose, taken: dict[str, str]) -> ListedFi
     return ListedFile(name, content, problem, source.frame, said, tie)
 
 
-def _leave_unread(database: sqlite3.Connection, list_id: str, tie: str) -> None:
-    database.execute("REPLACE INTO unread (list_id, tie) VALUES (?, ?)", (list_id, tie))
+def _from_row(row: sqlite3.Row) -> ListedFile:
+    name, content, tie = (str(row[column]) for column in ("name", "content", "tie"))
+    file = ListedFile(name, content, row["problem"], tie=tie, position=row["position"])
+    try:
+        said, frame = _SAID.validate_json(row["said"]), row["frame"] and int(row["frame"])
+        (whole := replace(file, said=said, frame=frame)).at(Path())
+    except ValueError:
+        told = "the store's record of its kind, side, view and patient is damaged"
+        return replace(file, problem=f"{name}: {told}. Give one of them again.")
+    return whole

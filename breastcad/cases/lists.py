@@ -1,4 +1,4 @@
-"""Lists of cases. Each has one owner, and nobody else can find it."""
+"""Lists of cases. Only its owner, and the account that holds the store, can find one."""
 
 import secrets
 import sqlite3
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from breastcad.calibration.decisions import BALANCED
-from breastcad.cases.store import Store
+from breastcad.cases.store import Store, StoreFullError
 
 LONGEST_NAME = 80
 
@@ -46,11 +46,24 @@ def insert(database: sqlite3.Connection, owner: str, purpose: Purpose, name: str
     return new
 
 
-def lists_of(store: Store, owner: str, purpose: Purpose) -> list[CaseList]:
-    """The newest first."""
-    query = "SELECT * FROM lists WHERE owner = ? AND purpose = ? ORDER BY rowid DESC"
+def lists_of(store: Store, owner: str | None, purpose: Purpose) -> list[CaseList]:
+    """The newest first. With no owner, everybody's."""
+    query = "SELECT * FROM lists WHERE owner = coalesce(?, owner) ORDER BY rowid DESC"
     with store.reading() as database:
-        return [from_row(row) for row in database.execute(query, (owner, purpose))]
+        found = map(from_row, database.execute(query, (owner,)))
+        return [each for each in found if each.purpose is purpose]
+
+
+def sizes(store: Store) -> dict[str, tuple[int, int]]:
+    """How many files and how many opinions each list holds, by its id."""
+    query = """
+        SELECT id, (SELECT count(*) FROM files WHERE list_id = lists.id),
+            (SELECT count(*) FROM opinions JOIN cases ON cases.id = case_id
+                WHERE list_id = lists.id)
+        FROM lists
+    """
+    with store.reading() as database:
+        return {row[0]: (row[1], row[2]) for row in database.execute(query)}
 
 
 def save(store: Store, changed: CaseList) -> None:
@@ -71,9 +84,23 @@ def touch(store: Store, list_id: str) -> None:
 
 def delete(store: Store, list_id: str) -> None:
     """With its opinions, and every image that no other list holds."""
-    with store.writing() as database:
-        database.execute("DELETE FROM lists WHERE id = ?", (list_id,))
-    store.remove_unlisted_images()
+    with store.reading() as database:
+        rows = database.execute("SELECT content FROM files WHERE list_id = ?", (list_id,))
+        contents = {str(row[0]) for row in rows}
+
+    def delete_rows(journal: bool = True) -> None:
+        with store.writing(journal) as database:
+            database.execute("DELETE FROM lists WHERE id = ?", (list_id,))
+
+    try:
+        delete_rows()
+    except StoreFullError:
+        store.remove_images(contents, despite=list_id)  # which makes room for SQLite's journal
+        try:
+            delete_rows()
+        except StoreFullError:
+            delete_rows(journal=False)
+    store.remove_images(contents)
 
 
 def expired(store: Store) -> list[str]:
@@ -85,12 +112,7 @@ def expired(store: Store) -> list[str]:
 
 
 def from_row(row: sqlite3.Row) -> CaseList:
-    return CaseList(
-        row["id"],
-        row["owner"],
-        Purpose(row["purpose"]),
-        row["name"],
-        row["operating_point"],
-        row["open_case"],
-        row["notes"],
-    )
+    """Whatever a damaged row holds, the list can be opened and deleted."""
+    purpose = next((each for each in Purpose if each == row["purpose"]), Purpose.WORKLIST)
+    texts = (str(row[name]) for name in ("name", "operating_point", "open_case", "notes"))
+    return CaseList(row["id"], str(row["owner"]), purpose, *texts)

@@ -36,11 +36,12 @@ class Answer:
 
 
 def record(
-    store: Store, of: CaseList, case_id: str, contents: Collection[str], answer: Answer
+    store: Store, owner: str | None, case_id: str, contents: Collection[str], answer: Answer
 ) -> None:
     """It is on the disk when this returns. A second first opinion, or a repeat, is ignored.
 
-    `contents` are those of the case's images, whose result the reader may have seen in any list.
+    `contents` are those of the case's images, whose result the reader may have seen in any list
+    of `owner`'s; or, with no owner, in any list at all.
     """
     category, now = parse_category(answer.category), datetime.now(UTC).isoformat("T", "seconds")
     with store.writing() as database:
@@ -49,7 +50,7 @@ def record(
         due = FINAL if earlier else FIRST
         if answer.stage != due or earlier[-1:] == [(FINAL, category)]:
             return
-        seen = due == FINAL or not _seen(database, of.owner).isdisjoint(contents)
+        seen = due == FINAL or not _seen(database, owner).isdisjoint(contents)
         database.execute(
             "INSERT INTO opinions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
             (case_id, due, category, answer.reader, now, seen, answer.suspicion, answer.seconds),
@@ -75,6 +76,6 @@ def select(database: sqlite3.Connection, list_id: str) -> list[Recorded]:
     return [replace(Recorded(*row), model_seen=bool(row["model_seen"])) for row in rows]
 
 
-def _seen(database: sqlite3.Connection, owner: str) -> set[str]:
-    query = "SELECT content FROM seen JOIN lists ON lists.id = list_id WHERE owner = ?"
+def _seen(database: sqlite3.Connection, owner: str | None) -> set[str]:
+    query = "SELECT content FROM seen JOIN lists ON id = list_id WHERE owner = coalesce(?, owner)"
     return {row[0] for row in database.execute(query, (owner,))}

@@ -2,12 +2,15 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from breastcad.cases.files import ListedFile
 from breastcad.cases.store import Store
+from breastcad.errors import RefusedError
+from breastcad.imaging.collect import Source
+from breastcad.imaging.scan import Floats
 from breastcad.reading.identify import identify
 from breastcad.reading.pipeline import read_group
 from breastcad.reading.result import Picture, Reading
@@ -22,6 +25,9 @@ _IN_USE_SECONDS = 60
 class Loaded:
     pictures: tuple[Picture, ...] = ()
     problem: str = ""  # why there are none
+    damaged: bool = False  # the problem is the store's, and trying again won't help
+    of_another_model: bool = False  # than the one that read the case, so they have no maps
+    evidence: dict[int, dict[str, Floats]] | None = None  # a study's stored maps, by finding
     derived: dict[str, Any] = field(default_factory=dict)  # what takes a model to work out
     used: float = field(default_factory=time.monotonic)
 
@@ -53,6 +59,9 @@ class Pictures:
     def forget(self, list_id: str, case_id: str | None = None) -> None:
         self._drop(lambda key, _: key[0] == list_id and case_id in (None, key[1]))
 
+    def forget_failures(self) -> None:
+        self._drop(lambda _, loaded: bool(loaded.problem))
+
     def forget_unused(self, seconds: float) -> None:
         """A failure is soon forgotten, so that it is tried again."""
         now = time.monotonic()
@@ -63,25 +72,31 @@ class Pictures:
             self._held = {key: held for key, held in self._held.items() if not goes(key, held)}
 
 
-def read_again(
-    store: Store, reading: Reading, files: Mapping[str, ListedFile], settings: Settings
-) -> Reading:
+def sources_of(store: Store, reading: Reading, files: Mapping[str, ListedFile]) -> list[Source]:
+    """Of a stored case's images, in their order. Raises if one is no longer what was read."""
+    if missing := next((image.file for image in reading.images if image.file not in files), None):
+        raise RefusedError(f"{missing}: the store has lost its record. Add the file again.")
+    sources = [files[image.file].source(store) for image in reading.images]
+    if problem := next((source.problem for source in sources if source.problem), None):
+        raise RefusedError(problem)
+    return sources
+
+
+def read_again(reading: Reading, sources: Sequence[Source], settings: Settings) -> Reading:
     """A stored case's images, at the kind, view and frame that the reading has for each."""
     images, samples = [], {picture.scan.name: picture.scan.samples for picture in reading.pictures}
-    for image in reading.images:
-        source = files[image.file].source(store)
+    for image, source in zip(reading.images, sources, strict=True):
         given = replace(source.given, kind=image.kind, view=image.view)
         known = samples.get(image.file, ())
-        source = replace(source, given=given, frame=image.frame, samples=known)
+        source = replace(source, given=given, frame=image.frame, survey=True, samples=known)
         images.append(identify(source, settings))
     return read_group(images, settings)
 
 
-def pictures_of(
-    store: Store, reading: Reading, files: Mapping[str, ListedFile], settings: Settings
-) -> tuple[Picture, ...]:
-    again = read_again(store, reading, files, settings)
+def loaded_again(reading: Reading, sources: Sequence[Source], settings: Settings) -> Loaded:
+    again = read_again(reading, sources, settings)
     if again.model == reading.model:
-        return again.pictures
+        return Loaded(again.pictures)
     # Another model's features would not explain this reading.
-    return tuple(replace(picture, heat=None, located=None) for picture in again.pictures)
+    bare = tuple(replace(picture, heat=None, located=None) for picture in again.pictures)
+    return Loaded(bare, of_another_model=True)

@@ -9,15 +9,19 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from breastcad.calibration.decisions import BALANCED
 from breastcad.cases import opinions
 from breastcad.cases.files import ListedFile
 from breastcad.cases.lists import CaseList, Purpose
 from breastcad.cases.opinions import FINAL, FIRST, Recorded
 from breastcad.cases.store import Store
+from breastcad.errors import BreastCADError
 from breastcad.imaging.kinds import Modality
 from breastcad.imaging.names import labels_from_name, residue
 from breastcad.reading.result import Reading
 from breastcad.reading.stored import reading_from_json, reading_to_json
+
+_DAMAGED = "its stored reading is damaged. Add its files again to have it read; its opinions stay."
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +31,11 @@ class StoredCase:
     reading: Reading  # with its edits and opinions, at the list's operating point; no pictures
     opinions: tuple[Recorded, ...] = ()
     superseded: bool = False
+    damaged: bool = False  # then the reading is a refusal that says so
+
+    @property
+    def is_finished(self) -> bool:
+        return any(opinion.stage == FINAL for opinion in self.opinions)
 
 
 def cases_of(store: Store, of: CaseList) -> list[StoredCase]:
@@ -35,14 +44,25 @@ def cases_of(store: Store, of: CaseList) -> list[StoredCase]:
         given = defaultdict(list)
         for opinion in opinions.select(database, of.id):
             given[opinion.case_id].append(opinion)
-        query = "SELECT * FROM cases WHERE list_id = ? ORDER BY position, rowid"
+        query = (
+            "SELECT cases.*, files.name FROM cases LEFT JOIN files USING (position, list_id) "
+            "WHERE list_id = ? ORDER BY position, cases.rowid"
+        )
         rows = database.execute(query, (of.id,)).fetchall()
     cases = []
     for row in rows:
         own = tuple(given[row["id"]])
         reading = _opened(row["reading"], of.operating_point, own)
-        cases.append(StoredCase(row["id"], row["patient"], reading, own, bool(row["superseded"])))
+        name = f"Case {row['position']}" if of.purpose is Purpose.STUDY else str(row["name"] or "")
+        shown = reading or Reading.refusal(name, f"{name}: {_DAMAGED}")
+        facts = (own, bool(row["superseded"]), not reading)
+        cases.append(StoredCase(row["id"], str(row["patient"]), shown, *facts))
     return cases
+
+
+def sound_reading(stored: str) -> Reading | None:
+    """None if its row is damaged."""
+    return _opened(stored, BALANCED, ())
 
 
 def save_edits(store: Store, case_id: str, edited: Reading) -> None:
@@ -79,7 +99,8 @@ def save_tie(
         query = "SELECT id, reading FROM cases WHERE list_id = ? AND fingerprint = ?"
         earlier = database.execute(query, (of.id, fingerprint)).fetchone()
         ids.append(earlier["id"] if earlier else secrets.token_hex(8))
-        kept = _with_edits(reading, reading_from_json(earlier["reading"])) if earlier else reading
+        old = earlier and sound_reading(earlier["reading"])
+        kept = _with_edits(reading, old) if old else reading
         first = own or ([named[reading.case]] if reading.case in named else files)
         position = min((file.position for file in first), default=0)
         patient = _patient_of(reading, named, tie, of.purpose) or fingerprint
@@ -111,16 +132,21 @@ def forget_opened() -> None:
 
 
 @functools.lru_cache(4096)  # every event opens the whole list, and little of it has changed
-def _opened(stored: str, operating_point: str, given: tuple[Recorded, ...]) -> Reading:
+def _opened(stored: str, operating_point: str, given: tuple[Recorded, ...]) -> Reading | None:
     latest = {opinion.stage: opinion for opinion in given}
     first, final = latest.get(FIRST), latest.get(FINAL)
-    return replace(
-        reading_from_json(stored),
-        chosen_point=operating_point,
-        first_opinion=first.category if first else None,
-        final_opinion=final.category if final else None,
-        model_seen_first=first.model_seen if first else None,
-    )
+    try:
+        reading = replace(
+            reading_from_json(stored),
+            chosen_point=operating_point,
+            first_opinion=first.category if first else None,
+            final_opinion=final.category if final else None,
+            model_seen_first=first.model_seen if first else None,
+        )
+        reading.to_dict()  # well-formed JSON can still hold values of which no call can be made
+    except (BreastCADError, ArithmeticError, LookupError, ValueError, AssertionError):
+        return None
+    return reading
 
 
 def _fingerprint(reading: Reading, files: Mapping[str, ListedFile], tie: str = "") -> str:

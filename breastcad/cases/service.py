@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from breastcad.cases import backlog, lists, readings
 from breastcad.cases.pictures import Pictures
-from breastcad.cases.store import DATABASE, Store
+from breastcad.cases.store import Store
 from breastcad.errors import BreastCADError
 from breastcad.settings import Settings
 
@@ -49,16 +49,17 @@ class CaseService:
         self.pictures.forget_unused(self._idle_seconds)
 
     def _work(self) -> None:
-        retry_at = 0.0
+        retry_at, told = 0.0, ""
         while not self._stopped.is_set():
             self._woken.clear()
             retries, busy = time.monotonic() >= retry_at, False
             try:
-                if (self.store.folder / DATABASE).exists():
+                if self.store.exists:
                     self.expire()
                     busy = backlog.read_a_round(self.store, self.settings, retries)
-            except BreastCADError as error:  # the page says so too, at its next event
-                log.error("%s", error)
+            except (BreastCADError, OSError) as error:  # the page says so too, at its next event
+                if told != (told := str(error)):
+                    log.error("%s", told)
             if not busy:
                 retry_at = time.monotonic() + _RETRY_SECONDS if retries else retry_at
                 self._woken.wait(min(_RETRY_SECONDS, max(self._idle_seconds / 20, 0.5)))

@@ -4,17 +4,28 @@ import contextlib
 import functools
 import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from breastcad import disk
-from breastcad.errors import BreastCADError
+from breastcad.cases import folder as own_folder
+from breastcad.cases.folder import CONTENT, DATABASE, IMAGES
+from breastcad.errors import BreastCADError, RefusedError
 
 FORMAT = 1
-DATABASE = "cases.sqlite"
 _SCHEMA = Path(__file__).with_name("schema.sql")
 _NAME = "The case store"
+_SETTINGS = (
+    "foreign_keys = ON",
+    "synchronous = EXTRA",
+    "fullfsync = ON",  # without it, macOS leaves a commit in the drive's cache
+    "secure_delete = ON",  # or a deleted list's names would stay in the file
+)
+
+
+class StoreFullError(disk.DiskError):
+    """The database has no room for a change, or for its journal."""
 
 
 @dataclass(frozen=True)
@@ -24,35 +35,75 @@ class Store:
     folder: Path
     keep_seconds: float | None = None  # after a list's last use; None keeps it until it is deleted
 
+    @property
+    def exists(self) -> bool:
+        return own_folder.has_database(self.folder)
+
     @contextlib.contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
         with self._transaction("BEGIN") as database:
             yield database
 
     @contextlib.contextmanager
-    def writing(self) -> Iterator[sqlite3.Connection]:
-        """All of it is on the disk when the block ends, or none of it."""
-        with self._transaction("BEGIN IMMEDIATE") as database:
+    def writing(self, journal: bool = True) -> Iterator[sqlite3.Connection]:
+        """All of it is on the disk when the block ends, or none of it.
+
+        Without a `journal` it needs no room, but a crash during it can damage the database.
+        """
+        in_memory = ["PRAGMA journal_mode = MEMORY", "PRAGMA temp_store = MEMORY"] * (not journal)
+        with self._transaction(*in_memory, "BEGIN IMMEDIATE") as database:
             yield database
 
+    @contextlib.contextmanager
+    def adding(self, images: Mapping[str, Path]) -> Iterator[sqlite3.Connection]:
+        """Copy those files, given by their contents; then a transaction in which to list them.
+
+        A stored copy that is damaged is replaced.
+        """
+        try:
+            for content, path in images.items():
+                if not self.has_image(content):
+                    with self.writing():  # one at a time, so that no opinion waits for them all
+                        self._copy_in(path, content)
+            with self.writing() as database:
+                for content, path in images.items():
+                    if not self.image(content).exists():  # it went with a list meanwhile
+                        self._copy_in(path, content)
+                yield database
+        except BaseException:
+            with contextlib.suppress(BreastCADError):
+                self.remove_images(images)
+            raise
+
     def image(self, content: str) -> Path:
-        return self.folder / "images" / content
+        return self.folder / IMAGES / (content if CONTENT.fullmatch(content) else "none")
 
-    def keep_image(self, path: Path, content: str) -> None:
-        """Call it in the transaction that lists the file, so that no deletion comes between."""
-        if not (kept := self.image(content)).exists():
-            with disk.writing(_NAME):
-                kept.parent.mkdir(exist_ok=True)
-                with disk.replacing(kept) as partial:
-                    shutil.copyfile(path, partial)
+    def has_image(self, content: str) -> bool:
+        """Whether its copy is there, and is still what was stored."""
+        try:
+            return disk.content_of(self.image(content)) == content
+        except (FileNotFoundError, IsADirectoryError, PermissionError):
+            return False
 
-    def remove_unlisted_images(self) -> None:
-        """Those of deleted lists, and whatever a killed upload left behind."""
+    def remove_images(self, contents: Iterable[str], despite: str = "") -> None:
+        """Those of them that no list holds, or only the list with the id `despite`."""
+        query = "SELECT content FROM files NOT INDEXED WHERE list_id != ?"
         with self.writing() as database, disk.writing(_NAME):
+            listed = {row[0] for row in database.execute(query, (despite,))}
+            for content in filter(CONTENT.fullmatch, set(contents) - listed):
+                self.image(content).unlink(missing_ok=True)
+
+    def tidy(self) -> None:
+        """Check the database, and remove whatever a killed upload or deletion left behind."""
+        with self.writing() as database, disk.writing(_NAME):
+            if database.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
+                raise own_folder.damage(self.folder, f"{DATABASE} fails SQLite's check")
             listed = {row[0] for row in database.execute("SELECT content FROM files")}
-            for path in self.folder.glob("images/*"):
-                if path.name not in listed:
+            for path in own_folder.stored_images(self.folder):
+                if path.name not in listed and self.has_image(path.name):
                     path.unlink()
+            for path in disk.partials_in(self.folder / IMAGES):
+                path.unlink()
 
     def preference(self, owner: str, name: str) -> str:
         query = "SELECT value FROM preferences WHERE owner = ? AND name = ?"
@@ -63,35 +114,75 @@ class Store:
         with self.writing() as database:
             database.execute("REPLACE INTO preferences VALUES (?, ?, ?)", (owner, name, value))
 
+    def check(self) -> None:
+        """Raises unless the folder is this store's, or can be. It makes nothing."""
+        with disk.writing(_NAME):
+            if not self.exists:
+                own_folder.check_free(self.folder)
+
+    def claim(self) -> None:
+        """Make its folder, or take an empty one."""
+        self.check()
+        with disk.writing(_NAME):
+            if not self.exists:
+                own_folder.make(self._settled_folder)
+
+    def _copy_in(self, path: Path, content: str) -> None:
+        with disk.writing(_NAME):
+            (self.folder / IMAGES).mkdir(0o700, exist_ok=True)
+            self.image(content).unlink(missing_ok=True)  # a link would be written through
+            with disk.replacing(self.image(content), private=True) as partial:
+                shutil.copyfile(path, partial)
+                if disk.content_of(partial) != content:
+                    raise RefusedError("A file changed while it was being stored. Add it again.")
+
     @functools.cached_property
     def _settled_folder(self) -> Path:
         """Its parents are made once, or a late thread would bring back a temporary folder."""
         self.folder.parent.mkdir(parents=True, exist_ok=True)
         return self.folder
 
-    @contextlib.contextmanager
-    def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
+    @functools.cached_property
+    def _made_private(self) -> None:
         with disk.writing(_NAME):
-            self._settled_folder.mkdir(0o700, exist_ok=True)
+            own_folder.make_private(self.folder)
+
+    @contextlib.contextmanager
+    def _transaction(self, *begin: str) -> Iterator[sqlite3.Connection]:
+        self.claim()
         try:
             connection = sqlite3.connect(self.folder / DATABASE, 60, isolation_level=None)
             with contextlib.closing(connection) as database:
-                _prepare(database)
-                database.execute(begin)
+                self._prepare(database)
+                for statement in begin:
+                    database.execute(statement)
                 yield database
                 database.execute("COMMIT")
         except sqlite3.DatabaseError as error:
-            raise disk.DiskError(f"{_NAME} can't be used: {error}.") from error
+            raise self._explained(error) from error
 
+    def _prepare(self, database: sqlite3.Connection) -> None:
+        database.row_factory = sqlite3.Row
+        database.text_factory = lambda text: text.decode(errors="replace")  # in a damaged row
+        for setting in _SETTINGS:
+            database.execute(f"PRAGMA {setting}")
+        query = "SELECT user_version, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version"
+        found, tables = database.execute(query).fetchone()
+        if found > FORMAT:
+            raise BreastCADError(f"{_NAME} is in format {found}, which needs a later BreastCAD.")
+        if found == 0 and (tables or (self.folder / IMAGES).exists()):
+            raise own_folder.damage(self.folder, f"its {DATABASE} is not BreastCAD's")
+        if found == 0:
+            schema = f"{_SCHEMA.read_text('utf-8')} PRAGMA user_version = {FORMAT};"
+            database.executescript(f"BEGIN IMMEDIATE; {schema} COMMIT;")
+        self._made_private  # noqa: B018
 
-def _prepare(database: sqlite3.Connection) -> None:
-    database.row_factory = sqlite3.Row
-    # secure_delete overwrites a deleted list's names, which would otherwise stay in the file.
-    for setting in ("foreign_keys = ON", "synchronous = EXTRA", "secure_delete = ON"):
-        database.execute(f"PRAGMA {setting}")
-    (found,) = database.execute("PRAGMA user_version").fetchone()
-    if found > FORMAT:
-        raise BreastCADError(f"{_NAME} is in format {found}, which needs a later BreastCAD.")
-    if found == 0:
-        schema = _SCHEMA.read_text("utf-8")
-        database.executescript(f"BEGIN IMMEDIATE; {schema} PRAGMA user_version = {FORMAT}; COMMIT;")
+    def _explained(self, error: sqlite3.DatabaseError) -> disk.DiskError:
+        name = getattr(error, "sqlite_errorname", "")
+        if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            return own_folder.damage(self.folder, error)
+        if name == "SQLITE_FULL":
+            return StoreFullError(f"{_NAME} can't be written: the disk is full.")
+        # A quota, or a disk with no room for another file, shows as one of these.
+        no_room = name in ("SQLITE_IOERR_WRITE", "SQLITE_CANTOPEN")
+        return (StoreFullError if no_room else disk.DiskError)(f"{_NAME} can't be used: {error}.")

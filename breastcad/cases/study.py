@@ -9,15 +9,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from breastcad.cases import files, lists, readings
+from tqdm import tqdm
+
+from breastcad.cases import aids, files, lists, readings
 from breastcad.cases.files import ListedFile
+from breastcad.cases.folder import DATABASE, KEY, holds_only_ours, stored_images
 from breastcad.cases.lists import Purpose
-from breastcad.cases.store import DATABASE, Store
+from breastcad.cases.store import Store
 from breastcad.disk import content_of
 from breastcad.errors import BreastCADError
 from breastcad.imaging.collect import Source
 from breastcad.reading.renaming import with_file_names
 from breastcad.reading.result import Reading
+from breastcad.settings import Settings
 
 CATEGORIES = ("1", "2", "3", "4a", "4b", "4c", "5")  # each is a decision, as 0, 4 and 6 are not
 
@@ -35,48 +39,63 @@ def owner_of(login: str) -> str:
 
 
 def check_new(folder: Path, readers: Sequence[str]) -> None:
-    if (folder / DATABASE).exists():
-        raise BreastCADError(f"{folder} holds a study or saved lists already; choose another.")
+    """Claims the folder, in which an interrupted attempt may have left its work."""
     for name in readers:
         if not name or name != name.strip() or "," in name or not name.isprintable():
             raise BreastCADError(f"'{name}' can't be a reader's name. Part the names by spaces.")
         if [other.casefold() for other in readers].count(name.casefold()) > 1:
             raise BreastCADError(f"The reader {name} is named twice.")
+    (store := Store(folder)).claim()
+    if store.exists:
+        with store.reading() as database:
+            in_use = database.execute("SELECT 1 FROM lists").fetchone() or (folder / KEY).exists()
+        if in_use or not holds_only_ours(folder):
+            told = "a study, saved lists or other things"
+            raise BreastCADError(f"{folder} holds {told} already; choose another.")
 
 
-def create(folder: Path, cases: Sequence[StudyCase], readers: Sequence[str]) -> dict[str, str]:
+def create(
+    folder: Path, cases: Sequence[StudyCase], readers: Sequence[str], settings: Settings
+) -> dict[str, str]:
     """Returns each reader's password, of which only a hash is kept."""
     check_new(folder, readers)
     store, passwords = Store(folder), {name: secrets.token_urlsafe(9) for name in readers}
+    store.tidy()
     contents = {source.path: content_of(source.path) for case in cases for source in case.sources}
+    for case in tqdm(cases, "Maps", disable=None):
+        path = aids.path_of(store, case.reading, [contents[each.path] for each in case.sources])
+        if not aids.is_sound(path):
+            aids.write(path, case.reading, case.sources, settings)
     patients = list(dict.fromkeys(case.patient for case in cases))
-    try:
-        with store.writing() as database:
-            for name, password in passwords.items():
-                salt = secrets.token_bytes(16)
-                row = (name, salt, _hashed(password, salt))
-                database.execute("INSERT INTO study_readers VALUES (?, ?, ?)", row)
-                own = lists.insert(database, owner_of(name), Purpose.STUDY, "Reader study")
-                order = random.SystemRandom().sample(range(len(cases)), len(cases))
-                for place, number in enumerate(order, 1):
-                    case = cases[number]
-                    case_id = _add_case(store, database, own.id, place, case, contents)
-                    truth = (case.reading.case, patients.index(case.patient) + 1, case.label)
-                    query = "INSERT INTO study_cases VALUES (?, ?, ?, ?, ?)"
-                    database.execute(query, (case_id, number + 1, *truth))
-    except BaseException:
-        store.remove_unlisted_images()
-        (folder / DATABASE).unlink()
-        raise
+    with store.adding({content: path for path, content in contents.items()}) as database:
+        for name, password in passwords.items():
+            salt = secrets.token_bytes(16)
+            row = (name, salt, _hashed(password, salt))
+            database.execute("INSERT INTO study_readers VALUES (?, ?, ?)", row)
+            own = lists.insert(database, owner_of(name), Purpose.STUDY, "Reader study")
+            order = random.SystemRandom().sample(range(len(cases)), len(cases))
+            for place, number in enumerate(order, 1):
+                case = cases[number]
+                case_id = _add_case(database, own.id, place, case, contents)
+                truth = (case.reading.case, patients.index(case.patient) + 1, case.label)
+                query = "INSERT INTO study_cases VALUES (?, ?, ?, ?, ?)"
+                database.execute(query, (case_id, number + 1, *truth))
     return passwords
 
 
 def open_study(folder: Path) -> Store:
-    if (folder / DATABASE).is_file():
+    if (folder / DATABASE).is_file() or stored_images(folder):
         with (store := Store(folder)).reading() as database:
             if database.execute("SELECT 1 FROM study_readers").fetchone():
                 return store
     raise BreastCADError(f"{folder} holds no study. Make one with `breastcad study create`.")
+
+
+def password_version(store: Store, name: str) -> bytes | None:
+    """It changes whenever the reader's password does."""
+    with store.reading() as database:
+        row = database.execute("SELECT salt FROM study_readers WHERE name = ?", (name,)).fetchone()
+    return row and row["salt"]
 
 
 def admits(store: Store, name: str, password: str) -> bool:
@@ -111,7 +130,6 @@ def ratings(store: Store) -> list[dict[str, object]]:
 
 
 def _add_case(
-    store: Store,
     database: sqlite3.Connection,
     list_id: str,
     place: int,
@@ -122,8 +140,7 @@ def _add_case(
     name, case_id, reading = f"Case {place}", secrets.token_hex(8), case.reading
     names = {image.file: f"{name}, image {n}" for n, image in enumerate(reading.images, 1)}
     for source, neutral in zip(case.sources, names.values(), strict=True):
-        file = ListedFile(neutral, contents[source.path])
-        files.insert(store, database, list_id, file, source)
+        files.insert(database, list_id, ListedFile(neutral, contents[source.path]))
     neutral_reading = replace(with_file_names(reading, names), case=name)
     readings.insert(database, list_id, case_id, neutral_reading, place, case_id, "", case_id)
     return case_id

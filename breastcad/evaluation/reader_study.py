@@ -1,6 +1,6 @@
 """A reader study's report, and its ratings as CSV and in iMRMC's format."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,12 +8,13 @@ import pandas as pd
 from breastcad.calibration.decisions import CATEGORY_ORDER
 from breastcad.cases import study
 from breastcad.cases.opinions import FINAL, FIRST
+from breastcad.cases.readings import sound_reading
 from breastcad.cases.store import Store
+from breastcad.errors import BreastCADError
 from breastcad.evaluation import html, mrmc
 from breastcad.evaluation.card import with_interval
 from breastcad.export.table import csv_line
 from breastcad.models.card import Estimate
-from breastcad.reading.stored import reading_from_json
 
 UNAIDED, AIDED = "unaided", "aided"
 _METHOD = (
@@ -27,11 +28,24 @@ _METHOD = (
 def ratings_of(store: Store) -> pd.DataFrame:
     table = pd.DataFrame(study.ratings(store))
     table["stage"] = table.stage.map({FIRST: UNAIDED, FINAL: AIDED})
-    first = table.drop_duplicates("case_number").set_index("case_number").reading
-    readings = table.case_number.map(first.map(reading_from_json))
-    table["model"] = [reading.model for reading in readings]
-    table["model_malignant"] = [reading.probabilities["malignant"] for reading in readings]
+    readings = table.reading.map(sound_reading).groupby(table.case_number).first().dropna()
+    table["model"] = table.case_number.map(readings.map(lambda reading: reading.model))
+    scores = readings.map(lambda reading: reading.probabilities["malignant"])
+    table["model_malignant"] = table.case_number.map(scores)
     return table.drop(columns="reading").astype({"suspicion": "Int64", "seconds": float})
+
+
+def without_damaged(
+    ratings: pd.DataFrame, damaged: Collection[int]
+) -> tuple[pd.DataFrame, list[str]]:
+    """Less the damaged cases that lack an answer or a score; and those cases' names."""
+    lacking = ratings.category.isna() | ratings.model_malignant.isna()
+    lost = ratings[lacking & ratings.case_number.isin(list(damaged))].drop_duplicates("case_number")
+    whole = ratings[~ratings.case_number.isin(lost.case_number)]
+    if len(lost) and (whole.label == "malignant").nunique() < 2:
+        names = ", ".join(lost.case)
+        raise BreastCADError(f"Too few cases are left to analyse, as these are damaged: {names}.")
+    return whole, list(lost.case)
 
 
 def ratings_csv(ratings: pd.DataFrame) -> str:
@@ -47,7 +61,7 @@ def ratings_imrmc(ratings: pd.DataFrame) -> str:
     lines = ["BreastCAD reader study. Modality 1 is unaided, and 2 is aided."]
     lines += [f"N0: {(~cancer).sum()}", f"N1: {cancer.sum()}"]
     lines += [f"NR: {given.reader.nunique()}", "NM: 2", "BEGIN DATA:"]
-    lines += [f"-1,{n},0,{int(truth)}" for n, truth in zip(cases.case_number, cancer, strict=True)]
+    lines += [f"truth,{n},truth,{int(c)}" for n, c in zip(cases.case_number, cancer, strict=True)]
     lines += [
         f"{readers[row.reader]},{row.case_number},{1 + (row.stage == AIDED)},{row.suspicion}"
         for row in given.itertuples()
@@ -55,7 +69,7 @@ def ratings_imrmc(ratings: pd.DataFrame) -> str:
     return "\n".join(lines) + "\n"
 
 
-def report_html(ratings: pd.DataFrame) -> str:
+def report_html(ratings: pd.DataFrame, damaged: Sequence[str]) -> str:
     """Only the readers who have finished are analysed, as the method needs every case from each."""
     cases = ratings.drop_duplicates("case_number")
     cancer, patients = (cases.label == "malignant").to_numpy(), cases.patient.to_numpy()
@@ -69,6 +83,7 @@ def report_html(ratings: pd.DataFrame) -> str:
             f"{name} has finished {count} of the cases, and is left out of the analysis."
             for name, count in done[done < len(cases)].items()
         ),
+        *(f"{name} is left out, as its stored copy is damaged." for name in damaged),
     ]
     parts = [html.tag("p", line) for line in told]
     if not readers:

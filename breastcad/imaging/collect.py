@@ -17,7 +17,7 @@ from breastcad.imaging import limits
 from breastcad.imaging.clutter import START_BYTES, Clutter
 from breastcad.imaging.scan import FrameSample, Labels
 
-UPLOADED_SLASH = ",,"  # Gradio strips slashes from names, and keeps commas
+UPLOADED_SLASH = ",,"  # not every browser lets a file's name hold a slash
 NoteTaker = Callable[[str], None]  # is told, in a sentence, of anything left out or assumed
 _NAMES_IN_A_NOTE = 3
 _CHUNK_BYTES = 1 << 20
@@ -49,6 +49,7 @@ def collect(
     scratch: Path,
     uploaded: bool = False,
     note: NoteTaker = no_note,
+    name_of: Callable[[Path], str] = lambda path: path.name,
 ) -> list[Source]:
     """Zips are unpacked under `scratch`, which the caller removes.
 
@@ -56,11 +57,11 @@ def collect(
     files, with each one's path in its name; `uploaded` undoes that. A file that is named outright
     is never left out.
     """
-    given = [Path(path) for path in dict.fromkeys(paths)]
-    repeated = {name for name, count in Counter(path.name for path in given).items() if count > 1}
+    given = {path: name_of(path) for path in map(Path, paths)}
+    counts = Counter(given.values())
     listed: list[tuple[Path, str, bool]] = []  # a file, its name, and whether it was named outright
-    for path in given:
-        own = f"{path.parent.name[:24]}/{path.name}" if path.name in repeated else path.name
+    for path, bare in given.items():
+        own = f"{path.parent.name[:24]}/{bare}" if counts[bare] > 1 else bare
         if os.path.isdir(path):  # noqa: PTH112 - Path's raises where there is no permission
             top = own * (len(given) > 1)
             for file in sorted(_files_under(path, note)):

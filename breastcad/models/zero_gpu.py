@@ -12,7 +12,9 @@ import spaces  # isort: skip
 import numpy as np
 import torch
 
+from breastcad.models import gpu_allowance
 from breastcad.models.adaptable import Adaptable
+from breastcad.models.lock import MODELS
 from breastcad.models.shared import PRETRAINED_SIZE, Runner
 from breastcad.models.specs import CHECKPOINTS, SHARED
 
@@ -22,18 +24,26 @@ _networks: list[Adaptable] = []
 
 def start(backbones: Path | None) -> None:
     """ZeroGPU takes note of what is on `cuda` at start-up, and of nothing later."""
-    _networks.append(Adaptable(CHECKPOINTS[SHARED], PRETRAINED_SIZE, backbones).to("cuda"))
+    network = Adaptable(CHECKPOINTS[SHARED], PRETRAINED_SIZE, backbones)
+    try:
+        _networks.append(network.to("cuda"))
+    except Exception as error:
+        log.warning("There is no GPU (%s), so the CPU reads.", type(error).__name__)
 
 
 def with_gpu(on_cpu: Runner) -> Runner:
     """A reading goes on without the GPU when the visitor's quota is spent, or none is free."""
 
     def run(inputs: Sequence[np.ndarray], wanted: Sequence[int]) -> list[np.ndarray]:
-        try:
-            return list(encode(inputs, wanted))
-        except Exception as error:
-            log.info("Reading on the CPU (%s)", type(error).__name__)
-            return on_cpu(inputs, wanted)
+        if gpu_allowance.may_ask():
+            gpu_allowance.spend()
+            try:
+                with MODELS.released():  # `encode` runs in a process of its own
+                    return list(encode(inputs, wanted))
+            except Exception as error:
+                gpu_allowance.pause()
+                log.warning("No GPU was lent (%s), so the CPU reads.", type(error).__name__)
+        return on_cpu(inputs, wanted)
 
     return run if _networks else on_cpu
 

@@ -43,6 +43,15 @@ def begin(case: str, images: Sequence[Identified], model: Model, settings: Setti
     )
 
 
+def located_pictures(
+    reading: Reading, images: Sequence[Identified], model: Model
+) -> tuple[Picture, ...]:
+    """The reading's first pictures, which are those images, with their lesion maps."""
+    every = model.locate([model.square(image.scan.pixels, image.prepared) for image in images])
+    pairs = zip(reading.pictures, every, strict=False)
+    return tuple(replace(picture, located=located) for picture, located in pairs)
+
+
 def weigh(model: Model, scores: Scores) -> tuple[Chances, float]:
     """The chances, from the mean of the MC-dropout passes; and the importance that they give."""
     assert model.decisions is not None

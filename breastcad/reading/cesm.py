@@ -10,6 +10,7 @@ from breastcad.explainability.regions import Region, candidates
 from breastcad.imaging.kinds import Kind
 from breastcad.imaging.scan import View
 from breastcad.models import bundle, scoring
+from breastcad.models.lock import MODELS
 from breastcad.notes import Note, Why
 from breastcad.reading import assemble
 from breastcad.reading.identify import Identified
@@ -20,6 +21,7 @@ from breastcad.reading.result import Picture, Reading
 from breastcad.settings import Settings
 
 
+@MODELS.held()
 def read_breast(
     case: str, images: Sequence[Identified], settings: Settings, heatmaps: bool = True
 ) -> Reading:
@@ -31,11 +33,7 @@ def read_breast(
     if len(used) < len(images):
         notes.append(Note(Why.LOW_ENERGY_NOT_READ))
     reading = assemble.begin(case, images, model, settings)
-    read = {
-        image.view: replace(picture, located=model.locate(image.scan.pixels, image.prepared))
-        for picture, image in zip(reading.pictures, used, strict=False)
-        if image.view
-    }
+    read = {p.view: p for p in assemble.located_pictures(reading, used, model) if p.view}
     reading = _judged(replace(reading, notes=(*reading.notes, *notes)), model, read)
     if heatmaps:
         read = {view: assemble.with_heat(reading, model, p, None) for view, p in read.items()}

@@ -1,7 +1,6 @@
 """Look along an ultrasound clip for the frame that shows a lesion most clearly."""
 
 import contextlib
-from collections.abc import Iterator
 from dataclasses import replace
 
 import cv2
@@ -13,9 +12,9 @@ from breastcad.imaging.collect import Source
 from breastcad.imaging.kinds import Kind
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.scan import FrameSample, Scan
+from breastcad.models import bundle
 from breastcad.notes import Note, Why
 from breastcad.preprocessing.prepare import prepare
-from breastcad.reading.result import Picture
 from breastcad.settings import Settings
 
 MOST_SAMPLES = 16
@@ -25,7 +24,7 @@ _PREVIEW_SIDE = 640
 def surveyed(source: Source, opened: Scan, settings: Settings) -> Scan:
     """The frame that was asked for, or else the clearest of an even sample, with that sample."""
     count = opened.frame_count
-    samples = source.samples or tuple(_samples(source, count, settings))
+    samples = source.samples or _samples(source, count, settings)
     if source.frame is not None or not samples:
         return replace(opened, samples=samples)
     clearest = max(samples, key=lambda sample: sample.evidence).frame
@@ -36,17 +35,19 @@ def surveyed(source: Source, opened: Scan, settings: Settings) -> Scan:
     return replace(scan, samples=samples, notes=(chosen, *notes))
 
 
-def _samples(source: Source, count: int, settings: Settings) -> Iterator[FrameSample]:
+def _samples(source: Source, count: int, settings: Settings) -> tuple[FrameSample, ...]:
+    from breastcad.reading.loaded import load_model
     from breastcad.reading.ultrasound import lesion_evidence
 
+    model, frames, previews = load_model(bundle.ULTRASOUND, settings), [], {}
     for frame in np.linspace(1, count, min(count, MOST_SAMPLES)).round().astype(int).tolist():
         with contextlib.suppress(RefusedError):  # a frame that can't be read is never the clearest
             scan = load_scan(source.path, source.name, frame)
             prepared = prepare(scan.pixels, Kind.ULTRASOUND.modality, scan.region)
             if not appearance.is_blank(prepared.square):
-                picture = Picture(scan, Kind.ULTRASOUND, None, prepared.framing)
-                evidence = lesion_evidence(picture, prepared, settings)
-                yield FrameSample(frame, evidence, _preview(scan))
+                frames.append((model.square(scan.pixels, prepared), prepared.framing))
+                previews[frame] = _preview(scan)
+    return tuple(map(FrameSample, previews, lesion_evidence(model, frames), previews.values()))
 
 
 def _preview(scan: Scan) -> bytes:

@@ -1,16 +1,20 @@
 """The one place where a crash becomes a refusal. The remedy and the details go to the log."""
 
 import logging
-import re
 import traceback
 from collections.abc import Callable
 
-from breastcad.errors import BreastCADError, MissingExtraError, ModelError, RefusedError
+from breastcad.errors import (
+    BreastCADError,
+    MissingExtraError,
+    ModelError,
+    RefusedError,
+    is_out_of_memory,
+)
 from breastcad.reading.result import Reading
 
 log = logging.getLogger("breastcad.reading")
 log.addHandler(logging.NullHandler())  # a terminal shows a radiologist the refusal alone
-_OUT_OF_MEMORY = re.compile(r"(out of|allocate|insufficient|not enough) memory", re.IGNORECASE)
 
 
 class Failure(Reading):
@@ -33,8 +37,7 @@ def refusal_for(case: str, error: Exception) -> Reading:
         return PassingFailure.refusal(case, told)
     if isinstance(error, BreastCADError):  # of the machine, such as a decoder that won't start
         return PassingFailure.refusal(case, str(error))
-    # torch and OpenCV have no type of their own for running out of memory.
-    if isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error)):
+    if is_out_of_memory(error):
         return PassingFailure.refusal(case, "The computer ran out of memory. Try again.")
     if isinstance(error, OSError):
         return PassingFailure.refusal(case, "A disk or the network failed, or is full. Try again.")

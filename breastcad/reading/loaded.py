@@ -1,8 +1,7 @@
 """The models, loaded once for the process and shared by every thread."""
 
 import functools
-import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,20 +9,19 @@ import torch
 from numpy.typing import ArrayLike
 
 from breastcad.calibration.decisions import Decisions
-from breastcad.errors import ModelError
+from breastcad.errors import ModelError, is_out_of_memory
 from breastcad.imaging.scan import Pixels
 from breastcad.models import adapters, bundle, neighbours, scoring
 from breastcad.models.ensemble import Ensemble
 from breastcad.models.guard import Guard
 from breastcad.models.heads import Architecture, Heads
+from breastcad.models.lock import MODELS
 from breastcad.models.members import Member, close_up_member, load_member, whole_image_members
 from breastcad.models.specs import BackboneSpec
 from breastcad.models.verdict import GuardVerdict
 from breastcad.models.weights import read_tensors
 from breastcad.preprocessing.prepare import Prepared, square_for
 from breastcad.settings import Settings
-
-_loading = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +31,13 @@ class Model:
     decisions: Decisions | None  # None for a model that only marks
     index: dict[str, torch.Tensor]
 
-    def locate(self, pixels: Pixels, prepared: Prepared) -> scoring.Located:
-        square = square_for(self.bundle.card["preprocessing"], pixels, prepared)
-        located = self.ensemble.locate(square)
-        self.require_finite(located.logits)
+    def square(self, pixels: Pixels, prepared: Prepared) -> Pixels:
+        return square_for(self.bundle.card["preprocessing"], pixels, prepared)
+
+    def locate(self, squares: Sequence[Pixels]) -> list[scoring.Located]:
+        located = self.ensemble.locate(squares)
+        for each in located:
+            self.require_finite(each.logits)
         return located
 
     def require_finite(self, numbers: ArrayLike) -> None:
@@ -44,20 +45,20 @@ class Model:
             raise ModelError(f"The model {self.bundle.title} is damaged: it gives no number.")
 
 
+@MODELS.held()
 def load_model(name: str, settings: Settings) -> Model:
-    with _loading:
-        return _model(name, _for_models(settings))
+    return _model(name, _for_models(settings))
 
 
+@MODELS.held()
 def judge(square: Pixels, breast_shaped: Callable[[], bool], settings: Settings) -> GuardVerdict:
-    with _loading:
-        guard, member = _guard(_for_models(settings))
+    guard, member = _guard(_for_models(settings))
     return guard.judge(member.batch([square]), breast_shaped)
 
 
 def warm(settings: Settings) -> None:
     """Load everything that a first reading would otherwise wait for."""
-    with _loading:
+    with MODELS.held():
         _guard(_for_models(settings))
     for name in (bundle.ULTRASOUND, bundle.RECOMBINED, bundle.LOW_ENERGY_MARKS):
         load_model(name, settings)
@@ -65,7 +66,8 @@ def warm(settings: Settings) -> None:
 
 def _for_models(settings: Settings) -> Settings:
     """Without what makes no difference to a model, so that it is loaded once."""
-    return Settings(**settings.model_dump(include={"weights", "backbones", "cache", "zero_gpu"}))
+    kept = {"weights", "backbones", "cache", "device", "zero_gpu"}
+    return Settings(**settings.model_dump(include=kept))
 
 
 @functools.cache
@@ -85,6 +87,8 @@ def _model(name: str, settings: Settings) -> Model:
             close_up = close_up_member(BackboneSpec.from_dict(card["close_up"]), tensors, settings)
         backbones = whole_image_members(_specs(opened), tensors, settings)
     except (RuntimeError, KeyError, TypeError, AttributeError) as error:
+        if is_out_of_memory(error):
+            raise MemoryError from error
         raise ModelError(f"The weights of {opened.title} don't match its card.") from error
     return Model(opened, Ensemble(heads, backbones, close_up), decisions, index)
 

@@ -9,6 +9,7 @@ from breastcad.errors import RefusedError
 from breastcad.explainability.evidence import evidence_map
 from breastcad.explainability.regions import Region, region_at
 from breastcad.imaging.scan import Floats
+from breastcad.models.lock import MODELS
 from breastcad.reading.cesm import judge_region
 from breastcad.reading.edits import listed_as
 from breastcad.reading.marks import at_readers_scales
@@ -17,6 +18,7 @@ from breastcad.reading.result import Picture, Reading
 from breastcad.reading.ultrasound import judge_regions
 
 
+@MODELS.held()
 def point_at(reading: Reading, file: str, box: Corners) -> tuple[Reading, int]:
     """The reading with a finding there, and that finding's number. Nothing else in it changes.
 
@@ -46,6 +48,7 @@ def point_at(reading: Reading, file: str, box: Corners) -> tuple[Reading, int]:
     return reading, reading.call.findings[-1].number
 
 
+@MODELS.held()
 def evidence_of(reading: Reading, number: int) -> dict[str, Floats]:
     """For each file, the finding's map over the model's square: -1 against malignancy, 1 for it."""
     listed, maps = listed_as(reading, number), {}

@@ -10,6 +10,7 @@ import torch
 from breastcad.explainability.regions import find_regions
 from breastcad.imaging.data_folder import images_under
 from breastcad.models import bundle
+from breastcad.models.lock import MODELS
 from breastcad.models.neighbours import lesion_key, nearest_rows
 from breastcad.models.pooling import pool_tokens
 from breastcad.reading.result import Reading
@@ -22,6 +23,7 @@ class SimilarCase:
     label: str
 
 
+@MODELS.held()
 def similar_cases(reading: Reading, data: Path | None, count: int = 4) -> list[SimilarCase]:
     """The nearest by the tokens inside the lesion, one for each patient."""
     images = images_under(data)

@@ -7,10 +7,12 @@ import numpy as np
 import torch
 
 from breastcad.explainability.regions import Region, candidates
+from breastcad.imaging.scan import Pixels
 from breastcad.models import bundle, scoring
 from breastcad.models.heads import FINDINGS
+from breastcad.models.lock import MODELS
 from breastcad.notes import Note, Why
-from breastcad.preprocessing.prepare import Prepared
+from breastcad.preprocessing.framing import Framing
 from breastcad.reading import assemble
 from breastcad.reading.identify import Identified
 from breastcad.reading.lexicon import lexicon_word
@@ -32,15 +34,13 @@ class Judged:
     finding: Finding
 
 
+@MODELS.held()
 def read_lesion(
     case: str, images: Sequence[Identified], settings: Settings, heatmaps: bool = True
 ) -> Reading:
     model = load_model(bundle.ULTRASOUND, settings)
     reading = assemble.begin(case, images, model, settings)
-    pictures = tuple(
-        replace(picture, located=model.locate(image.scan.pixels, image.prepared))
-        for picture, image in zip(reading.pictures, images, strict=True)
-    )
+    pictures = assemble.located_pictures(reading, images, model)
     found = [_candidates(model, picture) for picture in pictures]
     # Each image's most important candidate is taken to be the lesion that they all show.
     main = [judged[0] for judged in found]
@@ -60,14 +60,17 @@ def read_lesion(
     return replace(reading, pictures=tuple(heated))
 
 
-def lesion_evidence(picture: Picture, prepared: Prepared, settings: Settings) -> float:
-    """The probability that the picture's most conspicuous region is a lesion, of any kind."""
-    model = load_model(bundle.ULTRASOUND, settings)
-    located = model.locate(picture.scan.pixels, prepared)
-    strongest = candidates(located.logits.numpy())[:1]
-    chances = judge_regions(model, replace(picture, located=located), strongest)[0].finding.chances
-    assert chances is not None
-    return chances.abnormal
+@MODELS.held()
+def lesion_evidence(model: Model, frames: Sequence[tuple[Pixels, Framing]]) -> list[float]:
+    """For each square, the probability that its most conspicuous region is a lesion."""
+    evidence = []
+    every = model.locate([square for square, _ in frames])
+    for located, (_, framing) in zip(every, frames, strict=True):
+        strongest = candidates(located.logits.numpy())[:1]
+        (examined,) = model.ensemble.examine_lesions(located, strongest, framing)
+        chances, _ = assemble.weigh(model, scoring.score_lesion(model.ensemble.heads, examined))
+        evidence.append(chances.abnormal)
+    return evidence
 
 
 def judge_regions(model: Model, picture: Picture, regions: Sequence[Region]) -> list[Judged]:

@@ -77,8 +77,9 @@ def _apply_in_study(tab: OpenList, case: OpenCase, action: Action) -> None:
 def _record(tab: OpenList, case: OpenCase, answer: opinions.Answer) -> None:
     if not answer.category:
         raise RefusedError("Choose a category first.")
-    assert tab.stored is not None
-    opinions.record(tab.store, tab.stored, case.id, tab.contents([case]), answer)
+    if case.loaded and case.loaded.problem:
+        raise RefusedError(f"No opinion was recorded. {case.loaded.problem}")
+    opinions.record(tab.store, tab.whose, case.id, tab.contents([case]), answer)
 
 
 def _edit(tab: OpenList, case: OpenCase, action: Action) -> None:

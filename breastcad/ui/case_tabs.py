@@ -9,7 +9,7 @@ import gradio as gr
 from breastcad.cases.lists import Purpose
 from breastcad.imaging.scan import View
 from breastcad.ui import gallery, single_case
-from breastcad.ui.queues import HEAVY, IN_TURN, QUIET, triggered
+from breastcad.ui.queues import IN_TURN, QUIET, for_readings, triggered
 from breastcad.ui.reading_view import Arrive, ReadingView, controls_block
 from breastcad.ui.stores import Stores
 from breastcad.ui.top_bar import TopBar
@@ -51,7 +51,7 @@ def _build(
     def then_read(event: Any, ask: Callable[..., None], *inputs: Any, sent: bool = False) -> None:
         asked = view.on(event, ask, inputs, sent=sent, **IN_TURN)
         # Drawing is a step of its own, so that it obeys the mode as it is when the result lands.
-        queue = triggered("multiple", QUIET | HEAVY)
+        queue = triggered("multiple", QUIET | for_readings(stores.single_cases.settings))
         read = view.on(asked.then, single_case.read_what_was_asked, draws=False, **queue)
         view.show_after(read.then)
 

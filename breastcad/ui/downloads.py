@@ -9,6 +9,7 @@ from typing import Any
 
 import gradio as gr
 
+from breastcad.cases.pictures import sources_of
 from breastcad.export.names import file_stem
 from breastcad.reading.failure import explain
 from breastcad.reading.result import Reading
@@ -26,7 +27,10 @@ def prepare(tab: OpenList, action: Action) -> None:
         if any(case.needs_pictures for case in patient.cases):
             tab.load(patient.cases)
         else:
-            readings, folder = [c.reading for c in patient.cases], scratch.new_folder(_list_id(tab))
+            readings = [case.reading for case in patient.cases]
+            for reading in readings:  # the DICOM results read each file's header again
+                sources_of(tab.store, reading, tab.files)
+            folder = new_folder(tab)
             paths = write_files(patient.name, readings, tab.reader.name, folder)
             tab.screen.downloads = Offer(_made_from(tab), paths)
         tab = tab.afresh()
@@ -68,8 +72,8 @@ def is_dicom(reading: Reading) -> bool:
     return bool(reading.pictures) and all(picture.scan.is_dicom for picture in reading.pictures)
 
 
-def _list_id(tab: OpenList) -> str:
-    return tab.stored.id if tab.stored else ""
+def new_folder(tab: OpenList) -> Path:
+    return scratch.download_folder(tab.reader.ticket, tab.stored.id if tab.stored else "")
 
 
 def _made_from(tab: OpenList) -> object:

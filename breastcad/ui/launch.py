@@ -1,16 +1,17 @@
 """Start the server: on loopback, with no analytics, and with uploads that expire."""
 
 import contextlib
-import functools
 import logging
 import os
-import signal
 import sys
 import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+from starlette.middleware import Middleware
+from starlette.routing import Route
 
 from breastcad.cases.example_download import download_with_a_bar
 from breastcad.cases.examples import Examples
@@ -19,13 +20,18 @@ from breastcad.errors import BreastCADError
 from breastcad.imaging import limits
 from breastcad.models.specs import fetch_shared
 from breastcad.settings import Settings
+from breastcad.signals import ending_tidily
 from breastcad.ui import scratch
+from breastcad.ui.server import network, sending, uploads
+from breastcad.ui.server.sessions import StudySessions
 
 _SESSIONS = 200  # beyond this, the oldest page finds its place again from the store
+_FILE_ROUTES = [Route(f"/gradio_api/file{each}{{path:path}}", sending.send) for each in "=/"]
 
 
 def launch(settings: Settings) -> None:
-    with _private_folder(settings) as temporary:
+    network.check_address(settings)
+    with ending_tidily(0), _private_folder(settings) as temporary:
         _prepare_models(settings)
         from breastcad.ui import page
         from breastcad.ui.stores import Stores
@@ -37,25 +43,33 @@ def launch(settings: Settings) -> None:
             service.start()
         login = (settings.user, settings.password) if settings.password else None
         options = {"auth": login, "max_file_size": limits.FILE_BYTES, "footer_links": ["api"]}
-        _serve(page.build(stores), settings, options)
+        routes = [Route("/gradio_api/upload", uploads.receive, methods=["POST"]), *_FILE_ROUTES]
+        address = _start(blocks := page.build(stores), settings, options, routes=routes)
+        link = f"{address}?key={stores.key}" if stores.key else address
+        print(f"BreastCAD is running at {link}", flush=True)
+        if stores.key:
+            print("That link opens all your worklists, so keep it to yourself.", flush=True)
+        threading.Thread(target=_warm, args=(settings,), daemon=True).start()
+        blocks.block_thread()
 
 
 def launch_study(store: Store, settings: Settings) -> None:
     """The study's page alone, as any other would let a reader ask the model first."""
-    with _private_folder(settings):
-        _prepare_models(settings)
-        from breastcad.cases.study import admits
+    with ending_tidily(0), _private_folder(settings):
         from breastcad.ui import study_page
         from breastcad.ui.stores import service_for
 
         (service := service_for(store, settings)).start()
-        options = {"auth": functools.partial(admits, store), "max_file_size": 1, "footer_links": []}
-        _serve(study_page.build(service), settings, options)
+        sessions, blocks = StudySessions(store), study_page.build(service)
+        options = {"auth": sessions.admits, "max_file_size": 1, "footer_links": []}
+        checks = [Middleware(sessions.middleware)]
+        address = _start(blocks, settings, options, routes=_FILE_ROUTES, middleware=checks)
+        print(f"The study is running at {address}", flush=True)
+        blocks.block_thread()
 
 
 @contextlib.contextmanager
 def _private_folder(settings: Settings) -> Iterator[Path]:
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the uploads are removed
     logging.getLogger("breastcad").addHandler(logging.StreamHandler())
     with scratch.expiring_folder(settings) as folder:
         # Gradio reads these as it is imported.
@@ -85,24 +99,27 @@ def _fetch_examples(examples: Examples, settings: Settings) -> None:
         examples.look_again()
 
 
-def _serve(blocks: Any, settings: Settings, options: dict[str, Any]) -> None:
+def _start(blocks: Any, settings: Settings, options: dict[str, Any], **ours: Any) -> str:
+    """Returns the address. `ours` are routes and middleware, which come before Gradio's own."""
     from breastcad.ui import look
 
-    blocks.launch(
-        server_name=settings.host,
-        share=False,
-        ssr_mode=False,
-        enable_monitoring=False,
-        state_session_capacity=_SESSIONS,
-        theme=look.THEME,
-        css=look.static("page.css", "viewer.css", "panel.css"),
-        head=f"<script>{look.static('page.js')}</script>",
-        prevent_thread_lock=True,
-        **options,
-    )
-    threading.Thread(target=_warm, args=(settings,), daemon=True).start()
+    with network.without_proxies():
+        blocks.launch(
+            server_name=settings.host,
+            share=False,
+            ssr_mode=False,
+            enable_monitoring=False,
+            state_session_capacity=_SESSIONS,
+            theme=look.THEME,
+            css=look.static("page.css", "viewer.css", "panel.css"),
+            head=f"<script>{look.static('access.js', 'page.js')}</script>",
+            app_kwargs=ours,
+            prevent_thread_lock=True,
+            quiet=True,  # the address that it would print has no key
+            **options,
+        )
     threading.Thread(target=_keep_forgetting, args=(blocks,), daemon=True).start()
-    blocks.block_thread()
+    return str(blocks.local_url)
 
 
 def forget_sent_images(blocks: Any) -> None:

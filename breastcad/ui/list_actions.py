@@ -4,13 +4,14 @@ import shutil
 from dataclasses import replace
 from datetime import datetime
 
-from breastcad.cases import files, lists
+from breastcad.cases import backlog, files, lists
 from breastcad.cases.lists import CaseList, Purpose
 from breastcad.errors import RefusedError
 from breastcad.imaging.collect import Source, collect
 from breastcad.ui import actions, scratch
 from breastcad.ui.actions import Action
 from breastcad.ui.open_list import OpenList
+from breastcad.ui.server import uploads
 
 
 def add_uploads(tab: OpenList, paths: list[str]) -> None:
@@ -18,15 +19,20 @@ def add_uploads(tab: OpenList, paths: list[str]) -> None:
     unpacked = scratch.new_folder()
     try:
         notes: list[str] = []
-        if not (sources := collect(paths, unpacked, uploaded=True, note=notes.append)):
+        if not (sources := collect(paths, unpacked, True, notes.append, uploads.name_of)):
             raise RefusedError(" ".join(["Give some images, zips or a folder first.", *notes]))
         to = tab.stored or _new_list(tab)
-        scratch.remove_with(to.id, paths)
-        if repeats := files.add(tab.store, to, sources):
+        repeats = files.add(tab.store, to, sources)
+        retried = backlog.retry(tab.store, to, repeats) if repeats else set()
+        if repeats := [name for name in repeats if name not in retried]:
             more = f" and {len(repeats) - 3} more" * (len(repeats) > 3)
-            notes.append(f"Left out, as the list has them already: {', '.join(repeats[:3])}{more}.")
+            notes.append(
+                f"Not added, as the list has them already: {', '.join(repeats[:3])}{more}."
+            )
     finally:
         shutil.rmtree(unpacked, ignore_errors=True)
+        uploads.remove(paths)
+        tab.service.pictures.forget_failures()  # an image may have been mended
         tab.service.wake()
     if latest := next((each for each in tab.afresh().readers_lists if each.id == to.id), None):
         told = "\n".join(notes).encode(errors="replace").decode()

@@ -47,6 +47,10 @@ class OpenCase:
     def needs_pictures(self) -> bool:
         return self.stored.reading.status == READ and self.loaded is None
 
+    @property
+    def is_damaged(self) -> bool:
+        return self.stored.damaged or bool(self.loaded and self.loaded.damaged)
+
     def finding(self, key: str) -> Listed | None:
         return next((x for x in self.reading.call.findings if finding_key(x) == key), None)
 

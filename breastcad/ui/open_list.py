@@ -11,18 +11,21 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from breastcad.cases import backlog, files, lists, opinions, readings
+from breastcad.cases import aids, backlog, files, lists, opinions, readings
 from breastcad.cases.examples import Example, Examples
 from breastcad.cases.lists import CaseList, Purpose
-from breastcad.cases.pictures import Loaded, pictures_of
+from breastcad.cases.pictures import Loaded, loaded_again, sources_of
 from breastcad.cases.service import CaseService
-from breastcad.cases.turns import MODELS, Urgency
+from breastcad.errors import RefusedError
 from breastcad.imaging.kinds import Modality
 from breastcad.imaging.scan import Side, View
+from breastcad.models.lock import Urgency, with_urgency
 from breastcad.reading.failure import explain
 from breastcad.reading.pipeline import common_name
+from breastcad.reading.result import Reading
+from breastcad.ui.one_at_a_time import one_at_a_time
 from breastcad.ui.open_case import OpenCase, Patient
-from breastcad.ui.top_bar import Reader
+from breastcad.ui.reader import Reader
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,7 @@ class Screen:
     downloads: Offer | None = None
     exports: Offer | None = None
     asked: tuple[object, float] = ("", 0)  # a study's question, and when it was put
+    skipped: set[str] = field(default_factory=set)  # a study's cases that are damaged
 
     def start_afresh(self) -> None:
         self.notice, self.answers = "", self.answers + 1
@@ -83,9 +87,15 @@ class OpenList:
     def afresh(self) -> "OpenList":
         return OpenList(self.service, self.purpose, self.screen, self.reader, self.examples)
 
+    @property
+    def whose(self) -> str | None:
+        """The owner of the lists that the reader can open here; None where they can open all."""
+        every = self.reader.has_key and self.purpose is Purpose.WORKLIST
+        return None if every else self.reader.owner
+
     @cached_property
     def readers_lists(self) -> list[CaseList]:
-        return lists.lists_of(self.store, self.reader.owner, self.purpose)
+        return lists.lists_of(self.store, self.whose, self.purpose)
 
     @cached_property
     def stored(self) -> CaseList | None:
@@ -208,15 +218,9 @@ class OpenList:
         for case in (case for case in cases if case.needs_pictures):
             assert self.stored is not None
             place = (self.stored.id, case.id, case.stored.reading)
-            with MODELS.take(urgency):
-                if pictures.get(*place):
-                    continue
-                try:
-                    reading, settings = case.stored.reading, self.service.settings
-                    loaded = Loaded(pictures_of(self.store, reading, self.files, settings))
-                except Exception as error:
-                    loaded = Loaded(problem=f"The images can't be shown. {explain(error)}")
-                pictures.put(*place, loaded)
+            with one_at_a_time("pictures of", case.id), with_urgency(urgency):
+                if not pictures.get(*place):
+                    pictures.put(*place, self._loaded(case.stored.reading))
             if self.stored.id not in (each.id for each in self.afresh().readers_lists):
                 pictures.forget(self.stored.id)  # it was deleted meanwhile
 
@@ -224,8 +228,24 @@ class OpenList:
         if self.reader.away:
             return
         self.load(self.hung_with(self.current))
+        tab = self
+        while self.purpose is Purpose.STUDY and (tab := tab.afresh()).current:
+            if not tab.current.needs_pictures:
+                break
+            tab.load([tab.current])  # the one before it turned out to be damaged
         if due := [case for case in self.hung_with(self.neighbour(1)) if case.needs_pictures]:
             threading.Thread(target=self.load, args=(due, Urgency.NEXT), daemon=True).start()
+
+    def _loaded(self, reading: Reading) -> Loaded:
+        try:
+            sources = sources_of(self.store, reading, self.files)
+            if self.purpose is not Purpose.STUDY:
+                return loaded_again(reading, sources, self.service.settings)
+            contents = [self.files[image.file].content for image in reading.images]
+            return aids.load(aids.path_of(self.store, reading, contents), reading, sources)
+        except Exception as error:
+            told = f"The images can't be shown. {explain(error)}"
+            return Loaded(problem=told, damaged=isinstance(error, RefusedError))
 
     def _opened(self, case: readings.StoredCase, answered: list[readings.StoredCase]) -> OpenCase:
         assert self.stored is not None
@@ -243,7 +263,9 @@ class OpenList:
         return next((case for case in self.cases if old and _share_a_file(old, case.stored)), None)
 
     def _unfinished(self) -> list[OpenCase]:
-        return [case for case in self.cases if not case.stored.reading.final_opinion]
+        due = [case for case in self.cases if not case.stored.is_finished]
+        self.screen.skipped.update(case.id for case in due if case.is_damaged)
+        return [case for case in due if case.id not in self.screen.skipped]
 
     def _name(self, cases: list[OpenCase]) -> str:
         names = [image.file for case in cases for image in case.stored.reading.images]

@@ -29,7 +29,7 @@ def build(stores: Stores | None = None) -> gr.Blocks:
                 f'<h1>BreastCAD</h1><span class="purpose">{_PURPOSE}</span><br><b>{NOTICE}.{public}'
                 f'</b> <span class="small kept">{what_is_kept(settings)}</span>'
             )
-            bar = TopBar()
+            bar = TopBar(key=stores.key)
         arrivals = []
         with gr.Tabs() as tabs:
             for title, purpose, build_tab in reading_tabs:

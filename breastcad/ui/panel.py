@@ -51,6 +51,9 @@ def panel_html(tab: OpenList) -> str:
         parts.append(paragraphs([reading.summary], "summary"))
     elif any(each.needs_pictures for each in tab.hung_with(case)):
         parts.append(paragraphs(["Opening…"], "summary"))
+    elif case.loaded and case.loaded.problem:
+        opinions = paragraphs(text.opinions(reading)) * (not case.hidden)
+        parts += [paragraphs([case.loaded.problem], "summary"), opinions]
     elif case.hidden:
         parts += [paragraphs([_ANSWER_FIRST], "summary"), image_warnings(reading), form]
     else:
@@ -58,7 +61,7 @@ def panel_html(tab: OpenList) -> str:
         parts += [
             paragraphs([reading.summary], "summary") + probability_html(reading),
             _flag(reading),
-            paragraphs(reading.warnings, "warning"),
+            paragraphs([*reading.warnings, _outdated(case)], "warning"),
             _truth(tab, case),
             finding_list(case),
             opinions and f'<div class="opinion">{opinions}</div>',
@@ -86,6 +89,14 @@ def _not_read(tab: OpenList, current: OpenCase) -> str:
         count = f"{left} of {len(tab.files)} files {'was' if left == 1 else 'were'} not read."
         lines.append(" ".join([count, *(reading.message for reading in list(refused)[:3])]))
     return paragraphs([*lines, *(tab.stored.notes.splitlines() if tab.stored else ())], "unread")
+
+
+def _outdated(case: OpenCase) -> str:
+    told = (
+        f"This result is from {case.reading.model}, which is no longer the model in use, so it has "
+        "no maps. Add the files to a new list to have them read again."
+    )
+    return told * bool(case.loaded and case.loaded.of_another_model)
 
 
 def _truth(tab: OpenList, case: OpenCase) -> str:

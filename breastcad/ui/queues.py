@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from breastcad.settings import Settings
+
 Updates = dict[Any, Any]
 QUIET: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden"}
-# One reading at a time already fills two cores, and the queue keeps memory flat.
-HEAVY: dict[str, Any] = {"concurrency_id": "models", "concurrency_limit": 1}
 # Whatever edits a case or draws the screen takes its turn, and none is dropped for coming too
 # soon. So an older picture of the screen can never arrive after a newer one.
 IN_TURN: dict[str, Any] = QUIET | {
@@ -15,6 +15,11 @@ IN_TURN: dict[str, Any] = QUIET | {
 }
 # For what draws nothing, and waits its own turn for the models if it needs them.
 AT_ONCE: dict[str, Any] = QUIET | {"concurrency_limit": None, "trigger_mode": "multiple"}
+
+
+def for_readings(settings: Settings) -> dict[str, Any]:
+    """One at a time keeps memory flat. But on ZeroGPU nobody waits while another queues for it."""
+    return {"concurrency_id": "models", "concurrency_limit": 8 if settings.zero_gpu else 1}
 
 
 def triggered(mode: str, queue: dict[str, Any] = IN_TURN) -> dict[str, Any]:

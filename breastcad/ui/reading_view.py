@@ -1,5 +1,6 @@
 """The viewer and result panel that every tab shares, and the events that keep them up to date."""
 
+import contextlib
 import time
 from collections.abc import Callable, Mapping, Sequence
 from html import escape
@@ -39,7 +40,10 @@ class ReadingView:
         bar: TopBar,
         parts: Mapping[Any, Part] | None = None,
         examples: Examples | None = None,
+        menu: gr.HTML | None = None,
     ) -> None:
+        """`menu` is the part that is drawn even when the open list can't be."""
+        self._menu = menu
         self._purpose, self._service, self._bar = purpose, service, bar
         self._screen, self._examples = gr.State(Screen()), examples
         with gr.Column(scale=1, min_width=300, elem_classes="images"):
@@ -128,7 +132,11 @@ class ReadingView:
             empty = gr.update(
                 value=viewer.images_html([]), overlays=viewer.overlays([], None) | facts
             )
-            return {self._panel: told, self._viewer: empty}
+            failed: Updates = {self._panel: told, self._viewer: empty}
+            with contextlib.suppress(BreastCADError):  # another list may open, or this be deleted
+                if self._menu:
+                    failed[self._menu] = gr.update(**self._parts[self._menu](tab))
+            return failed
         hung, sent = tab.hung_with(tab.current), tab.screen.sent
         drawn[self._viewer] = {"overlays": viewer.overlays(hung, tab.current) | facts}
         updates = {}

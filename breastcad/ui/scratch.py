@@ -1,39 +1,45 @@
 """One private folder for uploads and generated files, swept as they expire and removed at exit."""
 
 import contextlib
-import json
 import os
 import shutil
 import tempfile
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from breastcad import disk
 from breastcad.settings import Settings
+from breastcad.ui.reader import digest
 
-_PREFIX, _SERVED, _UPLOADS = "breastcad-uploads-", "served", "uploads.json"
+_PREFIX, _SERVED, _DOWNLOADS = "breastcad-uploads-", "served", "downloads"
 
 
-def new_folder(list_id: str = "") -> Path:
-    """One that is made for a list goes when the list does."""
+def new_folder() -> Path:
     with disk.writing("The temporary folder"):
         (served := _served()).mkdir(exist_ok=True)
-        return Path(tempfile.mkdtemp(prefix=f"{list_id}-", dir=served))
+        return Path(tempfile.mkdtemp(dir=served))
 
 
-def remove_with(list_id: str, uploads: Iterable[str]) -> None:
-    """Not sooner: Gradio gives one path to everybody who uploads the same file."""
-    (new_folder(list_id) / _UPLOADS).write_text(json.dumps(list(uploads)))
+def download_folder(ticket: str, list_id: str) -> Path:
+    """For files that only the browser with that ticket may fetch. It goes when the list does."""
+    with disk.writing("The temporary folder"):
+        _served().mkdir(exist_ok=True)
+        (own := _downloads(ticket)).mkdir(parents=True, exist_ok=True)
+        return Path(tempfile.mkdtemp(prefix=f"{list_id}-", dir=own))
+
+
+def is_download(path: Path, ticket: str | None = None) -> bool:
+    """Whether it was made for that ticket; or, with none, for anybody."""
+    try:
+        return path.resolve().is_relative_to(_downloads(ticket).resolve())
+    except (OSError, ValueError):
+        return False
 
 
 def remove_for(list_id: str) -> None:
-    for folder in _served().glob(f"{list_id}-*"):
-        with contextlib.suppress(OSError):  # it is some other folder of the list's
-            for path in map(Path, json.loads((folder / _UPLOADS).read_text())):
-                if path.resolve().is_relative_to(_served().resolve()):
-                    path.unlink(missing_ok=True)
+    for folder in _downloads(None).glob(f"*/{list_id}-*"):
         shutil.rmtree(folder, ignore_errors=True)
 
 
@@ -77,6 +83,10 @@ def sweep(folder: Path, seconds: float) -> None:
 def _remove(folder: Path) -> None:
     for _ in range(5):  # another thread may write into it while it is being emptied
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def _downloads(ticket: str | None) -> Path:
+    return _served() / _DOWNLOADS / ("" if ticket is None else digest(ticket)[:24])
 
 
 def _served() -> Path:

@@ -15,12 +15,15 @@ from breastcad.imaging import limits
 from breastcad.imaging.collect import Source, collect
 from breastcad.imaging.kinds import Modality
 from breastcad.imaging.scan import Labels, View
+from breastcad.models import gpu_allowance
 from breastcad.reading.failure import explain
 from breastcad.reading.record import READ
 from breastcad.ui import scratch
 from breastcad.ui.actions import Action
+from breastcad.ui.one_at_a_time import one_at_a_time
 from breastcad.ui.open_case import suspicion
 from breastcad.ui.open_list import OpenList, Request
+from breastcad.ui.server import uploads
 
 _EXAMPLE = "Example"  # the name of a list that holds one
 
@@ -61,11 +64,18 @@ def examples_of(tab: OpenList) -> list[Example]:
 
 
 def read_what_was_asked(tab: OpenList) -> None:
+    with one_at_a_time("uploads of", tab.reader.owner):
+        _read_in_order(tab)
+
+
+def _read_in_order(tab: OpenList) -> None:
     screen = tab.screen
     while request := next(iter(screen.requests), None):
         failure = None
         try:
-            _read(tab.afresh(), request)
+            # An example is not worth a visitor's quota, nor a wait as the page opens.
+            with gpu_allowance.one_request(tab.service.settings.zero_gpu and not request.example):
+                _read(tab.afresh(), request)
         except Exception as error:
             failure = explain(error)
         if request in screen.requests:  # else the reader has asked for something else meanwhile
@@ -81,7 +91,7 @@ def _read(tab: OpenList, request: Request) -> None:
     unpacked, notes = scratch.new_folder(), list[str]()
     try:
         given = Labels(Modality(tab.purpose), view=request.view)
-        found = collect(request.paths, unpacked, note=notes.append)
+        found = collect(request.paths, unpacked, note=notes.append, name_of=uploads.name_of)
         sources = [replace(source, given=given) for source in found]
         if not 0 < len(sources) <= limits.FILES_PER_CASE:
             limit = f"Give 1 to {limits.FILES_PER_CASE} images here, and more to a worklist."
@@ -89,6 +99,7 @@ def _read(tab: OpenList, request: Request) -> None:
         chosen, case_id = (request.adds and _add(tab, sources)) or _open(tab, sources)
     finally:
         shutil.rmtree(unpacked, ignore_errors=True)
+        uploads.remove(request.paths)
     told = "\n".join(notes).encode(errors="replace").decode()
     lists.save(tab.store, chosen := replace(chosen, notes=told, name=_EXAMPLE * request.example))
     if request in tab.screen.requests:

@@ -1,11 +1,14 @@
 """Where the app keeps its cases, and the sentence that tells a reader so."""
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from breastcad.cases import account
 from breastcad.cases.examples import Examples
 from breastcad.cases.service import CaseService
 from breastcad.cases.store import Store
+from breastcad.errors import BreastCADError
 from breastcad.settings import Settings
 from breastcad.ui import scratch
 
@@ -15,16 +18,31 @@ class Stores:
     single_cases: CaseService  # expires, and goes when the app stops
     worklists: CaseService  # the same one on a Space
     examples: Examples
+    key: str | None = None  # to every worklist; a Space has none
 
     @classmethod
     def open(cls, temporary: Path, settings: Settings) -> "Stores":
         expiring = service_for(Store(temporary, 60 * settings.keep_minutes), settings)
-        lasting = expiring if settings.space else service_for(Store(settings.store), settings)
-        return cls(expiring, lasting, Examples(settings, temporary.with_name("phantoms")))
+        examples = Examples(settings, temporary.with_name("phantoms"))
+        if settings.space:
+            return cls(expiring, expiring, examples)
+        lasting = service_for(Store(settings.store), settings)
+        return cls(expiring, lasting, examples, _opened(lasting.store))
 
 
 def service_for(store: Store, settings: Settings) -> CaseService:
     return CaseService(store, settings, scratch.remove_for)
+
+
+def _opened(store: Store) -> str:
+    """Returns its key. A store that can't be used costs the app only its worklists."""
+    key = account.new_key()
+    try:
+        key = account.key_of(store)
+        store.tidy()
+    except BreastCADError as error:
+        print(error, file=sys.stderr)  # the worklist tab says the same
+    return key
 
 
 def what_is_kept(settings: Settings) -> str:

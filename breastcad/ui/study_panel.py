@@ -15,12 +15,13 @@ _SUSPICION = (
 
 def study_html(tab: OpenList) -> str:
     if (case := tab.current) is None:
-        done = f"You have finished all {len(tab.cases)} cases. Thank you."
-        return f'<div class="result">{paragraphs([done], "summary")}</div>'
+        rest = "the other cases" if _skipped(tab) else f"all {len(tab.cases)} cases"
+        done = paragraphs([f"You have finished {rest}. Thank you."], "summary")
+        return f'<div class="result">{_skipped(tab)}{done}</div>'
     reading = case.reading
     parts = [
         paragraphs([f"{reading.case} of {len(tab.cases)}"], "patient"),
-        paragraphs([text.heading(reading)], "small"),
+        paragraphs([text.heading(reading)], "small") + _skipped(tab),
     ]
     if not reading.pictures:
         parts.append(paragraphs([case.loaded.problem if case.loaded else "Opening…"], "summary"))
@@ -40,3 +41,9 @@ def study_html(tab: OpenList) -> str:
         ]
     blocks = "".join(f"<div>{part}</div>" for part in parts)
     return f'<div class="result" data-case="{case.id}">{blocks}</div>'
+
+
+def _skipped(tab: OpenList) -> str:
+    names = ", ".join(case.reading.case for case in tab.cases if case.id in tab.screen.skipped)
+    told = names and f"Skipped, as the stored copy is damaged: {names}. Tell the study's organiser."
+    return paragraphs([told], "warning")

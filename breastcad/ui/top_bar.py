@@ -1,32 +1,23 @@
 """What all the tabs share: who is reading, second-reader mode, and which tab is showing."""
 
 import contextlib
-import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import gradio as gr
 
 from breastcad.cases.store import Store
-from breastcad.cases.study import owner_of
 from breastcad.errors import BreastCADError
 from breastcad.ui.queues import IN_TURN
-
-
-@dataclass(frozen=True)
-class Reader:
-    owner: str  # of their lists
-    name: str = ""
-    blind: bool = False  # a result is withheld until they have given their opinion
-    away: bool = False  # they are looking at another tab
-    arrived: bool = True  # their page has loaded, and is known to be theirs
+from breastcad.ui.reader import Reader, identified
 
 
 class TopBar:
     """Build it inside the page's top row. Without `controls`, the reader is always blind."""
 
-    def __init__(self, controls: bool = True) -> None:
+    def __init__(self, controls: bool = True, key: str | None = None) -> None:
+        self._key = key
         self.token = gr.Textbox(visible=False)
         self.showing = gr.State("")  # the tab's id; empty while that is not known
         self._mode = gr.State(None)  # None until the page has asked for it
@@ -62,11 +53,12 @@ class TopBar:
     def reader(self, request: gr.Request, tab: str, values: Sequence[Any]) -> Reader:
         """From the values of `inputs`. A tab that is out of sight is blind, so it is never seen."""
         token, name, ticked, mode, showing = values
-        owner, away = owner_from(request, token), showing not in ("", tab)
+        reader, away = self._identified(request, token), showing not in ("", tab)
         if loading := mode is None:  # a page that is still loading has not had its box ticked yet
-            mode = self._store is None or self._saved(owner, "mode")
+            mode = self._store is None or self._saved(reader.owner, "mode")
         blind = bool(ticked or mode or away)
-        return Reader(owner, request.username or name or "", blind, away, not loading)
+        name = reader.name or name or ""
+        return replace(reader, name=name, blind=blind, away=away, arrived=not loading)
 
     def remember(self, blocks: gr.Blocks, tabs: gr.Tabs, store: Store) -> list[Any]:
         """Save the controls and the tab as they change, and restore them on arrival.
@@ -78,7 +70,7 @@ class TopBar:
         first, ids = str(pages[0].id), {page.label: str(page.id) for page in pages}
 
         def restore(request: gr.Request, token: str, showing: str) -> tuple[Any, ...]:
-            owner = owner_from(request, token)
+            owner = self._identified(request, token).owner
             saved = {name: self._saved(owner, name) for name in ("name", "mode", "tab")}
             moves = saved["tab"] in ids.values() and showing in ("", first)
             name = request.username or saved["name"]
@@ -92,7 +84,7 @@ class TopBar:
 
         def save(request: gr.Request, token: str, key: str, value: str | bool) -> None:
             with contextlib.suppress(BreastCADError):
-                store.prefer(owner_from(request, token), key, str(value or ""))
+                store.prefer(self._identified(request, token).owner, key, str(value or ""))
 
         def turn(request: gr.Request, chosen: gr.SelectData, token: str, showing: str) -> str:
             # Gradio reports the first tab as chosen while the page loads.
@@ -119,10 +111,5 @@ class TopBar:
             return self._store.preference(owner, name) if self._store else ""
         return ""
 
-
-def owner_from(request: gr.Request, token: str) -> str:
-    """By the login where there is one, and else by the token that static/page.js keeps."""
-    if request.username:
-        return owner_of(request.username)
-    secret = token or request.session_hash or ""
-    return f"browser:{hashlib.sha256(secret.encode(errors='replace')).hexdigest()}"
+    def _identified(self, request: gr.Request, token: str) -> Reader:
+        return identified(request.username, token or "", request.session_hash or "", self._key)

@@ -13,7 +13,7 @@ from typing import Any
 from breastcad.export.findings import case_fields, readers_part
 from breastcad.export.overlay import evidence_layer, heat_box, heat_layer, marks_on, number_place
 from breastcad.imaging.kinds import Kind
-from breastcad.imaging.scan import Box, Pixels, Scan, Side, View
+from breastcad.imaging.scan import Box, Floats, Pixels, Scan, Side, View
 from breastcad.reading.call import Listed
 from breastcad.reading.failure import explain
 from breastcad.reading.record import Mark
@@ -168,23 +168,24 @@ def _evidence(case: OpenCase) -> dict[str, str]:
     if listed is None or not listed.stands or not case.loaded or not case.loaded.pictures:
         return {}
     if (key := finding_key(listed)) not in case.loaded.derived:
-        case.loaded.derived[key] = _signed_maps(case.reading, listed.number)
+        stored, number = case.loaded.evidence, listed.number
+        maps = _signed_maps(case.reading, number) if stored is None else stored[number]
+        case.loaded.derived[key] = {
+            p.scan.name: _stretched(evidence_layer(maps[p.scan.name], p.framing), p.framing.box)
+            for p in case.reading.pictures
+            if p.scan.name in maps
+        }
     return dict(case.loaded.derived[key])
 
 
-def _signed_maps(reading: Reading, number: int) -> dict[str, str]:
+def _signed_maps(reading: Reading, number: int) -> dict[str, Floats]:
     from breastcad.reading.pointer import evidence_of
 
     try:
-        maps = evidence_of(reading, number)
+        return evidence_of(reading, number)
     except Exception as error:  # the reading is still worth showing
         explain(error)
         return {}
-    return {
-        p.scan.name: _stretched(evidence_layer(maps[p.scan.name], p.framing), p.framing.box)
-        for p in reading.pictures
-        if p.scan.name in maps
-    }
 
 
 def _stretched(layer: Pixels, crop: Box) -> str:

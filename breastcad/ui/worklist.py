@@ -1,9 +1,11 @@
 """A worklist as HTML, with a row for each patient; and as CSV, with one for each reading."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
+from pathlib import Path
 
+from breastcad import disk
 from breastcad.cases import lists
 from breastcad.export.findings import case_fields, readers_edits
 from breastcad.export.patient import most_pressing
@@ -19,21 +21,26 @@ _HEADERS = ("Patient", "Side", "Modality", "Malignant", "Model", "You")
 _OPINION_COLUMNS = (
     "case", "files", "stage", "category", "reader", "time", "model_seen", "superseded",
 )  # fmt: skip
+_GUEST = (
+    "You see only this browser's lists. If you started BreastCAD, open the link that it printed "
+    "to see them all."
+)
 
 
-def chooser_html(tab: OpenList) -> str:
-    """Which list is open, and its name."""
+def chooser_html(tab: OpenList, keyed: bool = False) -> str:
+    """Which list is open, and its name. `keyed` is whether the store has a key."""
     names = {each.id: each.name for each in tab.readers_lists}
+    guest = paragraphs([_GUEST], "small guest") * (keyed and tab.reader.is_guest)
     if tab.stored is None:
         opened = menu("Saved lists", "open list", {"": "New list"} | names, "") if names else ""
-        return f'<div class="result lists">{opened}</div>'
+        return f'<div class="result lists">{opened}</div>{guest}'
     return (
         f'<div class="result lists" data-list="{tab.stored.id}">'
         + menu("Saved lists", "open list", names, tab.stored.id)
         + button("New list", "new list")
         + text_box("List's name", "rename list", tab.stored.name, longest=lists.LONGEST_NAME)
         + button("Delete", "delete list")
-        + "</div>"
+        + f"</div>{guest}"
     )
 
 
@@ -63,7 +70,7 @@ def cells(cases: Sequence[OpenCase]) -> tuple[str, str, str]:
     """The worst of one breast's readings in one modality, and the reader's word on them."""
     readings = [case.stored.reading for case in cases]
     if all(reading.status != READ for reading in readings):
-        return "", "✕ refused", ""
+        return "", "✕ damaged" if any(x.stored.damaged for x in cases) else "✕ refused", ""
     if left := sum(case.hidden for case in cases):
         return "hidden", "hidden", f"{left} to read" if len(cases) > 1 else "to read"
     scores = [reading.probabilities["malignant"] for reading in readings if reading.probabilities]
@@ -82,6 +89,17 @@ def cells(cases: Sequence[OpenCase]) -> tuple[str, str, str]:
         " ".join(filter(None, model)) or "–",
         ", ".join(filter(None, reader)),
     )
+
+
+def tables(tab: OpenList) -> dict[str, str]:
+    return {"worklist.csv": readings_csv(tab), "opinions.csv": opinions_csv(tab)}
+
+
+def write_tables(texts: Mapping[str, str], folder: Path) -> tuple[Path, ...]:
+    for name, text in texts.items():
+        with disk.writing("The export"), disk.replacing(folder / name) as partial:
+            partial.write_text(text, "utf-8-sig", errors="replace")
+    return tuple(folder / name for name in texts)
 
 
 def readings_csv(tab: OpenList) -> str:

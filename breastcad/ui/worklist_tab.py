@@ -5,10 +5,9 @@ from typing import Any
 
 import gradio as gr
 
-from breastcad import disk
 from breastcad.cases.lists import Purpose
 from breastcad.errors import RefusedError
-from breastcad.ui import downloads, list_actions, scratch, worklist
+from breastcad.ui import downloads, list_actions, worklist
 from breastcad.ui.open_list import Offer, OpenList
 from breastcad.ui.queues import AT_ONCE, IN_TURN, triggered
 from breastcad.ui.reading_view import Arrive, Part, ReadingView, controls_block
@@ -42,13 +41,13 @@ def build(bar: TopBar, stores: Stores) -> Arrive:
             table, sorting = controls_block("worklist-table"), controls_block("worklist-sorting")
         timer = gr.Timer(1.5, active=False)
         parts: dict[Any, Part] = {
-            chooser: lambda tab: {"value": worklist.chooser_html(tab)},
+            chooser: lambda tab: {"value": worklist.chooser_html(tab, stores.key is not None)},
             table: lambda tab: {"value": worklist.table_html(tab)},
             sorting: lambda tab: {"value": sorting_html(tab)},
             exported: lambda tab: downloads.offered(_exported(tab)),
             timer: lambda tab: {"active": tab.waiting.count > 0},
         }
-        view = ReadingView(Purpose.WORKLIST, stores.worklists, bar, parts, stores.examples)
+        view = ReadingView(Purpose.WORKLIST, stores.worklists, bar, parts, stores.examples, chooser)
 
     for component in (chooser, table, sorting):
         view.act_on(component.select, list_actions.apply)
@@ -67,23 +66,18 @@ def _add(tab: OpenList, paths: list[str] | None) -> None:
         tab.screen.start_afresh()
 
 
-def _tables(tab: OpenList) -> dict[str, str]:
-    return {"worklist.csv": worklist.readings_csv(tab), "opinions.csv": worklist.opinions_csv(tab)}
-
-
 def _export(tab: OpenList) -> None:
     if tab.stored is None:
         raise RefusedError(tab.absence or "Open a list first.")
     tab.note_use()
-    folder, tables = scratch.new_folder(tab.stored.id), _tables(tab)
-    with disk.writing("The export"):
-        for name, text in tables.items():
-            (folder / name).write_text(text, "utf-8-sig", errors="replace")
-    tab.screen.exports = Offer(hash(repr(tables)), tuple(folder / name for name in tables))
+    tables = worklist.tables(tab)
+    paths = worklist.write_tables(tables, downloads.new_folder(tab))
+    tab.screen.exports = Offer(hash(repr(tables)), paths)
 
 
 def _exported(tab: OpenList) -> tuple[Path, ...]:
-    paths = tab.screen.exports.paths_for(hash(repr(_tables(tab)))) if tab.screen.exports else ()
+    offer = tab.screen.exports
+    paths = offer.paths_for(hash(repr(worklist.tables(tab)))) if offer else ()
     if not paths:
         tab.screen.exports = None
     return paths

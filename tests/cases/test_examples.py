@@ -2,6 +2,7 @@ import pytest
 
 from breastcad.cases.examples import Examples
 from breastcad.cli import main
+from breastcad.imaging.data_folder import images_under
 from breastcad.imaging.kinds import Modality
 from breastcad.settings import Settings
 from breastcad.training.datasets.ultrasound import load_breast
@@ -11,6 +12,8 @@ from tests.servers import publishers_zip, serving
 @pytest.fixture(autouse=True)
 def elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    yield
+    images_under.cache_clear()  # it knows this folder by a relative name
 
 
 def offered(tmp_path):

@@ -3,7 +3,6 @@
 import contextlib
 import csv
 import sqlite3
-import threading
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -12,15 +11,15 @@ from unittest import mock
 import pytest
 
 from breastcad.cases import backlog, files, lists
+from breastcad.cases.folder import DATABASE
 from breastcad.cases.lists import Purpose
 from breastcad.cases.service import CaseService
-from breastcad.cases.store import DATABASE, Store
-from breastcad.cases.turns import Turns, Urgency
+from breastcad.cases.store import Store
 from breastcad.errors import BreastCADError, ModelError, RefusedError
 from breastcad.export.text import report_text
 from breastcad.reading import pipeline
 from breastcad.settings import Settings
-from breastcad.ui import actions, list_actions, scratch
+from breastcad.ui import actions, list_actions
 from breastcad.ui.sorting_table import sorting_html
 from breastcad.ui.worklist import opinions_csv, progress
 from tests.lists import (  # noqa: F401
@@ -135,8 +134,7 @@ def test_adding_joins_a_patients_views_and_skips_what_is_there(service, tmp_path
     assert "has them already: oval.png." in progress(tab.afresh())[-1]
     files.add(service.store, tab.stored, [replace(source("irregular"), name="oval.png")])
     assert "oval.png (2)" in tab.afresh().files
-    scratch.remove_for(tab.stored.id)
-    assert not any(Path(path).exists() for path in more)
+    assert all(Path(path).exists() for path in more)  # as they did not come through the server
 
 
 def test_nobody_reaches_another_readers_list(service):
@@ -195,24 +193,6 @@ def test_lists_are_read_in_turn_and_the_first_cases_can_be_opened(service, group
     assert sorted(groups_read) == [["1 oval"], ["4 oval"]]
     tab = drawn(visit(service, "a"))
     assert tab.waiting.count == 2 and tab.current.reading.pictures
-
-
-def test_a_reading_that_is_awaited_goes_before_the_backlog():
-    turns, order = Turns(), []
-
-    def take(urgency):
-        with turns.take(urgency):
-            order.append(urgency)
-
-    threads = [threading.Thread(target=take, args=(each,)) for each in reversed(Urgency)]
-    with turns.take(Urgency.BACKLOG):
-        for thread in threads:
-            thread.start()
-        while len(turns._waiting) < 3:
-            time.sleep(0.01)
-    for thread in threads:
-        thread.join()
-    assert order == list(Urgency)
 
 
 def test_format_1_opens_and_a_later_one_is_left_alone(tmp_path, groups_read):

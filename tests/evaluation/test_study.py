@@ -89,7 +89,11 @@ def test_the_analysis_and_the_exports(folder):
     head, data = (folder / "ratings.imrmc").read_text().split("BEGIN DATA:\n")
     assert head.splitlines()[1:] == ["N0: 6", "N1: 6", "NR: 3", "NM: 2"]
     lines = data.splitlines()
-    assert lines[:2] == ["-1,1,0,1", "-1,2,0,0"] and "1,1,2,90" in lines and len(lines) == 12 + 49
+    assert (
+        lines[:2] == ["truth,1,truth,1", "truth,2,truth,0"]
+        and "1,1,2,90" in lines
+        and len(lines) == 12 + 49
+    )
 
 
 def test_the_jackknife_leaves_out_whole_patients():

@@ -161,8 +161,8 @@ def test_an_instance_removes_only_the_folders_of_dead_ones(tmp_path, monkeypatch
 def test_a_late_thread_does_not_bring_the_private_folder_back(tmp_path, monkeypatch):
     monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path))
     with scratch.expiring_folder(Settings.from_environment()) as private:
-        (store := Store(private)).remove_unlisted_images()
-    for late in (store.remove_unlisted_images, scratch.new_folder):
+        (store := Store(private)).tidy()
+    for late in (store.tidy, scratch.new_folder):
         with pytest.raises(disk.DiskError):
             late()
     assert not any(tmp_path.iterdir())

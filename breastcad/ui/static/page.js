@@ -35,14 +35,3 @@ for (const name of ["dragover", "dragleave", "drop"]) {
     input.dispatchEvent(new Event("change", { bubbles: true }));
   });
 }
-
-// Without a login, this token is what makes a reader's lists their own. Where the browser allows no
-// storage, as in some frames, it lasts as long as the page.
-function breastcadToken() {
-  const fresh = crypto.getRandomValues(new Uint32Array(6)).join("-");
-  try {
-    return (localStorage.breastcadToken ??= fresh);
-  } catch {
-    return fresh;
-  }
-}

@@ -1,0 +1,109 @@
+"""A study's maps, stored as it is made, so that every reader gets the same from any later model.
+
+Each case has one NumPy archive. Its `facts` are JSON; `heat N` is image N's Grad-CAM, and
+`evidence F N` finding F's signed map on that image.
+"""
+
+import hashlib
+import json
+import zipfile
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import ConfigDict, TypeAdapter
+
+from breastcad import disk
+from breastcad.cases.folder import AIDS
+from breastcad.cases.pictures import Loaded, read_again
+from breastcad.cases.store import Store
+from breastcad.errors import ModelError, RefusedError
+from breastcad.imaging.collect import Source
+from breastcad.imaging.load import load_scan
+from breastcad.imaging.scan import FrameSample
+from breastcad.preprocessing.framing import Framing
+from breastcad.reading.result import Picture, Reading
+from breastcad.settings import Settings
+
+
+@dataclass(frozen=True)
+class _Facts:
+    __pydantic_config__ = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    format: Literal[1]
+    framings: list[Framing]  # where each image's maps lie on it
+    samples: list[tuple[FrameSample, ...]]  # of each clip
+
+
+_FACTS = TypeAdapter(_Facts)
+
+
+def path_of(store: Store, reading: Reading, contents: Sequence[str]) -> Path:
+    """The same for every reader's copy of the case. `contents` are its images', in their order."""
+    images = [(image.kind, image.view, image.frame) for image in reading.images]
+    name = hashlib.sha256(json.dumps([reading.model, contents, images]).encode()).hexdigest()[:24]
+    return store.folder / AIDS / f"{name}.npz"
+
+
+def write(path: Path, reading: Reading, sources: Sequence[Source], settings: Settings) -> None:
+    """It takes the model that made the reading."""
+    again = read_again(reading, sources, settings)
+    if again.model != reading.model:
+        raise ModelError(
+            f"The study was made with the model {reading.model}, and its maps can't be drawn by "
+            f"{again.model}.",
+            "Serve it once with the earlier weights in BREASTCAD_WEIGHTS; it then keeps its maps.",
+        )
+    pictures = again.pictures
+    facts = _Facts(1, [p.framing for p in pictures], [p.scan.samples for p in pictures])
+    arrays: dict[str, Any] = {"facts": np.frombuffer(_FACTS.dump_json(facts), np.uint8)}
+    arrays |= {f"heat {n}": p.heat for n, p in enumerate(pictures) if p.heat is not None}
+    if any(picture.located for picture in pictures):
+        from breastcad.reading.pointer import evidence_of  # serving a study needs no torch
+
+        names = [image.file for image in reading.images]
+        for listed in reading.call.standing:
+            maps = evidence_of(replace(reading, pictures=pictures), listed.number)
+            arrays |= {f"evidence {listed.number} {names.index(k)}": v for k, v in maps.items()}
+    with disk.writing("The study"):
+        path.parent.mkdir(0o700, exist_ok=True)
+        with disk.replacing(path, private=True) as partial, partial.open("wb") as file:
+            np.savez_compressed(file, **arrays)
+
+
+def is_sound(path: Path) -> bool:
+    try:
+        return bool(_opened(path))
+    except RefusedError:
+        return False
+
+
+def load(path: Path, reading: Reading, sources: Sequence[Source]) -> Loaded:
+    """The case's pictures with their maps. No model runs."""
+    facts, arrays = _opened(path)
+    pictures = []
+    for number, (image, source) in enumerate(zip(reading.images, sources, strict=True)):
+        scan = load_scan(source.path, image.file, image.frame)
+        scan, heat = replace(scan, samples=facts.samples[number]), arrays.get(f"heat {number}")
+        pictures.append(Picture(scan, image.kind, image.view, facts.framings[number], heat=heat))
+    evidence = {
+        listed.number: {
+            image.file: arrays[name]
+            for number, image in enumerate(reading.images)
+            if (name := f"evidence {listed.number} {number}") in arrays
+        }
+        for listed in reading.call.findings
+    }
+    return Loaded(tuple(pictures), evidence=evidence)
+
+
+def _opened(path: Path) -> tuple[_Facts, dict[str, Any]]:
+    try:
+        with path.open("rb") as file, np.load(file) as archive:
+            arrays = dict(archive)  # the archive checks each against its checksum
+        return _FACTS.validate_json(arrays["facts"].tobytes()), arrays
+    except (FileNotFoundError, EOFError, KeyError, ValueError, zipfile.BadZipFile, zlib.error):
+        raise RefusedError("Its stored maps are missing or damaged.") from None

@@ -1,0 +1,86 @@
+"""What `breastcad lists` does. It reaches every list in the store, whoever made it."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+
+from breastcad import disk
+from breastcad.batch.manifest import print_note
+from breastcad.cases import account, lists
+from breastcad.cases.lists import CaseList, Purpose
+from breastcad.cases.service import CaseService
+from breastcad.cases.store import Store
+from breastcad.errors import BreastCADError
+from breastcad.export.names import file_stem
+from breastcad.settings import Settings
+from breastcad.ui import worklist
+from breastcad.ui.open_list import OpenList, Screen
+from breastcad.ui.reader import Reader
+
+
+def show(_: Namespace, settings: Settings) -> str:
+    if not (found := _every(store := Store(settings.store))):
+        return f"There are no lists in {store.folder}."
+    sizes = lists.sizes(store)
+    rows = [("Id", "Files", "Opinions", "Made by", "Name")]
+    for each in found:
+        files, opinions = sizes.get(each.id, (0, 0))
+        rows.append((each.id, str(files), str(opinions), _maker(each), _printable(each.name)))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return "\n".join([f"The lists in {store.folder}, the newest first:", *lines])
+
+
+def export(args: Namespace, settings: Settings) -> str:
+    found = _every(store := Store(settings.store))
+    chosen = [_named(found, given) for given in args.lists] or found
+    service = CaseService(store, settings)
+    for each in chosen:
+        # A score that is exported has been seen, which would spoil an opinion still to be given.
+        blind = any(store.preference(owner, "mode") for owner in (each.owner, account.OWNER))
+        screen = Screen(owner=each.owner, list_id=each.id)
+        tab = OpenList(service, Purpose.WORKLIST, screen, Reader(each.owner, blind=blind))
+        disk.check_folder(folder := args.out / file_stem(each.name, each.id))
+        worklist.write_tables(worklist.tables(tab), folder)
+        name = _printable(each.name)
+        if hidden := sum(case.hidden for case in tab.cases):
+            print_note(f"{name}: second-reader mode hides the scores of {hidden} unanswered cases.")
+        if tab.waiting.count:
+            print_note(f"{name}: some files have no row, as the app has yet to read them.")
+    return f"Wrote the CSVs of {len(chosen)} list{'s' * (len(chosen) != 1)} in {args.out}"
+
+
+def delete(args: Namespace, settings: Settings) -> str:
+    chosen = _named(_every(store := Store(settings.store)), args.list)
+    files, opinions = lists.sizes(store).get(chosen.id, (0, 0))
+    what = f"'{_printable(chosen.name)}', with its {files} files and {opinions} opinions"
+    if sys.stdin and sys.stdin.isatty() and not args.yes:
+        answer = input(f"Delete {what}? This can't be undone. [y/N] ")
+        if answer.strip().lower() not in ("y", "yes"):
+            return "Nothing was deleted."
+    lists.delete(store, chosen.id)
+    store.tidy()
+    return f"Deleted {what}."
+
+
+def _every(store: Store) -> list[CaseList]:
+    store.check()
+    return lists.lists_of(store, None, Purpose.WORKLIST) if store.exists else []
+
+
+def _named(found: Sequence[CaseList], given: str) -> CaseList:
+    matching = [x for x in found if x.id == given] or [x for x in found if x.name == given]
+    if len(matching) == 1:
+        return matching[0]
+    count = f"{len(matching)} lists are" if matching else "No list is"
+    raise BreastCADError(f"{count} called '{given}'. Give an id that `breastcad lists` shows.")
+
+
+def _maker(of: CaseList) -> str:
+    kind, _, login = of.owner.partition(":")
+    return {account.OWNER: "you", "login": f"login {_printable(login)}"}.get(kind, "a browser")
+
+
+def _printable(name: str) -> str:
+    """A name can't move the terminal's cursor."""
+    return "".join(each if each.isprintable() else " " for each in name)

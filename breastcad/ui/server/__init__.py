@@ -1,0 +1,1 @@
+"""What stands between the browser and the page: who may come in, and the files that pass."""
