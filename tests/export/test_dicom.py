@@ -2,6 +2,8 @@ import json
 import os
 import subprocess
 import sys
+import time
+from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
@@ -215,6 +217,68 @@ def test_a_private_class_stripped_uids_and_an_overlong_id(tmp_path):
     for kind in ("SR", "PR"):
         named = {e.value for e in results[kind].iterall() if e.keyword == "ReferencedSOPClassUID"}
         assert named == {"2.25.77"}
+
+
+def uids_of(reading):
+    results = dicom_results(reading)
+    assert all(r.SOPInstanceUID == r.file_meta.MediaStorageSOPInstanceUID for r in results)
+    return {made for r in results for made in (r.SOPInstanceUID, r.SeriesInstanceUID)}
+
+
+def test_results_that_differ_in_anything_share_no_uid(tmp_path):
+    first = scan_reading(source := tmp_path / "a")
+    original, found = source.read_bytes(), [uids_of(first)]
+    found.append(uids_of(replace(first, model_version="another")))
+    (picture,) = first.pictures
+    (pixels := picture.scan.pixels.copy())[-1, -1] ^= 1
+    retouched = replace(picture, scan=replace(picture.scan, pixels=pixels))
+    found.append(uids_of(replace(first, pictures=(retouched,))))
+    for keyword, value in {
+        "PatientID": "OTHER",
+        "PatientName": "Other^Name",
+        "IssuerOfPatientID": "OTHER",
+        "PatientBirthDate": "19700101",
+        "PatientSex": "F",
+        "AccessionNumber": "OTHER",
+        "StudyDate": "20240131",
+        "StudyInstanceUID": "2.25.1",
+        "SeriesInstanceUID": "2.25.2",
+        "SOPInstanceUID": "2.25.3",
+    }.items():
+        source.write_bytes(original)
+        setattr(corrected := pydicom.dcmread(source), keyword, value)
+        save(corrected, source)
+        found.append(uids_of(first))
+    assert len(set().union(*found)) == 6 * len(found)
+
+
+@pytest.mark.parametrize("colour", [False, True])
+def test_the_same_image_in_another_form_keeps_its_uids(colour, tmp_path):
+    first = uids_of(scan_reading(tmp_path / "a", rgb(phantom()) if colour else None))
+    time.sleep(colour)  # a colour profile is dated to the second
+    implicit, packed = (pydicom.dcmread(tmp_path / "a") for _ in range(2))
+    implicit.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian
+    implicit.private_block(0x0009, "A PACS", create=True).add_new(1, "LO", "archived")
+    packed.compress(uid.RLELossless, generate_instance_uid=False)
+    packed.DerivationDescription, packed.InstanceCreationDate = "Lossless", "20240131"
+    for form in (implicit, packed):
+        assert uids_of(breastcad.read_ultrasound(save(form, tmp_path / "b"))) == first
+
+
+@pytest.mark.parametrize(("picture", "patient"), [("irregular", "OTHER"), ("oval", "SECRET-ID")])
+def test_a_file_that_changed_after_it_was_read_gets_no_results(picture, patient, tmp_path):
+    reading = scan_reading(source := tmp_path / "a")
+    save(dicom(phantom(picture), "US", PatientID=patient), source)
+    with pytest.raises(BreastCADError, match="has changed since it was read"):
+        write_dicom(reading, tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_two_patients_with_one_id_share_no_report(tmp_path):
+    issuers = {"a": "HERE", "b": "THERE"}
+    files = [save(dicom(phantom(), "US", IssuerOfPatientID=issuers[n]), tmp_path / n) for n in "ab"]
+    with pytest.raises(BreastCADError, match="name different patients"):
+        dicom_results(breastcad.read_ultrasound(*files))
 
 
 def test_one_failed_export_never_costs_the_others(phantoms, tmp_path, capsys):

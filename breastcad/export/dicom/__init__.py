@@ -3,24 +3,29 @@
 import io
 import logging
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from pydicom import Dataset
 
 from breastcad import __version__, disk
 from breastcad.errors import BreastCADError, MissingExtraError
 from breastcad.export.text import report_text
+from breastcad.imaging.load import load_scan
+from breastcad.imaging.scan import Scan
 from breastcad.reading.headline import CONSPICUOUS
 from breastcad.reading.renaming import with_file_names
 from breastcad.reading.result import Reading
 
 try:
     from breastcad.export.dicom.capture import capture
+    from breastcad.export.dicom.not_read import not_read
     from breastcad.export.dicom.presentation import presentation_state
     from breastcad.export.dicom.report import report
-    from breastcad.export.dicom.source import SourceImage, Uids
+    from breastcad.export.dicom.source import SourceHeader, SourceImage, patient_of, restore_classes
+    from breastcad.export.dicom.uids import Uids
 except ModuleNotFoundError as error:
     raise MissingExtraError(error.name, "pacs") from error
 
@@ -28,8 +33,6 @@ except ModuleNotFoundError as error:
 warnings.filterwarnings("ignore", module=r"highdicom(\.|$)")
 logging.getLogger("highdicom").propagate = False
 logging.getLogger("highdicom").addHandler(logging.NullHandler())
-
-_LAYOUT = "2"  # part of every UID, since objects that differ may never share one
 
 
 def has_dicom(reading: Reading) -> bool:
@@ -39,8 +42,13 @@ def has_dicom(reading: Reading) -> bool:
 def write_dicom(reading: Reading, folder: Path) -> list[Path]:
     """Writes every object that can be made, and only then raises for any that could not."""
     failures: list[str] = []
-    paths = []
-    for result in dicom_results(reading, failures.append):
+    results, paths = dicom_results(reading, failures.append), []
+    # The headers were read just now, and the pixels perhaps long ago.
+    if not all(_is_unchanged(picture.scan) for picture in reading.pictures):
+        raise BreastCADError(
+            f"{reading.case}: a file has changed since it was read. Read it again."
+        )
+    for result in results:
         paths.append(folder / f"{result.Modality}.{result.SOPInstanceUID}.dcm")
         with disk.writing(folder):
             folder.mkdir(parents=True, exist_ok=True)
@@ -59,14 +67,17 @@ def encoded(result: Dataset) -> bytes:
 def dicom_results(reading: Reading, failed: Callable[[str], None] | None = None) -> list[Dataset]:
     """The same reading of the same images always has the same UIDs, so a PACS keeps one copy.
 
+    The images' files must be as they were when they were read; `write_dicom` checks that.
     Given `failed`, an object that can't be made is told to it, and the others are still made.
     """
     if not has_dicom(reading):
         raise BreastCADError(f"{reading.case}: DICOM results need DICOM input, to join its study.")
     sources = [SourceImage(picture) for picture in reading.pictures]
-    text = _text(reading)
-    uids = Uids((*sorted(source.header.SOPInstanceUID for source in sources), text, _LAYOUT))
-    makers = {"report": partial(report, reading, sources, text, uids)}
+    stated = zip(*(patient_of(source.stored) for source in sources), strict=True)
+    if any(len(set(values) - {""}) > 1 for values in stated):
+        raise BreastCADError(f"{reading.case}: its images' headers name different patients.")
+    uids = Uids()
+    makers = {"report": partial(report, reading, sources, _text(reading), uids)}
     for number, source in enumerate(sources, 1):
         makers[f"overlay of image {number}"] = partial(capture, reading, source, number, uids)
     for number, source in enumerate(sources, 1):
@@ -78,7 +89,7 @@ def dicom_results(reading: Reading, failed: Callable[[str], None] | None = None)
     results = []
     for what, make in makers.items():
         try:
-            results.append(_finished(make(), reading, sources))
+            results.append(_finished(make(), sources, reading.model))
         except MemoryError:
             raise  # passing, and better tried again than sent in part
         except Exception as error:  # highdicom and pydicom raise many types on an odd header
@@ -86,7 +97,22 @@ def dicom_results(reading: Reading, failed: Callable[[str], None] | None = None)
             if failed is None:
                 raise BreastCADError(f"{reading.case}: {message}") from error
             failed(message)
+    uids.settle(results, [source.origin for source in sources])
     return results
+
+
+def not_read_report(sources: list[SourceHeader], cause: str) -> Dataset:
+    """For images of one patient and study. The cause must name no file."""
+    uids = Uids()
+    result = _finished(not_read(sources, cause, uids), sources, None)
+    uids.settle([result])
+    return result
+
+
+def _is_unchanged(scan: Scan) -> bool:
+    now = load_scan(scan.path, scan.name, scan.frame)
+    same = (now.tags, now.turn, now.spacing) == (scan.tags, scan.turn, scan.spacing)
+    return same and np.array_equal(now.shown, scan.shown)
 
 
 def _text(reading: Reading) -> str:
@@ -98,13 +124,12 @@ def _text(reading: Reading) -> str:
     return "\n".join(lines)
 
 
-def _finished(result: Dataset, reading: Reading, sources: list[SourceImage]) -> Dataset:
+def _finished(result: Dataset, sources: Sequence[SourceHeader], model: str | None) -> Dataset:
     result.SpecificCharacterSet = "ISO_IR 192"
-    result.ManufacturerModelName, result.SoftwareVersions = reading.model, __version__
+    result.ManufacturerModelName, result.SoftwareVersions = model, __version__
     if result.get("PatientIdentityRemoved") == "YES":  # then a method must be stated
         method = sources[0].header.get("DeidentificationMethod")
         result.DeidentificationMethod = method or "As in the source image"
-    for source in sources:
-        source.restore_class(result)
+    restore_classes(result, sources)
     encoded(result)  # a value that can't be written fails here, and costs only this object
     return result

@@ -4,7 +4,8 @@ import cv2
 import highdicom as hd
 from pydicom import Dataset
 
-from breastcad.export.dicom.source import SourceImage, Uids
+from breastcad.export.dicom.source import SourceImage
+from breastcad.export.dicom.uids import Uids
 from breastcad.export.overlay import OUTLINE, draw_overlay
 from breastcad.export.text import percent
 from breastcad.imaging.scan import Pixels

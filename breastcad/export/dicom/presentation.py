@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import struct
 from typing import Any
 
 import highdicom as hd
@@ -12,12 +13,14 @@ from pydicom.multival import MultiValue
 
 from breastcad import __version__
 from breastcad.export.dicom.capture import legend
-from breastcad.export.dicom.source import SourceImage, Uids
+from breastcad.export.dicom.source import SourceImage
+from breastcad.export.dicom.uids import Uids
 from breastcad.imaging.tags import OWN_MANUFACTURER
 from breastcad.reading.result import Reading
 
 _AMBER = (77.4, 18.0, 81.2)  # the overlay's colour, in CIELab
 _LEGEND_BOXES = ((0.01, 0.90, 0.99, 0.945), (0.01, 0.945, 0.99, 0.99))  # as shares of the display
+_PROFILE_DATE = struct.pack(">6H", 2000, 1, 1, 0, 0, 0)  # the clock's would change the UIDs
 
 
 def presentation_state(reading: Reading, source: SourceImage, number: int, uids: Uids) -> Dataset:
@@ -64,7 +67,7 @@ def presentation_state(reading: Reading, source: SourceImage, number: int, uids:
 def _srgb() -> bytes:
     """DICOM wants a profile of the input class, where Pillow's header says a monitor's."""
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
-    return profile[:12] + b"scnr" + profile[16:]
+    return profile[:12] + b"scnr" + profile[16:24] + _PROFILE_DATE + profile[36:]
 
 
 def _as_still(header: Dataset) -> Dataset:

@@ -4,7 +4,7 @@ Viewers take every measurement group for something to draw, and OHIF throws on o
 coordinates. So only marks are groups, and what speaks for the whole reading stands beside them.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import highdicom as hd
@@ -13,7 +13,8 @@ from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
 from breastcad import __version__
-from breastcad.export.dicom.source import SourceImage, Uids
+from breastcad.export.dicom.source import SourceHeader, SourceImage
+from breastcad.export.dicom.uids import Uids, uid_of
 from breastcad.imaging.kinds import Modality
 from breastcad.imaging.tags import OWN_MANUFACTURER
 from breastcad.reading.record import Mark
@@ -26,7 +27,7 @@ _PERCENT = Code("%", "UCUM", "percent")
 _ULTRASOUND = Code("47079000", "SCT", "Ultrasonography of breast")
 _MAMMOGRAPHY = Code("71651007", "SCT", "Mammography")
 _EVALUATIONS = Code("C0034375", "UMLS", "Qualitative Evaluations")
-_TEXT_TITLE = Code("18748-4", "LN", "Diagnostic Imaging Report")
+TEXT_TITLE = Code("18748-4", "LN", "Diagnostic Imaging Report")
 
 
 def report(reading: Reading, sources: list[SourceImage], text: str, uids: Uids) -> Dataset:
@@ -39,17 +40,23 @@ def report(reading: Reading, sources: list[SourceImage], text: str, uids: Uids) 
     ]
     comment = hd.sr.TextContentItem(codes.DCM.Comment, text.replace("\n", "\r\n"), "CONTAINS")
     parts = (
-        (codes.DCM.ImageLibrary, [_container(codes.DCM.ImageLibraryGroup, map(_entry, sources))]),
         (codes.DCM.ImagingMeasurements, groups),
         (codes.DCM.DerivedImagingMeasurements, _probabilities(reading)),
         (_EVALUATIONS, [comment]),
     )
     # With nothing to draw, OHIF shows a measurement report as a blank, and any other as text.
-    title = codes.DCM.ImagingMeasurementReport if groups else _TEXT_TITLE
+    title = codes.DCM.ImagingMeasurementReport if groups else TEXT_TITLE
     root = hd.sr.ContainerContentItem(title, is_content_continuous=False, template_id="1500")
+    filled = [_container(name, items) for name, items in parts if items]
     root.ContentSequence = hd.sr.ContentSequence(
-        [*_context(reading), *(_container(name, items) for name, items in parts if items)]
+        [*observer(), _procedure(reading), image_library(sources), *filled]
     )
+    return document(root, sources, "BreastCAD report (research use only)", uids)
+
+
+def document(
+    root: hd.sr.ContentItem, sources: Sequence[SourceHeader], description: str, uids: Uids
+) -> Dataset:
     return hd.sr.ComprehensiveSR(
         evidence=[source.header for source in sources],
         content=root,
@@ -59,7 +66,7 @@ def report(reading: Reading, sources: list[SourceImage], text: str, uids: Uids) 
         instance_number=1,
         manufacturer=OWN_MANUFACTURER,
         is_complete=True,
-        series_description="BreastCAD report (research use only)",
+        series_description=description,
     )
 
 
@@ -69,20 +76,28 @@ def _container(name: Code, items: Iterable[Any]) -> hd.sr.ContentItem:
     return container
 
 
-def _context(reading: Reading) -> list[hd.sr.ContentItem]:
-    device = hd.sr.DeviceObserverIdentifyingAttributes(Uids()("BreastCAD"), name="BreastCAD")
-    observer = hd.sr.ObserverContext(codes.DCM.Device, device)
-    assert reading.modality is not None
-    procedure = {Modality.ULTRASOUND: _ULTRASOUND, Modality.CESM: _MAMMOGRAPHY}[reading.modality]
+def observer() -> list[hd.sr.ContentItem]:
+    device = hd.sr.DeviceObserverIdentifyingAttributes(uid_of("BreastCAD"), name="BreastCAD")
+    context = hd.sr.ObserverContext(codes.DCM.Device, device)
     english = hd.sr.CodedConcept("en-US", "RFC5646", "English (United States)")
     return [
         *hd.sr.LanguageOfContentItemAndDescendants(english),
-        *hd.sr.ObservationContext(observer_device_context=observer),
-        hd.sr.CodeContentItem(codes.DCM.ProcedureReported, procedure, "HAS CONCEPT MOD"),
+        *hd.sr.ObservationContext(observer_device_context=context),
     ]
 
 
-def _entry(source: SourceImage) -> hd.sr.ContentItem:
+def _procedure(reading: Reading) -> hd.sr.ContentItem:
+    assert reading.modality is not None
+    procedure = {Modality.ULTRASOUND: _ULTRASOUND, Modality.CESM: _MAMMOGRAPHY}[reading.modality]
+    return hd.sr.CodeContentItem(codes.DCM.ProcedureReported, procedure, "HAS CONCEPT MOD")
+
+
+def image_library(sources: Sequence[SourceHeader]) -> hd.sr.ContentItem:
+    group = _container(codes.DCM.ImageLibraryGroup, map(_entry, sources))
+    return _container(codes.DCM.ImageLibrary, [group])
+
+
+def _entry(source: SourceHeader) -> hd.sr.ContentItem:
     image = source.header
     return hd.sr.ImageContentItem(
         codes.SCT.Source,

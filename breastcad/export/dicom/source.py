@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 from pydicom import DataElement, Dataset, config, datadict, uid, valuerep
 from pydicom.multival import MultiValue
 
+from breastcad.export.dicom.uids import uid_of
+from breastcad.imaging import elements
 from breastcad.imaging.dicom import read_header
 from breastcad.reading.result import Picture
 
@@ -23,44 +25,62 @@ _MAY_BE_EMPTY = (
 _UIDS = ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID", "SOPClassUID")
 # A PACS files a result by these, so they are copied even where they break the standard.
 _AS_THEY_ARE = (*_UIDS, "PatientID", "PatientName", "IssuerOfPatientID", "AccessionNumber")
+_PATIENT = ("PatientID", "IssuerOfPatientID", "PatientName", "PatientBirthDate")
 _MOMENTS = {"DA": valuerep.DA, "TM": valuerep.TM, "DT": valuerep.DT}
 
 
-@dataclass(frozen=True)
-class Uids:
-    """Makes the same UID whenever it is given the same seed and role."""
-
-    seed: tuple[str, ...] = ()
-
-    def __call__(self, role: str) -> str:
-        return uid.generate_uid(entropy_srcs=[*self.seed, role])
-
-
-class SourceImage:
+class SourceHeader:
     """`stored` is the file's header; `header` is the sound part of it, for highdicom to copy."""
 
-    def __init__(self, picture: Picture) -> None:
-        self.picture = picture
-        self.stored = read_header(picture.scan.path)
-        self.header = header = _sound_copy(self.stored, _GROUPS)
+    frames: list[int] | None = None  # of a cine, the one that was read
+
+    def __init__(self, stored: Dataset, origin: str) -> None:
+        """`origin` stands for the image, and seeds any UID that it lacks."""
+        self.stored, self.origin = stored, origin
+        self.header = header = _sound_copy(stored, _GROUPS)
         for keyword in _MAY_BE_EMPTY:
             header.setdefault(keyword, None)
         if header.PatientSex not in ("M", "F", "O"):
             header.PatientSex = None
         header.SpecificCharacterSet = "ISO_IR 192"  # the copy's text is already decoded
+        self._fill_in_uids()
+        # highdicom looks the class up, and knows no retired or private one. See `restore_classes`.
+        self.true_class, header.SOPClassUID = header.SOPClassUID, uid.UltrasoundImageStorage
+
+    @property
+    def filing(self) -> tuple[str, ...]:
+        """The patient and the study under which a PACS would file a result."""
+        keywords = (*_MAY_BE_EMPTY, "IssuerOfPatientID", "StudyInstanceUID")
+        return tuple(str(self.header.get(keyword) or "") for keyword in keywords)
+
+    def _fill_in_uids(self) -> None:
+        """Where they were stripped, the results still get a study, the same one every time."""
+        header, meta = self.header, self.stored.file_meta
+        spare = {
+            "StudyInstanceUID": uid_of(self.origin, "study"),
+            "SeriesInstanceUID": uid_of(self.origin, "series"),
+            "SOPInstanceUID": meta.get("MediaStorageSOPInstanceUID")
+            or uid_of(self.origin, "image"),
+            "SOPClassUID": meta.get("MediaStorageSOPClassUID") or uid.SecondaryCaptureImageStorage,
+        }
+        for keyword, value in spare.items():
+            if not header.get(keyword):
+                setattr(header, keyword, value)
+
+
+class SourceImage(SourceHeader):
+    """An image that was read."""
+
+    def __init__(self, picture: Picture) -> None:
+        scan, self.picture = picture.scan, picture
+        super().__init__(read_header(scan.path), hashlib.sha256(scan.pixels.tobytes()).hexdigest())
+        header = self.header
         header.Rows, header.Columns = self.stored.Rows, self.stored.Columns
         grey = str(self.stored.get("PhotometricInterpretation", "MONO")).upper().startswith("MONO")
         header.SamplesPerPixel = 1 if grey and self.stored.get("SamplesPerPixel") != 3 else 3
-        self._fill_in_uids()
-        # highdicom looks the class up, and knows no retired or private one. See `restore_class`.
-        self._true_class, header.SOPClassUID = header.SOPClassUID, uid.UltrasoundImageStorage
-        if picture.scan.frame:
-            header.SOPClassUID = uid.UltrasoundMultiFrameImageStorage
-            header.NumberOfFrames = picture.scan.frame + 1  # enough to pass for a cine with it
-
-    @property
-    def frames(self) -> list[int] | None:
-        return [self.picture.scan.frame] if self.picture.scan.frame else None
+        if scan.frame:
+            self.frames, header.SOPClassUID = [scan.frame], uid.UltrasoundMultiFrameImageStorage
+            header.NumberOfFrames = scan.frame + 1  # enough to pass for a cine with it
 
     @property
     def is_upright(self) -> bool:
@@ -77,26 +97,20 @@ class SourceImage:
         points = self.stored_points(outline)
         return np.vstack([points, points[:1]])
 
-    def restore_class(self, result: Dataset) -> None:
-        """Put the image's true class into each of the result's references to it."""
-        for element in result.iterall():
-            for item in element.value if element.VR == "SQ" else ():
-                if item.get("ReferencedSOPInstanceUID") == self.header.SOPInstanceUID:
-                    item.ReferencedSOPClassUID = self._true_class
 
-    def _fill_in_uids(self) -> None:
-        """Where they were stripped, the results still get a study, the same one every time."""
-        header, meta = self.header, self.stored.file_meta
-        made = Uids((hashlib.sha256(self.picture.scan.pixels.tobytes()).hexdigest(),))
-        spare = {
-            "StudyInstanceUID": made("study"),
-            "SeriesInstanceUID": made("series"),
-            "SOPInstanceUID": meta.get("MediaStorageSOPInstanceUID") or made("image"),
-            "SOPClassUID": meta.get("MediaStorageSOPClassUID") or uid.SecondaryCaptureImageStorage,
-        }
-        for keyword, value in spare.items():
-            if not header.get(keyword):
-                setattr(header, keyword, value)
+def patient_of(stored: Dataset) -> tuple[str, ...]:
+    """An ID alone does not say who it is: two issuers can give the same one, and clerks mistype."""
+    *ids, name, born = ("".join(map(str, elements.values(stored, k))).strip() for k in _PATIENT)
+    return (*ids, name.upper().rstrip("^= "), re.sub(r"\D", "", born).lstrip("0"))
+
+
+def restore_classes(result: Dataset, sources: Sequence[SourceHeader]) -> None:
+    """Put each image's true class into the result's references to it."""
+    classes = {str(source.header.SOPInstanceUID): source.true_class for source in sources}
+    for element in result.iterall():
+        for item in element.value if element.VR == "SQ" else ():
+            if kind := classes.get(str(item.get("ReferencedSOPInstanceUID"))):
+                item.ReferencedSOPClassUID = kind
 
 
 def _sound_copy(stored: Dataset, groups: tuple[int, ...] | None = None) -> Dataset:
