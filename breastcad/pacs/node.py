@@ -9,18 +9,19 @@ from pathlib import Path
 from breastcad import disk
 from breastcad.errors import MissingExtraError, ModelError
 from breastcad.export.dicom import dicom_results, encoded
-from breastcad.imaging.collect import Source
 from breastcad.pacs.retry import Retry
 from breastcad.pacs.spool import Spool
-from breastcad.reading.case import Case, cases_of_files, read_case
+from breastcad.reading.case import Case, read_case
 from breastcad.reading.failure import PassingFailure
 from breastcad.reading.record import READ
 from breastcad.reading.result import Reading
 from breastcad.settings import Settings
 
 try:
+    from breastcad.pacs.intake import source_of, take_in
     from breastcad.pacs.peer import Peer
     from breastcad.pacs.receiver import Receiver
+    from breastcad.pacs.refusals import Refusal, report_refusals
     from breastcad.pacs.sender import Sender
 except ModuleNotFoundError as error:
     raise MissingExtraError(error.name, "pacs") from error
@@ -28,6 +29,9 @@ except ModuleNotFoundError as error:
 log = logging.getLogger("breastcad.pacs")
 # On the scale of Spool.blame. One death proves nothing, as it may have been a kill or a power cut.
 _GUILTY = 3
+_DEADLY_TO_REPORT = _GUILTY + 2  # it was guilty already, and then its report ended the node too
+_STOPS_THE_NODE = "BreastCAD stopped each time that it tried to read it"
+_NO_RESULTS = "BreastCAD could not write its results, through a fault of its own"
 
 
 class _NotNowError(Exception):
@@ -83,15 +87,16 @@ class Node:
         if stop.is_set() or not (images := self._without_killers(study, images)):
             return
         with self.spool.attempt(images):
-            cases = cases_of_files([Source(path, path.stem) for path in images])
-        put_off = None
-        for case in cases:
-            if stop.is_set():
+            intake = take_in(images, self.spool.already_read(study))
+        refusals, put_off = intake.refusals, None
+        for case in intake.cases:
+            if stop.is_set() or any(self.spool.is_superseded(each.path) for each in case.sources):
                 return
             try:
-                self.spool.queue(self._results(case))
+                refusals += self._read_case(case, intake.settled)
             except _NotNowError as error:  # the study's other cases need not wait for this one
                 put_off = error
+        self._report(refusals)
         if put_off:
             raise put_off
         self.spool.mark_read(study, images)
@@ -102,26 +107,45 @@ class Node:
         blame, cleared = self.spool.blame(study), []
         for image in images:
             if blame[image.name] >= _GUILTY:
+                if blame[image.name] < _DEADLY_TO_REPORT:
+                    self._report([Refusal(image, _STOPS_THE_NODE)])
                 self.spool.set_aside(image)
                 log.error("An image keeps stopping the node; it is in the 'set-aside' folder")
                 continue
             if blame[image.name] == 1:
                 with self.spool.attempt([image]):
-                    read_case(cases_of_files([Source(image, image.stem)])[0], self._settings)
+                    read_case(Case((source_of(image),)), self._settings)
             cleared.append(image)
         return cleared
 
-    def _results(self, case: Case) -> list[tuple[str, bytes]]:
-        results = []
+    def _read_case(self, case: Case, settled: set[Path]) -> list[Refusal]:
+        """Queues the results of what is read, and returns the rest."""
+        results, refusals = [], []
         with self.spool.attempt([source.path for source in case.sources]):
             for reading in read_case(case, self._settings):
+                cause = _without_names(reading.message, case).removesuffix(".")
                 if isinstance(reading, PassingFailure):
-                    raise _NotNowError(_without_names(reading.message, case).partition(".")[0])
-                if reading.status == READ:
-                    results += _exported(reading)
+                    raise _NotNowError(cause.partition(".")[0])
+                if not (images := [p for p in _images_of(reading, case) if p not in settled]):
+                    continue
+                if reading.status == READ and (made := _exported(reading)):
+                    results += made
                 else:
-                    log.warning("Not read: %s", _without_names(reading.message, case))
-        return results
+                    refusals += [Refusal(image, cause or _NO_RESULTS) for image in images]
+        self.spool.queue(results)
+        return refusals
+
+    def _report(self, refusals: list[Refusal]) -> None:
+        if refusals:
+            with self.spool.attempt([refusal.image for refusal in refusals]):
+                report_refusals(refusals, self.spool)
+
+
+def _images_of(reading: Reading, case: Case) -> list[Path]:
+    """A refusal lists no images: it has the name of its one file, or else is of the whole case."""
+    names = {image.file for image in reading.images} or {reading.case}
+    named = [source for source in case.sources if source.name in names]
+    return [source.path for source in named or case.sources]
 
 
 def _exported(reading: Reading) -> list[tuple[str, bytes]]:

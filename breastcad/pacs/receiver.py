@@ -4,17 +4,18 @@ import contextlib
 import io
 import logging
 import socket
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from pydicom import Dataset, filereader, pixels, uid
-from pynetdicom import AE, ALL_TRANSFER_SYNTAXES, AllStoragePresentationContexts, evt
+from pydicom import pixels, uid
+from pynetdicom import AE, ALL_TRANSFER_SYNTAXES, AllStoragePresentationContexts, evt, register_uid
+from pynetdicom.service_class import StorageServiceClass
 
 from breastcad import disk
 from breastcad.errors import BreastCADError
 from breastcad.imaging import limits
 from breastcad.imaging.tags import OWN_MANUFACTURER
+from breastcad.pacs.header import header_of
 from breastcad.pacs.peer import Peer, hang_up
 from breastcad.pacs.spool import Spool
 
@@ -22,8 +23,11 @@ log = logging.getLogger("breastcad.pacs")
 
 _SUCCESS, _NOT_AUTHORISED, _OUT_OF_RESOURCES, _NOT_UNDERSTOOD = 0x0000, 0x0124, 0xA700, 0xC000
 _VERIFICATION = "1.2.840.10008.1.1"
-_STUDY_UID = 0x0020000D
-_HEADER_BYTES = 16_000_000
+# Older scanners still send these, and pynetdicom serves no retired class unless it is told to.
+_RETIRED = {
+    "1.2.840.10008.5.1.4.1.1.6": "UltrasoundImageStorageRetired",
+    "1.2.840.10008.5.1.4.1.1.3": "UltrasoundMultiFrameImageStorageRetired",
+}
 _MAY_BE_LOSSY = (uid.JPEGBaseline8Bit, uid.JPEGLSNearLossless, uid.JPEG2000, uid.HTJ2K)
 
 
@@ -59,6 +63,9 @@ class Receiver:
         syntaxes = decodable_syntaxes()
         for context in AllStoragePresentationContexts:
             entity.add_supported_context(str(context.abstract_syntax), syntaxes)
+        for kind, keyword in _RETIRED.items():
+            register_uid(kind, keyword, StorageServiceClass)
+            entity.add_supported_context(kind, syntaxes)
         handlers: list = [
             (evt.EVT_C_STORE, self._store),
             (evt.EVT_ACCEPTED, _log_declined_offers),
@@ -87,7 +94,7 @@ class Receiver:
             megabytes = limits.FILE_BYTES // 1_000_000
             return _refuse(_NOT_UNDERSTOOD, f"it is over the limit of {megabytes} MB")
         try:
-            header = _header(event)
+            header = header_of(io.BytesIO(data))
             if header.get("Manufacturer") == OWN_MANUFACTURER:
                 return _SUCCESS  # our own result, routed back to us
             uids = [str(header.get(name) or "") for name in ("StudyInstanceUID", "SOPInstanceUID")]
@@ -101,19 +108,6 @@ class Receiver:
             return _refuse(_OUT_OF_RESOURCES, f"it can't be stored: {disk.write_failure(error)}")
         self._arriving.setdefault(event.assoc, set()).add(study)
         return _SUCCESS
-
-
-def _header(event: evt.Event) -> Dataset:
-    """Only as far as the study's UID, so that a deflated image is never unpacked whole here."""
-    data, syntax = event.encoded_dataset(include_meta=False), event.context.transfer_syntax
-    if syntax.is_deflated:
-        data = zlib.decompressobj(-zlib.MAX_WBITS).decompress(data, _HEADER_BYTES)
-    return filereader.read_dataset(
-        io.BytesIO(data),
-        syntax.is_implicit_VR,
-        syntax.is_little_endian,
-        stop_when=lambda tag, *_: tag > _STUDY_UID,
-    )
 
 
 def _refuse(status: int, cause: str) -> int:

@@ -1,18 +1,24 @@
 """The node's memory, all of it on disk, so that a restart loses nothing and repeats nothing.
 
-studies/<study>/<image>.dcm   what was received; `read` beside them lists those already read
+studies/<study>/<image>.<version>.<content>.dcm
+                              what was received. A name never comes to stand for other bytes.
+studies/<study>/read          lists those already read
 studies/<study>/*.attempt     lists the images in hand; one that is left shows that the node died
-set-aside/<image>.dcm         images that the node died on
+set-aside/                    images that the node died on
 outbox/<result>.dcm           results that the PACS has not yet accepted
 sent/<result>                 an empty file for each one that it has
-rejected/<result>.dcm         results that it never will
+sent/<subject>                and for each image or series that is reported as not read
+rejected/<result>.dcm         results that the PACS will never accept
+
+An <image>.dcm, which the first release wrote, is version 0.
 """
 
 import contextlib
 import hashlib
+import logging
 import os
+import re
 import secrets
-import shutil
 import threading
 import time
 from collections import Counter
@@ -20,65 +26,95 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from breastcad import disk
+from breastcad.pacs.folder import claim, own
+
+log = logging.getLogger("breastcad.pacs")
 
 KEEP_SECONDS = 24 * 3600  # so that a late view can still be read with its study
 KEEP_FAULTY_SECONDS = 7 * KEEP_SECONDS  # so that someone can look into them
 _READ, _ATTEMPT = "read", ".attempt"
+# The names that the node gives. It reads, sends and deletes no others.
+_NAME = "[0-9a-f]{24}"
+_IMAGES, _RESULTS = rf"{_NAME}(\.\d+\.{_NAME})?\.dcm", rf"{_NAME}\.dcm"
+_ATTEMPTS, _TORN = rf"[0-9a-f]{{12}}\{_ATTEMPT}", rf"\.[0-9a-f]{{12}}\{disk.PARTIAL}"
 
 
 class Spool:
     def __init__(self, root: Path) -> None:
         self.root = root
         names = ("studies", "set-aside", "outbox", "sent", "rejected")
-        self.studies, self.aside, self.outbox, self.sent, self.rejected = (root / n for n in names)
+        folders = [root / name for name in names]
+        self.studies, self.aside, self.outbox, self.sent, self.rejected = folders
         self._lock, self._queueing = threading.Lock(), threading.Lock()
         self._settled: set[str] = set()  # results answered for, when the disk could not record it
-        with disk.writing(root):
-            for folder in (root, *(root / name for name in names)):
-                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        claim(root, folders)
 
     @contextlib.contextmanager
     def held(self) -> Iterator[None]:
         """For one node at a time. A full store is no bar: sending its results makes room."""
         taken = f"Another node is using {self.root}. Stop it, or choose another --store."
-        with disk.exclusive(self.root / "lock", taken):
+        with disk.exclusive(self.root / disk.LOCK, taken):
             with disk.writing(self.root):
-                for torn in self.root.rglob(f"*{disk.PARTIAL}"):
-                    torn.unlink()
+                for folder in (self.outbox, *self._received()):
+                    _remove(own(folder, _TORN))
             yield
 
     def receive(self, study_uid: str, image_uid: str, data: bytes) -> Path:
-        """Store an image durably; returns its study's folder."""
-        study = self.studies / _name(study_uid)
-        image = study / f"{_name(image_uid)}.dcm"
+        """Store an image durably, beside any earlier version; returns its study's folder."""
+        study, image = self.studies / _name(study_uid), _name(image_uid)
         with self._lock:
-            study.mkdir(exist_ok=True)
-            earlier = next((p for p in (image, self.aside / image.name) if p.exists()), None)
-            corrected = earlier is not None and earlier.read_bytes() != data
-            _write(image, data)
-            if corrected:  # what is known of the study was learnt from another file
-                for record in (study / _READ, *study.glob(f"*{_ATTEMPT}")):
-                    record.unlink(missing_ok=True)
+            study.mkdir(mode=0o700, exist_ok=True)
+            latest = self._latest(image)
+            if latest and latest.read_bytes() == data:
+                name = latest.name
+            else:
+                name = f"{image}.{_version(latest) + 1 if latest else 1}.{_digest(data)}.dcm"
+            _write(study / name, data)
+        if latest and latest.name != name:
+            log.info("An image was sent again changed, and takes the place of the earlier one")
         return study
 
+    def is_superseded(self, image: Path) -> bool:
+        with self._lock:
+            latest = self._latest(image_of(image))
+        return latest is not None and latest.name != image.name
+
+    def _latest(self, image: str) -> Path | None:
+        """In any study, as a correction may move an image to another."""
+        found = [*self.studies.glob(f"*/{image}.*"), *self.aside.glob(f"{image}.*")]
+        return max((p for p in found if re.fullmatch(_IMAGES, p.name)), key=_arrival, default=None)
+
     def waiting(self, quiet_seconds: float) -> dict[Path, list[Path]]:
-        """Studies with unread images, to which nothing has been added for that long."""
+        """Studies that have changed since they were read, and not for that long.
+
+        It removes what is superseded or old, so no image may be in hand.
+        """
         ready = {}
-        for study in sorted(self.studies.iterdir()):
-            # One stray or unreadable entry must not hold up the studies after it.
-            with self._lock, contextlib.suppress(OSError):
-                images = sorted(study.glob("*.dcm"))
-                idle = time.time() - max(path.stat().st_mtime for path in (study, *images))
-                done = (study / _READ).exists() and (study / _READ).read_bytes() == _listed(images)
-                if (done or not images) and idle > KEEP_SECONDS:
-                    shutil.rmtree(study)
-                elif images and not done and idle >= quiet_seconds:
-                    ready[study] = images
-        for faulty in (*self.aside.glob("*.dcm"), *self.rejected.glob("*.dcm")):
-            with contextlib.suppress(OSError):
-                if time.time() - faulty.stat().st_mtime > KEEP_FAULTY_SECONDS:
-                    faulty.unlink()
+        with self._lock:
+            received = self._received()
+            by_age = sorted((path for paths in received.values() for path in paths), key=_arrival)
+            latest = set({image_of(path): path for path in by_age}.values())
+            for study, versions in received.items():
+                images = [path for path in versions if path in latest]
+                with contextlib.suppress(OSError):  # it must not hold up the studies after it
+                    idle = time.time() - max(path.stat().st_mtime for path in (study, *images))
+                    _remove(set(versions) - latest)
+                    done = not images or self.already_read(study) == set(images)
+                    if done and idle > KEEP_SECONDS:
+                        _remove([*images, *own(study, f"{_READ}|{_ATTEMPTS}")])
+                        study.rmdir()
+                    elif not done and idle >= quiet_seconds:
+                        ready[study] = images
+            faulty = (*own(self.aside, _IMAGES), *own(self.rejected, _RESULTS))
+            _remove(path for path in faulty if time.time() - _written(path) > KEEP_FAULTY_SECONDS)
         return ready
+
+    def _received(self) -> dict[Path, list[Path]]:
+        found = {}
+        for study in own(self.studies, _NAME):
+            with contextlib.suppress(OSError):  # a stray file, or a folder that can't be read
+                found[study] = own(study, _IMAGES)
+        return found
 
     @contextlib.contextmanager
     def attempt(self, images: list[Path]) -> Iterator[None]:
@@ -94,7 +130,7 @@ class Spool:
     def blame(self, study: Path) -> Counter[str]:
         """For each image's name, 2 for every death with it alone in hand, and 1 among others."""
         points: Counter[str] = Counter()
-        for record in study.glob(f"*{_ATTEMPT}"):
+        for record in own(study, _ATTEMPTS):
             names = record.read_text().split()
             points.update(dict.fromkeys(names, 2 if len(names) == 1 else 1))
         return points
@@ -102,6 +138,18 @@ class Spool:
     def set_aside(self, image: Path) -> None:
         with self._lock:
             image.replace(self.aside / image.name)
+
+    def already_read(self, study: Path) -> set[Path]:
+        """The files that the study had when it was last read; some may since be superseded."""
+        listed = (study / _READ).read_text(errors="replace") if (study / _READ).exists() else ""
+        return {study / name for name in listed.split()}
+
+    def is_told(self, subject: str) -> bool:
+        return (self.sent / _name(subject)).exists()
+
+    def mark_told(self, subjects: Iterable[str]) -> None:
+        for subject in subjects:
+            (self.sent / _name(subject)).touch(0o600)
 
     def mark_read(self, study: Path, images: list[Path]) -> None:
         _write(study / _READ, _listed(images))
@@ -115,12 +163,14 @@ class Spool:
                     _write(path, data)
 
     def unsent(self) -> list[Path]:
+        """Oldest first, so that a correction's result follows the one that it corrects."""
         with self._queueing:
-            waiting = sorted(self.outbox.glob("*.dcm"))
-        for path in filter(self._is_sent, waiting):
-            with contextlib.suppress(OSError):
-                path.unlink()
-        return [p for p in waiting if p.stem not in self._settled and not self._is_sent(p)]
+            waiting = own(self.outbox, _RESULTS)
+        _remove(filter(self._is_sent, waiting))
+        return sorted(filter(self.is_unsent, waiting), key=_written)
+
+    def is_unsent(self, result: Path) -> bool:
+        return result.exists() and result.stem not in self._settled and not self._is_sent(result)
 
     def mark_sent(self, result: Path) -> None:
         if self._move(result, self.sent / result.stem):
@@ -142,9 +192,41 @@ class Spool:
         return (self.sent / result.stem).exists()
 
 
+def image_of(path: Path) -> str:
+    """What the names of all an image's versions begin with."""
+    return path.name.partition(".")[0]
+
+
+def _version(path: Path) -> int:
+    parts = path.stem.split(".")
+    return int(parts[1]) if len(parts) > 1 else 0
+
+
+def _arrival(path: Path) -> tuple[int, float]:
+    """Two studies can each hold a version 0."""
+    return _version(path), _written(path)
+
+
 def _name(uid: str) -> str:
     """A sender's UID never becomes a path, nor shows in a listing."""
-    return hashlib.sha256(uid.encode(errors="replace")).hexdigest()[:24]
+    return _digest(uid.encode(errors="replace"))
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:24]
+
+
+def _written(path: Path) -> float:
+    try:
+        return path.stat().st_mtime
+    except OSError:  # it was moved just now
+        return time.time()
+
+
+def _remove(paths: Iterable[Path]) -> None:
+    for path in paths:
+        with contextlib.suppress(OSError):
+            path.unlink()
 
 
 def _listed(images: list[Path]) -> bytes:

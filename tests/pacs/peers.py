@@ -7,6 +7,7 @@ import time
 import pydicom
 from pynetdicom import AE, AllStoragePresentationContexts, evt
 
+from breastcad.export.dicom import encoded
 from breastcad.pacs.node import Node, Peer
 from breastcad.pacs.spool import Spool
 from breastcad.settings import Settings
@@ -27,6 +28,41 @@ def running_node(port, pacs_port, folder, quiet=0.5, allow="PACS"):
     finally:
         stop.set()
         thread.join()
+
+
+def receive(spool, *images):
+    for image in images:
+        spool.receive(image.StudyInstanceUID, image.SOPInstanceUID, encoded(image))
+
+
+def one_pass(spool):
+    """A new node reads what waits in the store, with no network."""
+    pacs = Peer("B", "127.0.0.1", 1)
+    node = Node(Peer("A"), [Peer("B")], pacs, spool, 0, Settings.from_environment())
+    for study, images in spool.waiting(0).items():
+        node._try_study(study, images, threading.Event())
+
+
+def results_of(spool, *images):
+    """All that a PACS would be sent next, were these images to arrive."""
+    receive(spool, *images)
+    one_pass(spool)
+    results = [pydicom.dcmread(path) for path in spool.unsent()]
+    for path in spool.unsent():
+        spool.mark_sent(path)
+    return results
+
+
+def reports_of(spool, *images):
+    return [result for result in results_of(spool, *images) if result.Modality == "SR"]
+
+
+def words_of(report):
+    return " ".join(each.value for each in report.iterall() if each.keyword == "TextValue")
+
+
+def images_in(report):
+    return {each.value for each in report.iterall() if each.keyword == "ReferencedSOPInstanceUID"}
 
 
 def store(port, path, title="PACS"):
@@ -52,9 +88,10 @@ def until(condition, seconds=90):
 
 
 @contextlib.contextmanager
-def running_pacs(answer=lambda result: 0, without=()):
+def running_pacs(answer=lambda result: 0, without=(), handlers=()):
     """Yields its port, and the modality of each result that it was offered."""
     offered, entity = [], AE("PACS")
+    entity.maximum_associations = 1000  # one that is kept unanswered still counts
     for context in AllStoragePresentationContexts:
         if context.abstract_syntax not in without:
             entity.add_supported_context(context.abstract_syntax)
@@ -63,7 +100,8 @@ def running_pacs(answer=lambda result: 0, without=()):
         offered.append(event.dataset.Modality)
         return answer(event.dataset)
 
-    server = entity.start_server(("127.0.0.1", 0), False, evt_handlers=[(evt.EVT_C_STORE, take)])
+    handlers = [(evt.EVT_C_STORE, take), *handlers]
+    server = entity.start_server(("127.0.0.1", 0), False, evt_handlers=handlers)
     try:
         yield server.server_address[1], offered
     finally:

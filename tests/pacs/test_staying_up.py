@@ -7,9 +7,9 @@ import signal
 import socket
 import subprocess
 import sys
-import threading
 from unittest import mock
 
+import pydicom
 import pytest
 from pydicom import uid
 from pynetdicom import AE
@@ -17,12 +17,10 @@ from pynetdicom import AE
 from benchmarks.server import free_port
 from breastcad.cli import main
 from breastcad.pacs import node, retry
-from breastcad.pacs.node import Node, Peer
 from breastcad.pacs.spool import Spool
 from breastcad.reading import case as cases
-from breastcad.settings import Settings
 from tests.forms import dicom, mammogram, save
-from tests.pacs.peers import running_node, running_pacs, store, until
+from tests.pacs.peers import one_pass, running_node, running_pacs, store, until, words_of
 from tests.shortcuts import failing_disk, phantom, quick  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("quick")
@@ -129,23 +127,23 @@ class Death(BaseException):
     pass
 
 
-def life(folder, dies_on):
+def life(folder, dies_on, in_reporting=False):
     """One pass of a node over its store. Returns whether it lived."""
-    spool = Spool(folder)
-    own = Node(
-        Peer("A"), [Peer("B")], Peer("B", "127.0.0.1", 1), spool, 0, Settings.from_environment()
-    )
     left_behind = {}
 
-    def read(case, settings):
-        if any(dies_on(source.path.read_bytes()) for source in case.sources):
-            left_behind.update({path: path.read_bytes() for path in folder.rglob("*.attempt")})
-            raise Death
-        return []
+    def die(*_):
+        left_behind.update({path: path.read_bytes() for path in folder.rglob("*.attempt")})
+        raise Death
 
-    with contextlib.suppress(Death), mock.patch.object(node, "read_case", read):
-        for study, images in spool.waiting(0).items():
-            own._try_study(study, images, threading.Event())
+    def read(case, settings):
+        return die() if any(dies_on(source.path.read_bytes()) for source in case.sources) else []
+
+    with (
+        contextlib.suppress(Death),
+        mock.patch.object(node, "read_case", read),
+        mock.patch.object(node, "report_refusals", die if in_reporting else node.report_refusals),
+    ):
+        one_pass(Spool(folder))
     for path, content in left_behind.items():  # a process that is killed tidies nothing
         path.write_bytes(content)
     return not left_behind
@@ -159,10 +157,19 @@ def test_an_image_that_stops_the_node_is_set_aside_and_its_study_read(tmp_path, 
     assert [life(folder, bad.__eq__) for _ in range(3)] == [False, False, True]
     assert [path.read_bytes() for path in spool.aside.iterdir()] == [bad]
     assert "set-aside" in caplog.text and "Read a study of 1 images" in caplog.text
+    (report,) = map(pydicom.dcmread, spool.unsent())
+    assert "NOT READ" in words_of(report) and "stopped each time" in words_of(report)
+    spool.mark_sent(*spool.unsent())
     spool.receive("study", "bad", bad)  # sent again as it was, it is not tried again
-    assert life(folder, bad.__eq__) and not spool.waiting(0)
+    assert life(folder, bad.__eq__) and not spool.waiting(0) and not spool.unsent()
     spool.receive("study", "bad", bad + b"mended")
     assert life(folder, bad.__eq__) and "Read a study of 2 images" in caplog.text
+
+
+def test_an_image_whose_report_stops_the_node_too_is_set_aside_without_one(image, tmp_path):
+    (spool := Spool(folder := tmp_path / "node")).receive("study", "image", image.read_bytes())
+    assert [life(folder, lambda _: True, True) for _ in range(4)] == [False, False, False, True]
+    assert len(list(spool.aside.iterdir())) == 1 and not spool.unsent()
 
 
 def test_one_kill_convicts_no_image(image, tmp_path):
@@ -190,7 +197,7 @@ def test_a_second_node_is_refused_and_ctrl_c_waits_for_no_peer(image, tmp_path, 
             silent_pacs.settimeout(90)
             with silent_pacs.accept()[0], socket.create_connection(("127.0.0.1", port)) as sender:
                 sender.sendall(b"\x01\0\0\0\x10\0")  # the start of a request that never ends
-                (in_flight := folder / "outbox" / ".a.partial").touch()
+                (in_flight := folder / "outbox" / ".0123456789ab.partial").touch()
                 with mock.patch("signal.signal"):
                     assert main(listen(folder, free_port(), 1)) == 2
                 assert "Another node" in capsys.readouterr().err and in_flight.exists()
