@@ -33,8 +33,9 @@ def launch(settings: Settings) -> None:
     network.check_address(settings)
     with ending_tidily(0), _private_folder(settings) as temporary:
         _prepare_models(settings)
-        from breastcad.ui import page
-        from breastcad.ui.stores import Stores
+        with network.without_proxies():
+            from breastcad.ui import page
+            from breastcad.ui.stores import Stores
 
         stores = Stores.open(temporary, settings)
         if settings.space:
@@ -56,8 +57,9 @@ def launch(settings: Settings) -> None:
 def launch_study(store: Store, settings: Settings) -> None:
     """The study's page alone, as any other would let a reader ask the model first."""
     with ending_tidily(0), _private_folder(settings):
-        from breastcad.ui import study_page
-        from breastcad.ui.stores import service_for
+        with network.without_proxies():
+            from breastcad.ui import study_page
+            from breastcad.ui.stores import service_for
 
         (service := service_for(store, settings)).start()
         sessions, blocks = StudySessions(store), study_page.build(service)

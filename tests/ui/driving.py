@@ -1,6 +1,8 @@
 """What a reader does in the browser."""
 
 import contextlib
+import re
+import time
 
 from playwright.sync_api import expect
 
@@ -15,11 +17,20 @@ def visiting(browser, address, width=1366, height=768, **options):
         faults.append(route.request.url)
         route.abort()
 
-    page.route(lambda url: not url.startswith(address), block)
+    page.route(lambda url: not url.startswith(address.partition("?")[0]), block)
     page.goto(address)
     yield page
     page.close()
     assert not faults
+
+
+def link_in(log):
+    """The one that the app prints once it has started."""
+    deadline = time.monotonic() + 90
+    while not (found := re.search(r"http://\S+\?key=\S+\n", log.read_text())):
+        assert time.monotonic() < deadline, log.read_text()
+        time.sleep(0.1)
+    return found[0].strip()
 
 
 def upload(page, button, *paths):

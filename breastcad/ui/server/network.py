@@ -22,7 +22,7 @@ def check_address(settings: Settings) -> None:
 
 @contextlib.contextmanager
 def without_proxies() -> Iterator[None]:
-    """Gradio calls its own address as it starts, which no proxy can reach.
+    """For Gradio, whose import fails on some proxies, and which calls its own address as it starts.
 
     It is undone afterwards: on macOS and Windows, any such variable hides the system's proxy.
     """

@@ -38,12 +38,13 @@ function breastcadAlert(words, button) {
   document.body.append(alert);
 }
 
-// Gradio says nothing when one of our controls' events is turned away, or never arrives.
+// Gradio says nothing when one of our controls' events is turned away, or never arrives. Once it
+// has lost the server it sends none, and asks for `app_id` until it can reload.
 const plainFetch = window.fetch.bind(window);
 window.fetch = async (resource, ...rest) => {
   const address = String(resource.url ?? resource);
-  if (!/\/(queue\/join|upload)(\?|$)/.test(address)) return plainFetch(resource, ...rest);
-  const unsaved = "Your last action was not saved; everything before it is kept.";
+  if (!/\/(queue\/join|upload|app_id)(\?|$)/.test(address)) return plainFetch(resource, ...rest);
+  const unsaved = "Nothing that you do now is saved; what the page shows as recorded is kept.";
   const answer = await plainFetch(resource, ...rest).catch((error) => {
     breastcadAlert(`BreastCAD can't be reached. ${unsaved}`, "Reload");
     throw error;
