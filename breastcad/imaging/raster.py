@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
 import cv2
@@ -28,7 +29,8 @@ _EXIF_TURNS = {
 
 
 def load_raster(path: Path, name: str) -> Scan:
-    with _open(path) as image:
+    # An image's own `with` closes the file, but keeps the pixels.
+    with closing(_open(path)) as image:
         deep_colour = not _is_deep_grey(image) and _has_16_bit_samples(image, path)
         in_colour = len(image.getbands()) > 1 or image.mode == "P"
         sample_bytes = 4 if image.mode in ("I", "F") else 2 if deep_colour else 1
@@ -40,7 +42,6 @@ def load_raster(path: Path, name: str) -> Scan:
         turn = _EXIF_TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1), Turn())
         if not deep_colour:
             values = _upright_values(image)
-        image.close()  # leaving the block closes the file, but keeps the pixels
     if deep_colour:
         values = _deep_colour_values(path)
     guessed = False
