@@ -1,6 +1,9 @@
 """One picture, written in each of the forms that clinics produce."""
 
+import contextlib
 import io
+import tempfile
+from pathlib import Path
 
 import cv2
 import gdcm
@@ -8,6 +11,7 @@ import numpy as np
 import pydicom
 from PIL import Image
 from pydicom import Dataset, encaps, uid
+from pydicom.pixels import get_encoder
 
 from breastcad.imaging.phantoms import ultrasound_phantom
 
@@ -74,13 +78,34 @@ def _as_dicom(build):
     return lambda grey, path: save(build(grey), path)
 
 
-def _compressed(syntax):
-    def build(grey):
-        dataset = dicom(deep(grey, 12), bits=12)
-        dataset.compress(syntax)
-        return dataset
+def compressed(dataset, syntax):
+    """GDCM writes what pydicom can't: lossless JPEG, and on Python 3.14 JPEG-LS."""
+    with contextlib.suppress(NotImplementedError):
+        if get_encoder(syntax).is_available:
+            dataset.compress(syntax)
+            return dataset
+    reader, change, writer = (
+        gdcm.ImageReader(),
+        gdcm.ImageChangeTransferSyntax(),
+        gdcm.ImageWriter(),
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        reader.SetFileName(str(save(dataset, Path(folder, "plain"))))
+        assert reader.Read()
+        change.SetTransferSyntax(
+            gdcm.TransferSyntax(gdcm.TransferSyntax.GetTSType(str.__str__(syntax)))
+        )
+        change.SetInput(reader.GetImage())
+        assert change.Change()
+        writer.SetFileName(str(path := Path(folder, "compressed")))
+        writer.SetFile(reader.GetFile())
+        writer.SetImage(change.GetOutput())
+        assert writer.Write()
+        return pydicom.dcmread(path)
 
-    return _as_dicom(build)
+
+def _compressed(syntax):
+    return _as_dicom(lambda grey: compressed(dicom(deep(grey, 12), bits=12), syntax))
 
 
 def _jpeg_baseline(grey, colour):
@@ -92,23 +117,6 @@ def _jpeg_baseline(grey, colour):
     dataset["PixelData"].is_undefined_length = True
     dataset.file_meta.TransferSyntaxUID = uid.JPEGBaseline8Bit
     return dataset
-
-
-def _jpeg_lossless(grey, path):
-    reader, change, writer = (
-        gdcm.ImageReader(),
-        gdcm.ImageChangeTransferSyntax(),
-        gdcm.ImageWriter(),
-    )
-    reader.SetFileName(str(save(dicom(deep(grey, 12), bits=12), path)))
-    assert reader.Read()
-    change.SetTransferSyntax(gdcm.TransferSyntax(gdcm.TransferSyntax.JPEGLosslessProcess14_1))
-    change.SetInput(reader.GetImage())
-    assert change.Change()
-    writer.SetFileName(str(path))
-    writer.SetFile(reader.GetFile())
-    writer.SetImage(change.GetOutput())
-    assert writer.Write()
 
 
 def _sigmoid(grey):
@@ -217,7 +225,7 @@ FORMS = {
     "signed": _as_dicom(lambda g: dicom(deep(g, 12).astype(np.int16) - 2048, bits=12)),
     "JPEG baseline": _as_dicom(lambda g: _jpeg_baseline(g, colour=False)),
     "JPEG baseline, YBR": _as_dicom(lambda g: _jpeg_baseline(g, colour=True)),
-    "JPEG lossless": _jpeg_lossless,
+    "JPEG lossless": _compressed(uid.JPEGLosslessSV1),
     "JPEG-LS": _compressed(uid.JPEGLSLossless),
     "JPEG 2000": _compressed(uid.JPEG2000Lossless),
     "RLE": _compressed(uid.RLELossless),
