@@ -50,7 +50,7 @@ def stage(folder: Path, hardware: str) -> None:
     if any(folder.iterdir()):
         raise BreastCADError(f"{folder} is not empty. Give a new folder.")
     # A wheel keeps these beside its weights, as a clone does.
-    requirements = (bundle.SHIPPED.parent / "requirements.txt").read_text("utf-8").split()
+    requirements = (bundle.SHIPPED.parent / "requirements.txt").read_text("utf-8").splitlines()
     gradio = next(re.split("[>=,]+", line)[1] for line in requirements if line.startswith("gradio"))
     with disk.writing(folder):
         ignored = shutil.ignore_patterns(*_LEFT_OUT)

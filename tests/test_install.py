@@ -1,9 +1,8 @@
-"""BreastCAD as users get it: from the Makefile, a wheel or git, and on a Space."""
+"""BreastCAD as users get it: from a wheel or git, and on a Space."""
 
 import importlib.metadata
 import json
 import os
-import shutil
 import subprocess
 import sys
 import sysconfig
@@ -38,7 +37,7 @@ def environment(folder, requirements):
     """A new one that holds nothing else. Its packages are links to ours, which is quick."""
     subprocess.run([sys.executable, "-m", "venv", folder], check=True)
     site = Path(sysconfig.get_path("purelib", vars={"base": folder}))
-    for package in needed(requirements.read_text().split()):
+    for package in needed(requirements.read_text().splitlines()):
         for top in {file.parts[0] for file in package.files} - {"..", "__pycache__"}:
             if not (site / top).exists():
                 (site / top).symlink_to(package.locate_file(top))
@@ -54,34 +53,6 @@ def call_both_routes(address, phantoms):
     assert scan["probabilities"] and breast["probabilities"]
 
 
-@pytest.mark.parametrize(
-    ("target", "gpu", "index", "light"),
-    [
-        ("setup", False, "", True),
-        ("setup", True, "", False),
-        ("setup", False, "global.index-url='ours'", False),
-        (".venv/dev", False, "", False),
-    ],
-)
-def test_make_takes_the_cpu_build_only_where_it_suits(target, gpu, index, light, tmp_path, tool):
-    programs = {
-        "pip": f'echo "$@" >>asked; [ "$1" != config ] || echo "{index}"',
-        "nvidia-smi": f"exit {int(not gpu)}",
-        "uname": "echo Linux",
-        "python": "",
-    }
-    (own := tmp_path / ".venv/bin").mkdir(parents=True)
-    for name, script in programs.items():
-        (own / name).write_text(f"#!/bin/sh\n{script}\n")
-        (own / name).chmod(0o755)
-    for name in ("Makefile", "pyproject.toml", "requirements.txt"):
-        shutil.copy(ROOT / name, tmp_path)
-    path = {"PATH": f"{own}:{os.environ['PATH']}"}
-    subprocess.run([tool("make"), target], cwd=tmp_path, env=os.environ | path, check=True)
-    asked = (tmp_path / "asked").read_text()
-    assert (CPU_WHEELS in asked) == light and "install -e" in asked
-
-
 def test_a_space_is_staged_for_its_hardware(tmp_path, capsys):
     for hardware in ("zero", "cpu"):
         options = ["--hardware", hardware, "--dry-run", str(tmp_path / hardware)]
@@ -89,6 +60,7 @@ def test_a_space_is_staged_for_its_hardware(tmp_path, capsys):
     zero, cpu = ((tmp_path / name / "requirements.txt").read_text() for name in ("zero", "cpu"))
     assert "torch>=2.8,<2.12" in zero and "spaces" in zero and CPU_WHEELS not in zero
     assert CPU_WHEELS in cpu and "highdicom" in cpu and "highdicom" in zero
+    assert all(map(Requirement, zero.splitlines())) and "pyjpegls>=1.5; python_version" in zero
     header = (tmp_path / "zero/README.md").read_text()
     assert 'python_version: "3.12"' in header and "sdk_version: 6.34.0" in header
     assert {path.name for path in (tmp_path / "zero").iterdir()} == {
