@@ -1,43 +1,41 @@
-PYTHON ?= python3
 BIN := .venv/bin
-CPU_WHEELS := https://download.pytorch.org/whl/cpu
+# Once .venv is made, its Python need not be named again.
+PYTHON ?= $(if $(realpath $(BIN)/python),"$(realpath $(BIN)/python)",python3)
+OLDEST := build/oldest
 
-.PHONY: setup run test lint pytest test-install
+.PHONY: setup setup-dev run test lint pytest test-install test-oldest
 
-setup: .venv/app
+setup:
+	$(PYTHON) install.py
 
-run: .venv/app
+setup-dev:
+	$(PYTHON) install.py --dev
+
+run: setup
 	$(BIN)/python app.py
 
 test: lint pytest
 
-lint: .venv/dev
+lint: setup-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 
-pytest: .venv/dev
+pytest: setup-dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # Builds new environments, so it is kept apart from the everyday tests.
-test-install: .venv/dev
+test-install: setup-dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -m install
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
-
-# On Linux, the usual build of torch brings 4 GB of libraries that only an NVIDIA GPU can use.
-.venv/app: pyproject.toml requirements.txt | $(BIN)/python
-	if [ "$$(uname)" = Linux ] && ! nvidia-smi >/dev/null 2>&1 \
-	  && ! $(BIN)/pip config list | grep -Eq '\.(index-url|no-index)='; then \
-	  $(BIN)/pip install torch torchvision --index-url $(CPU_WHEELS) \
-	  || echo "PyTorch's CPU build could not be fetched, so the larger one is taken."; \
-	fi
-	$(BIN)/pip install -e ".[pacs]"
-	touch $@
-
-# It asks pip's own index alone, and keeps a torch that `make run` has installed.
-.venv/dev: pyproject.toml requirements.txt | $(BIN)/python
-	$(BIN)/pip install -e ".[dev]"
-	touch $@ .venv/app
+# Every requirement at its lower bound. It needs Python 3.11, and 6 GB for a second torch.
+# uv's cache would not notice a change to requirements.txt.
+test-oldest: setup-dev
+	python3.11 -m venv $(OLDEST)
+	$(BIN)/uv pip compile --quiet --no-cache pyproject.toml --extra pacs --extra training \
+	  --python $(OLDEST)/bin/python --resolution lowest-direct >$(OLDEST)/pins.txt
+	$(OLDEST)/bin/pip install --requirement $(OLDEST)/pins.txt --editable . build hypothesis pytest
+	OMP_NUM_THREADS=1 $(OLDEST)/bin/pytest -m "" tests/imaging tests/export \
+	  tests/reading/test_pipeline.py tests/models/test_members.py \
+	  "tests/test_install.py::test_an_installed_package_reads_with_its_own_weights[wheel]"
