@@ -1,6 +1,7 @@
 """Errors whose message is written for the user."""
 
 import re
+import sys
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -30,9 +31,12 @@ class MissingExtraError(BreastCADError):
     """An optional package is not installed."""
 
     def __init__(self, package: str | None, extra: str) -> None:
+        # On 3.14 the extra can't bring highdicom, which asks for a package that has no wheel.
+        lacks_wheel = package == "highdicom" and sys.version_info >= (3, 14)
+        alone = " and then: pip install --no-deps highdicom" * lacks_wheel
         super().__init__(
             f"This needs the package {package}, from BreastCAD's '{extra}' extra. "
-            f'In a clone, run: pip install ".[{extra}]"'
+            f'In a clone, run: pip install ".[{extra}]"' + alone
         )
 
 

@@ -7,7 +7,7 @@ import pydicom
 from PIL import Image
 from pydicom import encaps, uid
 
-from tests.forms import FORMS, deep, dicom, item, rgb, save
+from tests.forms import FORMS, compressed, deep, dicom, item, rgb, save
 
 WINDOW = {"WindowCenter": 2048, "WindowWidth": 512}
 RAMP = np.arange(4096, dtype=np.uint16)
@@ -42,11 +42,6 @@ def retagged(dataset, **tags):
     dataset.update(item(**{key: value for key, value in tags.items() if value is not None}))
     for key in (key for key, value in tags.items() if value is None):
         del dataset[key]
-    return dataset
-
-
-def compressed(dataset, syntax):
-    dataset.compress(syntax)
     return dataset
 
 

@@ -50,7 +50,7 @@ def test_loopback_password_and_expiry(phantoms, tmp_path):
             [handle_file(phantoms["oval"])], api_name="/ultrasound"
         )
         seen, deadline = False, time.monotonic() + 60
-        while (present := any(uploads.rglob("*.png"))) or not seen:
+        while (present := any(uploads.glob("*/served/*/*/*"))) or not seen:
             seen |= present
             assert time.monotonic() < deadline
             time.sleep(0.1)

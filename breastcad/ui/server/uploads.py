@@ -76,7 +76,7 @@ async def _received(request: Request, folder: Path) -> list[str]:
 
     kind = {"Content-Type": request.headers.get("Content-Type", "").encode("latin-1")}
     parser = create_form_parser(
-        kind, None, keep, {"UPLOAD_DIR": folder, "UPLOAD_DELETE_TMP": False}
+        kind, None, keep, config={"UPLOAD_DIR": str(folder), "UPLOAD_DELETE_TMP": False}
     )
     parser.on_end = end
     async for chunk in request.stream():
