@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from functools import partial
 
 from breastcad import disk
 from breastcad.batch.manifest import print_note
@@ -15,19 +16,25 @@ from breastcad.export.names import file_stem
 from breastcad.settings import Settings
 from breastcad.ui import worklist
 from breastcad.ui.open_list import OpenList, Screen
-from breastcad.ui.reader import Reader
+from breastcad.ui.reader import Reader, maker
+
+_UNLISTED = "unlisted"
 
 
 def show(_: Namespace, settings: Settings) -> str:
-    if not (found := _every(store := Store(settings.store))):
+    found = _every(store := Store(settings.store))
+    sizes = lists.sizes(store) if found else {}
+    rows = [
+        (each.id, *map(str, sizes.get(each.id, (0, 0))), maker(each.owner), each.name)
+        for each in found
+    ]
+    if unlisted := store.exists and store.unlisted_images():
+        rows.append((_UNLISTED, str(len(unlisted)), "0", "", "Images that belong to no list"))
+    if not rows:
         return f"There are no lists in {store.folder}."
-    sizes = lists.sizes(store)
-    rows = [("Id", "Files", "Opinions", "Made by", "Name")]
-    for each in found:
-        files, opinions = sizes.get(each.id, (0, 0))
-        rows.append((each.id, str(files), str(opinions), _maker(each), _printable(each.name)))
+    rows.insert(0, ("Id", "Files", "Opinions", "Made by", "Name"))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    lines = (_printable("  ".join(map(str.ljust, row, widths))).rstrip() for row in rows)
     return "\n".join([f"The lists in {store.folder}, the newest first:", *lines])
 
 
@@ -44,22 +51,30 @@ def export(args: Namespace, settings: Settings) -> str:
         worklist.write_tables(worklist.tables(tab), folder)
         name = _printable(each.name)
         if hidden := sum(case.hidden for case in tab.cases):
-            print_note(f"{name}: second-reader mode hides the scores of {hidden} unanswered cases.")
+            print_note(f"{name}: second-reader mode hides the unanswered cases' scores ({hidden}).")
+        for case in (case for case in tab.cases if case.is_damaged):
+            print_note(f"{name}: {_printable(case.reading.message)}")
         if tab.waiting.count:
             print_note(f"{name}: some files have no row, as the app has yet to read them.")
     return f"Wrote the CSVs of {len(chosen)} list{'s' * (len(chosen) != 1)} in {args.out}"
 
 
 def delete(args: Namespace, settings: Settings) -> str:
-    chosen = _named(_every(store := Store(settings.store)), args.list)
-    files, opinions = lists.sizes(store).get(chosen.id, (0, 0))
-    what = f"'{_printable(chosen.name)}', with its {files} files and {opinions} opinions"
+    found = _every(store := Store(settings.store))
+    if args.list == _UNLISTED and store.exists:
+        unlisted = store.unlisted_images()
+        what = f"the images that belong to no list ({len(unlisted)})"
+        remove = partial(store.remove_images, unlisted)
+    else:
+        chosen = _named(found, args.list)
+        files, opinions = lists.sizes(store).get(chosen.id, (0, 0))
+        what = f"'{_printable(chosen.name)}', with its files ({files}) and opinions ({opinions})"
+        remove = partial(lists.delete, store, chosen.id)
     if sys.stdin and sys.stdin.isatty() and not args.yes:
         answer = input(f"Delete {what}? This can't be undone. [y/N] ")
         if answer.strip().lower() not in ("y", "yes"):
             return "Nothing was deleted."
-    lists.delete(store, chosen.id)
-    store.tidy()
+    remove()
     return f"Deleted {what}."
 
 
@@ -74,11 +89,6 @@ def _named(found: Sequence[CaseList], given: str) -> CaseList:
         return matching[0]
     count = f"{len(matching)} lists are" if matching else "No list is"
     raise BreastCADError(f"{count} called '{given}'. Give an id that `breastcad lists` shows.")
-
-
-def _maker(of: CaseList) -> str:
-    kind, _, login = of.owner.partition(":")
-    return {account.OWNER: "you", "login": f"login {_printable(login)}"}.get(kind, "a browser")
 
 
 def _printable(name: str) -> str:

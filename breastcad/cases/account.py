@@ -12,10 +12,6 @@ OWNER = "account"  # of the lists that are made with the key, and with no login
 _KEY = re.compile(r"[\w-]{32}", re.ASCII)
 
 
-def new_key() -> str:
-    return secrets.token_urlsafe(24)
-
-
 def key_of(store: Store) -> str:
     """It is made once, so that a link goes on working after a restart."""
     with store.writing() as database, disk.writing("The case store's key"):
@@ -23,7 +19,7 @@ def key_of(store: Store) -> str:
             if _KEY.fullmatch(key := (store.folder / KEY).read_text("ascii", "replace").strip()):
                 return key
         with disk.replacing(store.folder / KEY, private=True) as partial:
-            partial.write_text(key := new_key())
+            partial.write_text(key := secrets.token_urlsafe(24))
         # The account starts where the last reader left off, and above all in their mode.
         database.execute(
             "INSERT OR IGNORE INTO preferences SELECT ?, name, value FROM preferences "

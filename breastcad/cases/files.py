@@ -83,24 +83,25 @@ def select(database: sqlite3.Connection, list_id: str) -> list[ListedFile]:
     return [_from_row(row) for row in rows]
 
 
-def add(store: Store, to: CaseList, sources: Sequence[Source]) -> list[str]:
-    """All of them or none. Returns the names of those that the list has already.
+def add(store: Store, to: CaseList, sources: Sequence[Source]) -> dict[str, bool]:
+    """All of them or none.
 
-    Such a file is not listed twice, but it mends its stored copy.
+    Returns the names that the list has already, each with whether it has mended a damaged copy.
     """
     taken = {file.name: file.content for file in files_of(store, to.id)}
-    upload, new, repeats = [], [], []
+    before = {name for name, content in taken.items() if content}
+    upload, new, repeats = [], [], {}
     for source in sources:
         upload.append((file := _listed(source, to.purpose, taken), source))
         if file.name in taken:
-            repeats.append(file.name)
+            repeats[file.name] = file.name in before and not store.has_image(file.content)
         else:
             taken[file.name] = file.content
             new.append(file)
         if len(taken) > limits.FILES:
             raise RefusedError(f"A list holds at most {limits.FILES} images. Start another.")
     order = {tie: place for place, tie in enumerate(dict.fromkeys(file.tie for file in new))}
-    with store.adding(images_of(upload)) as database:
+    with store.adding(images_of(upload), to.id) as database:
         for file in sorted(new, key=lambda file: order[file.tie]):
             insert(database, to.id, file)
         for tie in order:

@@ -7,7 +7,7 @@ from pathlib import Path
 from breastcad import disk
 from breastcad.errors import BreastCADError
 
-DATABASE, IMAGES, AIDS, KEY = "cases.sqlite", "images", "aids", "key"
+DATABASE, IMAGES, AIDS, KEY = "cases.sqlite", "images", "aids", "breastcad.key"
 CONTENT = re.compile(r"[0-9a-f]{64}")  # a stored image's name
 # What may be there before the database is whole: its journal, and the scores of a study to come.
 _EARLY = re.compile(rf"{re.escape(DATABASE)}(-journal)?|.*\.scores\.jsonl")
@@ -27,6 +27,8 @@ def damage(folder: Path, cause: object) -> disk.DiskError:
 
 def check_free(folder: Path) -> None:
     """Raises unless a new store can be made there."""
+    if folder.is_file():
+        raise BreastCADError(f"{folder} is a file. BreastCAD keeps its cases in a folder.")
     entries = disk.entries_of(folder)
     others = sorted(name for name in entries if not _EARLY.fullmatch(name))
     if has_database(folder):  # asked last, as another thread may just have made it
@@ -36,8 +38,8 @@ def check_free(folder: Path) -> None:
         raise damage(folder, f"its {DATABASE} is empty or missing")
     if others:
         raise BreastCADError(
-            f"{folder} holds other things, such as {others[0]}. BreastCAD keeps its cases in a "
-            "folder of their own, so give a new or empty one."
+            f"{folder.resolve()} holds other things, such as '{others[0]}'. BreastCAD keeps its "
+            "cases in a folder of their own, so give a new or empty one."
         )
 
 

@@ -36,12 +36,12 @@ class Answer:
 
 
 def record(
-    store: Store, owner: str | None, case_id: str, contents: Collection[str], answer: Answer
+    store: Store, viewers: Collection[str], case_id: str, contents: Collection[str], answer: Answer
 ) -> None:
     """It is on the disk when this returns. A second first opinion, or a repeat, is ignored.
 
-    `contents` are those of the case's images, whose result the reader may have seen in any list
-    of `owner`'s; or, with no owner, in any list at all.
+    `contents` are those of the case's images, whose result the reader may have seen in any list, as
+    any of `viewers`.
     """
     category, now = parse_category(answer.category), datetime.now(UTC).isoformat("T", "seconds")
     with store.writing() as database:
@@ -50,15 +50,16 @@ def record(
         due = FINAL if earlier else FIRST
         if answer.stage != due or earlier[-1:] == [(FINAL, category)]:
             return
-        seen = due == FINAL or not _seen(database, owner).isdisjoint(contents)
+        seen = due == FINAL or not _seen(database, viewers).isdisjoint(contents)
         database.execute(
             "INSERT INTO opinions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
             (case_id, due, category, answer.reader, now, seen, answer.suspicion, answer.seconds),
         )
 
 
-def note_seen(store: Store, of: CaseList, contents: Collection[str]) -> None:
-    """Call it before the results of those images are sent to the reader."""
+def note_seen(store: Store, of: CaseList, contents: Collection[str], viewer: str) -> None:
+    """Call it before the results of those images are sent to the viewer."""
+    contents = contents if viewer == of.owner else [f"{each} {viewer}" for each in contents]
     with store.reading() as database:
         rows = database.execute("SELECT content FROM seen WHERE list_id = ?", (of.id,))
         new = set(contents) - {row[0] for row in rows}
@@ -76,6 +77,7 @@ def select(database: sqlite3.Connection, list_id: str) -> list[Recorded]:
     return [replace(Recorded(*row), model_seen=bool(row["model_seen"])) for row in rows]
 
 
-def _seen(database: sqlite3.Connection, owner: str | None) -> set[str]:
-    query = "SELECT content FROM seen JOIN lists ON id = list_id WHERE owner = coalesce(?, owner)"
-    return {row[0] for row in database.execute(query, (owner,))}
+def _seen(database: sqlite3.Connection, viewers: Collection[str]) -> set[str]:
+    rows = database.execute("SELECT content, owner FROM seen JOIN lists ON id = list_id")
+    entries = ((str(entry).partition(" "), owner) for entry, owner in rows)
+    return {content for (content, _, viewer), owner in entries if (viewer or owner) in viewers}

@@ -34,6 +34,11 @@ class StoredCase:
     damaged: bool = False  # then the reading is a refusal that says so
 
     @property
+    def file_names(self) -> list[str]:
+        """Of a damaged case only the first is known, after which it is named."""
+        return [self.reading.case] if self.damaged else [i.file for i in self.reading.images]
+
+    @property
     def is_finished(self) -> bool:
         return any(opinion.stage == FINAL for opinion in self.opinions)
 

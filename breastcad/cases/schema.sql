@@ -53,7 +53,8 @@ CREATE TABLE IF NOT EXISTS cases (
     UNIQUE (list_id, fingerprint)
 );
 
--- The images whose result has been sent to the list's reader.
+-- The images whose result has been sent to the list's owner. For one that was sent to somebody
+-- else, who has the store's key, `content` goes on with a space and that reader's name as an owner.
 CREATE TABLE IF NOT EXISTS seen (
     list_id TEXT NOT NULL REFERENCES lists ON DELETE CASCADE,
     content TEXT NOT NULL,

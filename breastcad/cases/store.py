@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import secrets
 import shutil
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,6 +17,8 @@ from breastcad.errors import BreastCADError, RefusedError
 FORMAT = 1
 _SCHEMA = Path(__file__).with_name("schema.sql")
 _NAME = "The case store"
+_UPLOAD = ".upload"
+_KILLED = "The last upload was interrupted, so none of its files was added. Add them again."
 _SETTINGS = (
     "foreign_keys = ON",
     "synchronous = EXTRA",
@@ -55,12 +58,17 @@ class Store:
             yield database
 
     @contextlib.contextmanager
-    def adding(self, images: Mapping[str, Path]) -> Iterator[sqlite3.Connection]:
+    def adding(self, images: Mapping[str, Path], list_id: str = "") -> Iterator[sqlite3.Connection]:
         """Copy those files, given by their contents; then a transaction in which to list them.
 
         A stored copy that is damaged is replaced.
         """
+        notice = self.folder / IMAGES / f".{secrets.token_hex(6)}{_UPLOAD}"
         try:
+            with self.writing(), disk.writing(_NAME):
+                notice.parent.mkdir(0o700, exist_ok=True)
+                notice.touch(0o600)
+                notice.write_text("\n".join([list_id, *images]))  # for `tidy`, should we be killed
             for content, path in images.items():
                 if not self.has_image(content):
                     with self.writing():  # one at a time, so that no opinion waits for them all
@@ -74,6 +82,9 @@ class Store:
             with contextlib.suppress(BreastCADError):
                 self.remove_images(images)
             raise
+        finally:
+            with contextlib.suppress(OSError):
+                notice.unlink()
 
     def image(self, content: str) -> Path:
         return self.folder / IMAGES / (content if CONTENT.fullmatch(content) else "none")
@@ -87,21 +98,28 @@ class Store:
 
     def remove_images(self, contents: Iterable[str], despite: str = "") -> None:
         """Those of them that no list holds, or only the list with the id `despite`."""
-        query = "SELECT content FROM files NOT INDEXED WHERE list_id != ?"
         with self.writing() as database, disk.writing(_NAME):
-            listed = {row[0] for row in database.execute(query, (despite,))}
-            for content in filter(CONTENT.fullmatch, set(contents) - listed):
-                self.image(content).unlink(missing_ok=True)
+            self._remove(set(contents) - _listed(database, despite))
+
+    def unlisted_images(self) -> list[str]:
+        """Such as those that are newer than a restored database. Only the user removes them."""
+        with self.reading() as database:
+            stored = {path.name for path in own_folder.stored_images(self.folder)}
+            unlisted = stored - _listed(database)
+        return list(filter(self.has_image, unlisted))
 
     def tidy(self) -> None:
-        """Check the database, and remove whatever a killed upload or deletion left behind."""
+        """Check the database; remove what a killed upload had copied, and tell its list."""
         with self.writing() as database, disk.writing(_NAME):
             if database.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
                 raise own_folder.damage(self.folder, f"{DATABASE} fails SQLite's check")
-            listed = {row[0] for row in database.execute("SELECT content FROM files")}
-            for path in own_folder.stored_images(self.folder):
-                if path.name not in listed and self.has_image(path.name):
-                    path.unlink()
+            for notice in self.folder.glob(f"{IMAGES}/.{'[0-9a-f]' * 12}{_UPLOAD}"):
+                list_id, *contents = notice.read_text(errors="replace").split("\n")
+                self._remove(set(contents) - _listed(database))
+                rows = database.execute("SELECT content FROM files WHERE list_id = ?", (list_id,))
+                if set(contents) - {row[0] for row in rows}:
+                    database.execute("UPDATE lists SET notes = ? WHERE id = ?", (_KILLED, list_id))
+                notice.unlink(missing_ok=True)
             for path in disk.partials_in(self.folder / IMAGES):
                 path.unlink()
 
@@ -127,9 +145,12 @@ class Store:
             if not self.exists:
                 own_folder.make(self._settled_folder)
 
+    def _remove(self, contents: Iterable[str]) -> None:
+        for content in filter(CONTENT.fullmatch, contents):
+            self.image(content).unlink(missing_ok=True)
+
     def _copy_in(self, path: Path, content: str) -> None:
         with disk.writing(_NAME):
-            (self.folder / IMAGES).mkdir(0o700, exist_ok=True)
             self.image(content).unlink(missing_ok=True)  # a link would be written through
             with disk.replacing(self.image(content), private=True) as partial:
                 shutil.copyfile(path, partial)
@@ -186,3 +207,9 @@ class Store:
         # A quota, or a disk with no room for another file, shows as one of these.
         no_room = name in ("SQLITE_IOERR_WRITE", "SQLITE_CANTOPEN")
         return (StoreFullError if no_room else disk.DiskError)(f"{_NAME} can't be used: {error}.")
+
+
+def _listed(database: sqlite3.Connection, but_by: str = "") -> set[str]:
+    """From the table itself: a damaged index could leave out an image that is still wanted."""
+    query = "SELECT content FROM files NOT INDEXED WHERE list_id != ?"
+    return {row[0] for row in database.execute(query, (but_by,))}

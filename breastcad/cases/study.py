@@ -88,7 +88,9 @@ def open_study(folder: Path) -> Store:
         with (store := Store(folder)).reading() as database:
             if database.execute("SELECT 1 FROM study_readers").fetchone():
                 return store
-    raise BreastCADError(f"{folder} holds no study. Make one with `breastcad study create`.")
+    raise BreastCADError(
+        f"{folder} holds no study. Run `breastcad study create`, which resumes if it was stopped."
+    )
 
 
 def password_version(store: Store, name: str) -> bytes | None:

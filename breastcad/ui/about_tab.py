@@ -33,6 +33,8 @@ def build(settings: Settings) -> None:
     in_full: dict[str, str] = {}
     for name in _TITLES:
         try:
+            if name == bundle.LOW_ENERGY and not bundle.find_bundle(name, settings.weights):
+                continue  # it is not shipped, so its absence is nothing to log
             opened = bundle.open_bundle(name, settings.weights)
         except ModelError as error:
             in_full[name] = explain(error)
@@ -42,7 +44,7 @@ def build(settings: Settings) -> None:
     if bundle.LOW_ENERGY in cards:
         cards.pop(bundle.LOW_ENERGY_MARKS, None)
     else:
-        del in_full[bundle.LOW_ENERGY]
+        in_full.pop(bundle.LOW_ENERGY, None)
     with gr.Column(elem_id="about"):
         with gr.Row(elem_id="plain"):
             for name, card in cards.items():

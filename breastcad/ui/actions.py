@@ -79,7 +79,10 @@ def _record(tab: OpenList, case: OpenCase, answer: opinions.Answer) -> None:
         raise RefusedError("Choose a category first.")
     if case.loaded and case.loaded.problem:
         raise RefusedError(f"No opinion was recorded. {case.loaded.problem}")
-    opinions.record(tab.store, tab.whose, case.id, tab.contents([case]), answer)
+    assert tab.stored is not None
+    # Whoever answers in a list may well be its maker, at another browser.
+    viewers = {*tab.reader.owners, tab.stored.owner}
+    opinions.record(tab.store, viewers, case.id, tab.contents([case]), answer)
 
 
 def _edit(tab: OpenList, case: OpenCase, action: Action) -> None:

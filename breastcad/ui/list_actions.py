@@ -24,11 +24,10 @@ def add_uploads(tab: OpenList, paths: list[str]) -> None:
         to = tab.stored or _new_list(tab)
         repeats = files.add(tab.store, to, sources)
         retried = backlog.retry(tab.store, to, repeats) if repeats else set()
-        if repeats := [name for name in repeats if name not in retried]:
-            more = f" and {len(repeats) - 3} more" * (len(repeats) > 3)
-            notes.append(
-                f"Not added, as the list has them already: {', '.join(repeats[:3])}{more}."
-            )
+        mended = [name for name, is_mended in repeats.items() if is_mended]
+        known = [name for name in repeats if name not in retried and name not in mended]
+        notes += _told("Mended in the store", mended)
+        notes += _told("Left out, as the list has them already", known)
     finally:
         shutil.rmtree(unpacked, ignore_errors=True)
         uploads.remove(paths)
@@ -52,7 +51,7 @@ def apply(tab: OpenList, action: Action) -> None:
     verb = action["verb"]
     if verb == "open":
         return actions.apply(tab, action)
-    if verb == "new list":
+    if verb == "new list" or (verb == "open list" and not action["value"]):
         return tab.open(None)
     wanted = action["value"] if verb == "open list" else action["list"]
     if (chosen := next((each for each in tab.readers_lists if each.id == wanted), None)) is None:
@@ -70,6 +69,11 @@ def apply(tab: OpenList, action: Action) -> None:
         files.correct(tab.store, chosen.id, int(action["file"]), action["name"], action["value"])
         tab.service.wake()
     return None
+
+
+def _told(what: str, names: list[str]) -> list[str]:
+    more = f" and {len(names) - 3} more" * (len(names) > 3)
+    return [f"{what}: {', '.join(names[:3])}{more}."] if names else []
 
 
 def _new_list(tab: OpenList) -> CaseList:

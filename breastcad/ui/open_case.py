@@ -51,6 +51,11 @@ class OpenCase:
     def is_damaged(self) -> bool:
         return self.stored.damaged or bool(self.loaded and self.loaded.damaged)
 
+    @property
+    def rank(self) -> float:
+        """A damaged reading may have been a cancer's, so it comes before every score."""
+        return 2 if self.stored.damaged else suspicion(self.stored.reading)
+
     def finding(self, key: str) -> Listed | None:
         return next((x for x in self.reading.call.findings if finding_key(x) == key), None)
 
@@ -74,11 +79,11 @@ class Patient:
     def first_to_open(self) -> OpenCase:
         """The first that is still to answer, or else the worst."""
         due = (case for case in self.cases if case.hidden)
-        return next(due, None) or max(self.cases, key=lambda case: suspicion(case.stored.reading))
+        return next(due, None) or max(self.cases, key=lambda case: case.rank)
 
     @property
     def suspicion(self) -> float:
-        return max(suspicion(case.stored.reading) for case in self.cases)
+        return max(case.rank for case in self.cases)
 
 
 def suspicion(reading: Reading) -> float:

@@ -87,15 +87,10 @@ class OpenList:
     def afresh(self) -> "OpenList":
         return OpenList(self.service, self.purpose, self.screen, self.reader, self.examples)
 
-    @property
-    def whose(self) -> str | None:
-        """The owner of the lists that the reader can open here; None where they can open all."""
-        every = self.reader.has_key and self.purpose is Purpose.WORKLIST
-        return None if every else self.reader.owner
-
     @cached_property
     def readers_lists(self) -> list[CaseList]:
-        return lists.lists_of(self.store, self.whose, self.purpose)
+        every = self.reader.has_key and self.purpose is Purpose.WORKLIST
+        return lists.lists_of(self.store, None if every else self.reader.owner, self.purpose)
 
     @cached_property
     def stored(self) -> CaseList | None:
@@ -208,7 +203,9 @@ class OpenList:
         if self.stored and not self.busy and not self.reader.away:
             lists.touch(self.store, self.stored.id)
             shown = (case for case in self.cases if not case.hidden)
-            opinions.note_seen(self.store, self.stored, self.contents(shown))
+            own = self.stored.owner in self.reader.owners
+            viewer = self.stored.owner if own else self.reader.owner
+            opinions.note_seen(self.store, self.stored, self.contents(shown), viewer)
             if self.current and self.current.id != self.screen.case_id:
                 self.open(self.stored, self.current.id)  # so that ranking the list won't move it
 
@@ -244,7 +241,7 @@ class OpenList:
             contents = [self.files[image.file].content for image in reading.images]
             return aids.load(aids.path_of(self.store, reading, contents), reading, sources)
         except Exception as error:
-            told = f"The images can't be shown. {explain(error)}"
+            told = f"This case's images can't be shown. {explain(error)}"
             return Loaded(problem=told, damaged=isinstance(error, RefusedError))
 
     def _opened(self, case: readings.StoredCase, answered: list[readings.StoredCase]) -> OpenCase:
@@ -268,7 +265,7 @@ class OpenList:
         return [case for case in due if case.id not in self.screen.skipped]
 
     def _name(self, cases: list[OpenCase]) -> str:
-        names = [image.file for case in cases for image in case.stored.reading.images]
+        names = [name for case in cases for name in case.stored.file_names]
         told = (self.files[name].said.get("patient") for name in names if name in self.files)
         own = common_name(names) if len(cases) > 1 and names else cases[0].stored.reading.case
         return next(filter(None, told), own)

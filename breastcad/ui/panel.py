@@ -132,7 +132,9 @@ def _strip(cases: list[OpenCase], current: OpenCase) -> str:
     titles = part_titles(readings) if one_patient else [reading.case for reading in readings]
     for case, title in zip(cases, titles, strict=True):
         reading, score = case.stored.reading, "your turn"
-        if reading.status != READ:
+        if case.is_damaged:
+            title, score = title if reading.images else reading.case, "damaged"
+        elif reading.status != READ:
             title, score = reading.case, "refused"
         elif not case.hidden:
             score = cells([case])[0] + " ⚑" * bool(reading.suspicious) + " unsure" * reading.defer

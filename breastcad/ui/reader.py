@@ -19,11 +19,18 @@ class Reader:
     arrived: bool = True  # their page has loaded, and is known to be theirs
     has_key: bool = False  # to the store, so every worklist in it is theirs to open
     ticket: str = ""  # the browser's secret, without which no download of theirs is served
+    browser: str = ""  # the owner of the lists that this browser made without the key
 
     @property
-    def is_guest(self) -> bool:
-        """Whether they are known by their browser alone."""
-        return self.arrived and self.owner.startswith(_GUEST)
+    def owners(self) -> set[str]:
+        """All that are known to be this one person."""
+        return {self.owner, self.browser} if self.has_key else {self.owner}
+
+
+def maker(owner: str) -> str:
+    """Who made a list, in words for whoever has the key."""
+    kind, _, login = owner.partition(":")
+    return {account.OWNER: "you", "login": f"login {login}"}.get(kind, "a browser")
 
 
 def identified(login: str | None, secrets: str, session: str, key: str | None) -> Reader:
@@ -35,7 +42,7 @@ def identified(login: str | None, secrets: str, session: str, key: str | None) -
     has_key = key is not None and hmac.compare_digest(digest(given), digest(key))
     guest = _GUEST + digest(token or session)
     owner = owner_of(login) if login else account.OWNER if has_key else guest
-    return Reader(owner, login or "", has_key=has_key, ticket=ticket)
+    return Reader(owner, login or "", has_key=has_key, ticket=ticket, browser=guest)
 
 
 def digest(secret: str) -> str:

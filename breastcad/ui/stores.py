@@ -34,9 +34,9 @@ def service_for(store: Store, settings: Settings) -> CaseService:
     return CaseService(store, settings, scratch.remove_for)
 
 
-def _opened(store: Store) -> str:
+def _opened(store: Store) -> str | None:
     """Returns its key. A store that can't be used costs the app only its worklists."""
-    key = account.new_key()
+    key = None
     try:
         key = account.key_of(store)
         store.tidy()

@@ -16,21 +16,26 @@ from breastcad.reading.result import Reading
 from breastcad.ui.controls import button, menu, paragraphs, text_box
 from breastcad.ui.open_case import OpenCase, Patient
 from breastcad.ui.open_list import OpenList
+from breastcad.ui.reader import maker
 
 _HEADERS = ("Patient", "Side", "Modality", "Malignant", "Model", "You")
 _OPINION_COLUMNS = (
     "case", "files", "stage", "category", "reader", "time", "model_seen", "superseded",
 )  # fmt: skip
 _GUEST = (
-    "You see only this browser's lists. If you started BreastCAD, open the link that it printed "
-    "to see them all."
+    "You see only the lists of this browser, or of your login. If you started BreastCAD, open the "
+    "link that it printed to see them all."
 )
 
 
 def chooser_html(tab: OpenList, keyed: bool = False) -> str:
     """Which list is open, and its name. `keyed` is whether the store has a key."""
-    names = {each.id: each.name for each in tab.readers_lists}
-    guest = paragraphs([_GUEST], "small guest") * (keyed and tab.reader.is_guest)
+    names = {
+        each.id: each.name + f" (by {maker(each.owner)})" * (each.owner not in tab.reader.owners)
+        for each in tab.readers_lists
+    }
+    lacks_key = keyed and tab.reader.arrived and not tab.reader.has_key
+    guest = paragraphs([_GUEST], "small") * lacks_key
     if tab.stored is None:
         opened = menu("Saved lists", "open list", {"": "New list"} | names, "") if names else ""
         return f'<div class="result lists">{opened}</div>{guest}'
@@ -58,8 +63,10 @@ def table_html(tab: OpenList) -> str:
 def progress(tab: OpenList) -> list[str]:
     if tab.stored is None:
         return [tab.absence]
-    refused = sum(case.stored.reading.status != READ for case in tab.cases)
-    count = f"{len(tab.cases) - refused} read, {refused} refused"
+    sound = [case.stored.reading for case in tab.cases if not case.is_damaged]
+    refused, damaged = sum(each.status != READ for each in sound), len(tab.cases) - len(sound)
+    count = f"{len(sound) - refused} read, {refused} refused"
+    count += f", {damaged} damaged" * bool(damaged)
     if tab.waiting.count:
         count += f"; still reading, with {tab.waiting.count} to go"
     failure = tab.waiting.failure and f"Some could not be read yet. {tab.waiting.failure}"
@@ -69,8 +76,11 @@ def progress(tab: OpenList) -> list[str]:
 def cells(cases: Sequence[OpenCase]) -> tuple[str, str, str]:
     """The worst of one breast's readings in one modality, and the reader's word on them."""
     readings = [case.stored.reading for case in cases]
+    if any(case.is_damaged for case in cases):
+        last = [case.stored.opinions[-1].category for case in cases if case.stored.opinions]
+        return "", "✕ damaged", ", ".join(last)
     if all(reading.status != READ for reading in readings):
-        return "", "✕ damaged" if any(x.stored.damaged for x in cases) else "✕ refused", ""
+        return "", "✕ refused", ""
     if left := sum(case.hidden for case in cases):
         return "hidden", "hidden", f"{left} to read" if len(cases) > 1 else "to read"
     scores = [reading.probabilities["malignant"] for reading in readings if reading.probabilities]
@@ -112,7 +122,7 @@ def opinions_csv(tab: OpenList) -> str:
     rows = [
         (
             case.reading.case,
-            " | ".join(image.file for image in case.reading.images),
+            " | ".join(case.file_names),
             *(getattr(opinion, name) for name in _OPINION_COLUMNS[2:-1]),
             case.superseded,
         )

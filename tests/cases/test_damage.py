@@ -53,7 +53,9 @@ def test_a_changed_image_is_never_shown_with_the_old_score(damage, service, tmp_
     assert "<image" not in viewer.images_html([tab.current])
     with pytest.raises(RefusedError, match="No opinion was recorded"):
         answer(tab, "irregular.png", "2", "final")
-    reading = add_again(tab, tmp_path).current.reading
+    assert "✕ damaged" in table_html(tab)
+    reading = (tab := add_again(tab, tmp_path)).current.reading
+    assert tab.stored.notes == "Mended in the store: irregular.png."
     assert reading.pictures and reading.first_opinion == "5"
     assert reading.call.findings[0].finding.rejected
 
@@ -98,6 +100,16 @@ def test_a_damaged_reading_costs_one_row(reading, service, tmp_path):
     assert "irregular.png: its stored reading is damaged" in tab.cases[0].reading.message
     assert case_of(tab, "oval.png").reading.probabilities and ",first,5," in opinions_csv(tab)
     assert case_of(add_again(tab, tmp_path), "irregular.png").reading.first_opinion == "5"
+
+
+def test_a_patient_with_a_damaged_breast_does_not_pass_for_her_other_one(service):
+    tab = worklist(service, "irregular.png", "P1_L_CC.png", "P1_R_CC.png")
+    answer(tab, "P1_L_CC.png", "4c")
+    run(tab, "UPDATE cases SET reading = '' WHERE id = ?", case_of(tab, "P1_L_CC.png").id)
+    first = (tab := drawn(tab)).patients[0]
+    assert first.name == "P1" and first.first_to_open.is_damaged
+    assert "2 read, 0 refused, 1 damaged." in (table := table_html(tab)) and "4c</td>" in table
+    assert "<b>damaged</b>" in panel_html(tab)
 
 
 @pytest.mark.parametrize("change", ["said = '{'", """said = '{"side": "up"}'""", "frame = 'x'"])

@@ -12,14 +12,14 @@ from unittest import mock
 import pytest
 
 from breastcad.cases import account, files, lists
-from breastcad.cases.folder import DATABASE
+from breastcad.cases.folder import DATABASE, KEY
 from breastcad.cases.lists import Purpose
 from breastcad.cases.store import Store
 from breastcad.errors import BreastCADError
 from tests.lists import groups_read, service, source, visit, worklist  # noqa: F401
 from tests.release.record import FIXTURES, IMAGES
 
-USERS_OWN = ("images/scan.png", f"images/{'a' * 64}", "images/.notes.partial", "notes.txt")
+USERS_OWN = ("images/scan.png", f"images/{'a' * 64}", "images/.notes.partial", "notes.txt", "key")
 
 
 def fill(folder, names):
@@ -60,7 +60,10 @@ def test_a_store_that_was_made_among_a_users_files_opens_and_spares_them(tmp_pat
     for each in found:
         lists.delete(store, each.id)
     store.tidy()
-    assert set(contents(store.folder)) == {store.folder / name for name in (*USERS_OWN, DATABASE)}
+    account.key_of(store)
+    left = contents(store.folder)
+    assert all(left.pop(store.folder / name) == b"the user's" for name in USERS_OWN)
+    assert {path.name for path in left} == {DATABASE, KEY}
     assert store.folder.stat().st_mode & 0o777 == 0o755
 
 
@@ -110,6 +113,7 @@ def test_a_killed_upload_adds_nothing_and_its_images_go_at_the_next_start(tmp_pa
     assert ended.returncode == -signal.SIGKILL and any(tmp_path.glob("images/*"))
     (store := Store(tmp_path)).tidy()
     assert list(lists.sizes(store).values()) == [(0, 0)] and not any(tmp_path.glob("images/*"))
+    assert "upload was interrupted" in lists.lists_of(store, "me", Purpose.WORKLIST)[0].notes
 
 
 def test_an_upload_that_fills_the_disk_adds_nothing(service):

@@ -1,12 +1,14 @@
 """Whoever holds the store reaches every list in it: with its key, or with `breastcad lists`."""
 
 import csv
+import shutil
 
 import pytest
 
 from breastcad.cases import account, lists
 from breastcad.cases.lists import Purpose
 from breastcad.cli import main
+from breastcad.ui.open_list import OpenList, Screen
 from breastcad.ui.reader import identified
 from tests.lists import answer, case_of, drawn, groups_read, service, visit, worklist  # noqa: F401
 
@@ -24,18 +26,52 @@ def test_only_the_whole_key_makes_a_browser_the_accounts(service):
     assert account.key_of(service.store) == key
     assert identified(None, f"token ticket {key}", "", key).owner == account.OWNER
     for secrets in ("", "token ticket", f"token ticket {key[:-1]}", key, "a b é"):
-        assert not (guest := identified(None, secrets, "", key)).has_key and guest.is_guest
+        assert not (guest := identified(None, secrets, "", key)).has_key
+        assert guest.owner == guest.browser
     assert not identified(None, "token ticket None", "", None).has_key
-    (service.store.folder / "key").unlink()
+    (service.store.folder / "breastcad.key").unlink()
     assert account.key_of(service.store) != key
 
 
-def test_the_key_opens_every_worklist_and_knows_what_was_seen_in_any(service, two_lists):
-    drawn(two_lists[0])
-    own = worklist(service, "irregular.png", owner=account.OWNER, blind=True, has_key=True)
-    assert len(own.readers_lists) == 3 and len(visit(service, "login:ana").readers_lists) == 1
-    answer(own, "irregular.png", "5")
-    assert case_of(own, "irregular.png").reading.opinion.model_seen
+def test_the_key_opens_every_worklist_and_seen_belongs_to_whoever_saw(service, two_lists):
+    def first_opinion_had_seen(tab, name):
+        answer(tab, name, "5")
+        return case_of(tab, name).reading.opinion.model_seen
+
+    keyed = visit(service, account.OWNER, has_key=True)
+    assert len(keyed.readers_lists) == 2 and len(visit(service, "login:ana").readers_lists) == 1
+    keyed.open(two_lists[0].stored)
+    drawn(keyed)
+    drawn(two_lists[1])
+    assert not first_opinion_had_seen(two_lists[0], "irregular.png")
+    drawn(worklist(service, "P1_L_CC.png", owner="login:ana"))
+    own = worklist(service, "irregular.png", "P1_L_CC.png", owner=account.OWNER, has_key=True)
+    assert first_opinion_had_seen(own, "irregular.png")
+    assert not first_opinion_had_seen(own, "P1_L_CC.png")
+
+
+def test_what_a_browser_saw_before_it_had_the_key_has_been_seen(service):
+    key = account.key_of(service.store)
+    drawn(worklist(service, "oval.png", owner=identified(None, "token ticket", "", key).owner))
+    reader = identified(None, f"token ticket {key}", "", key)
+    tab = OpenList(service, Purpose.WORKLIST, Screen(), reader)
+    tab.open(worklist(service, "oval.png", owner=account.OWNER).stored)
+    answer(tab, "oval.png", "3")
+    assert case_of(tab, "oval.png").reading.opinion.model_seen
+
+
+def test_images_that_outlive_a_restored_database_stay_until_they_are_deleted(
+    service, two_lists, tmp_path, capsys
+):
+    backup = shutil.copy(database := service.store.folder / "cases.sqlite", tmp_path)
+    worklist(service, "P1_L_CC.png")
+    shutil.copy(backup, database)
+    service.store.tidy()
+    lists.delete(service.store, two_lists[1].stored.id)
+    assert main(["lists"]) == 0 and len(list(service.store.folder.glob("images/*"))) == 3
+    assert capsys.readouterr().out.splitlines()[-1].split()[:2] == ["unlisted", "1"]
+    assert main(["lists", "delete", "unlisted"]) == 0
+    assert len(list(service.store.folder.glob("images/*"))) == 2
 
 
 def test_the_account_starts_in_the_last_readers_mode(service, two_lists):
@@ -62,7 +98,7 @@ def test_lists_shows_and_exports_them_all(service, two_lists, tmp_path, capsys):
     assert column(anas, "worklist.csv", "malignant") == ["0.1"]
     assert column(lost, "worklist.csv", "status") == ["read", "unanswered"]
     assert column(lost, "opinions.csv", "category") == ["3"]
-    assert "hides the scores of 1" in capsys.readouterr().err
+    assert "hides the unanswered cases' scores (1)" in capsys.readouterr().err
 
 
 def test_lists_deletes_one_and_only_when_it_is_clear_which(service, two_lists, capsys, monkeypatch):

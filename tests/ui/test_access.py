@@ -61,7 +61,7 @@ def test_the_link_finds_the_lists_in_any_browser_on_any_port(browser, tmp_path):
     with laptop(tmp_path) as (address, link, _):
         with visiting(browser, f"{address}/?key=guessed") as guest:
             listed = saved_lists(guest)
-            expect(guest.get_by_text("You see only this browser's lists")).to_be_visible()
+            expect(guest.get_by_text("You see only the lists of this browser")).to_be_visible()
             expect(listed).to_have_count(0)
             read_list(guest, "1 read", IMAGES / "irregular.png")
         with visiting(browser, link) as page:
