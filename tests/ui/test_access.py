@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import socket
+import sys
 import urllib.request
 
 import pytest
@@ -17,11 +18,18 @@ from breastcad.errors import BreastCADError
 from breastcad.models.specs import fetch_shared
 from breastcad.settings import Settings
 from breastcad.ui.server import network
+from tests.pacs.peers import until
 from tests.release.record import FIXTURES, IMAGES
 from tests.ui.driving import download, link_in, read_list, record, upload, visiting
 
 TINY = {"BREASTCAD_WEIGHTS": str(FIXTURES / "tiny"), "BREASTCAD_DATA": ""}
-FEW_FILES = ("sh", "-c", 'ulimit -n 256; exec "$@"', "sh", *APP)
+# The tests themselves may run under nohup, which the app would inherit.
+IN_A_MACS_TERMINAL = """
+import resource, runpy, signal
+resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
+runpy.run_module("breastcad", run_name="__main__")
+"""
 
 
 @contextlib.contextmanager
@@ -32,7 +40,8 @@ def laptop(folder):
     own = {"BREASTCAD_STORE": str(folder / "store"), "GRADIO_TEMP_DIR": str(folder / "temporary")}
     own |= {"HTTP_PROXY": f"http://{closed}", "ALL_PROXY": f"socks://{closed}"}
     own |= {"NO_PROXY": "", "no_proxy": ""}
-    with running_app(folder / "log", FEW_FILES, **TINY, **own) as (address, pid):
+    command = (sys.executable, "-c", IN_A_MACS_TERMINAL, "app")
+    with running_app(folder / "log", command, **TINY, **own) as (address, pid):
         yield address, link_in(folder / "log"), pid
 
 
@@ -54,7 +63,7 @@ def test_the_link_finds_the_lists_in_any_browser_on_any_port(browser, tmp_path):
         record(page, "worklist", "3")
         assert "key" not in page.url and any(tmp_path.glob("temporary/*"))
         os.kill(pid, signal.SIGHUP)  # the terminal is closed
-        os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
+        until(lambda: os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT | os.WNOHANG))
         assert not any(tmp_path.glob("temporary/*"))
         page.get_by_role("button", name="Export CSV").click()
         expect(page.get_by_role("alert").filter(has_text="can't be reached")).to_be_visible()
