@@ -15,8 +15,9 @@ from breastcad.errors import BreastCADError
 from breastcad.export.names import file_stem
 from breastcad.settings import Settings
 from breastcad.ui import worklist
-from breastcad.ui.open_list import OpenList, Screen
+from breastcad.ui.open_list import OpenList
 from breastcad.ui.reader import Reader, maker
+from breastcad.ui.screen import Screen
 
 _UNLISTED = "unlisted"
 

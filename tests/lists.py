@@ -16,8 +16,9 @@ from breastcad.reading.result import Picture, Reading
 from breastcad.settings import Settings
 from breastcad.ui import actions
 from breastcad.ui.open_case import finding_key
-from breastcad.ui.open_list import OpenList, Screen
+from breastcad.ui.open_list import OpenList
 from breastcad.ui.reader import Reader
+from breastcad.ui.screen import Screen
 from tests.export.made_up import RULES, lesion, mark
 from tests.release.record import IMAGES
 

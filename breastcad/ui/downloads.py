@@ -16,7 +16,8 @@ from breastcad.reading.result import Reading
 from breastcad.reading.stored import record_of
 from breastcad.ui import scratch
 from breastcad.ui.actions import Action
-from breastcad.ui.open_list import Offer, OpenList
+from breastcad.ui.open_list import OpenList
+from breastcad.ui.screen import Offer
 
 
 def prepare(tab: OpenList, action: Action) -> None:

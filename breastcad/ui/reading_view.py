@@ -16,9 +16,10 @@ from breastcad.reading.failure import explain
 from breastcad.ui import actions, downloads, viewer
 from breastcad.ui.controls import paragraphs
 from breastcad.ui.look import static
-from breastcad.ui.open_list import OpenList, Screen
+from breastcad.ui.open_list import OpenList
 from breastcad.ui.panel import panel_html
 from breastcad.ui.queues import AT_ONCE, IN_TURN, Updates
+from breastcad.ui.screen import Screen
 from breastcad.ui.study_panel import study_html
 from breastcad.ui.top_bar import TopBar
 

@@ -22,7 +22,8 @@ from breastcad.ui import scratch
 from breastcad.ui.actions import Action
 from breastcad.ui.one_at_a_time import one_at_a_time
 from breastcad.ui.open_case import suspicion
-from breastcad.ui.open_list import OpenList, Request
+from breastcad.ui.open_list import OpenList
+from breastcad.ui.screen import Request
 from breastcad.ui.server import uploads
 
 _EXAMPLE = "Example"  # the name of a list that holds one

@@ -8,9 +8,10 @@ import gradio as gr
 from breastcad.cases.lists import Purpose
 from breastcad.errors import RefusedError
 from breastcad.ui import downloads, list_actions, worklist
-from breastcad.ui.open_list import Offer, OpenList
+from breastcad.ui.open_list import OpenList
 from breastcad.ui.queues import AT_ONCE, IN_TURN, triggered
 from breastcad.ui.reading_view import Arrive, Part, ReadingView, controls_block
+from breastcad.ui.screen import Offer
 from breastcad.ui.sorting_table import sorting_html
 from breastcad.ui.stores import Stores
 from breastcad.ui.top_bar import TopBar

@@ -8,8 +8,9 @@ import pytest
 from breastcad.cases import account, lists
 from breastcad.cases.lists import Purpose
 from breastcad.cli import main
-from breastcad.ui.open_list import OpenList, Screen
+from breastcad.ui.open_list import OpenList
 from breastcad.ui.reader import identified
+from breastcad.ui.screen import Screen
 from tests.lists import answer, case_of, drawn, groups_read, service, visit, worklist  # noqa: F401
 
 

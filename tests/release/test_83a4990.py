@@ -18,8 +18,9 @@ from breastcad.cli import main
 from breastcad.errors import ModelError
 from breastcad.settings import Settings
 from breastcad.ui import actions, worklist
-from breastcad.ui.open_list import OpenList, Screen
+from breastcad.ui.open_list import OpenList
 from breastcad.ui.reader import identified
+from breastcad.ui.screen import Screen
 from tests.lists import case_of, drawn, event, settle, visit
 from tests.release.record import FIXTURES, IMAGES
 
