@@ -1,5 +1,7 @@
 """A member gives the tokens that it was trained to, however it is run."""
 
+import sys
+import threading
 from pathlib import Path
 from unittest import mock
 
@@ -7,7 +9,8 @@ import pytest
 import torch
 
 from breastcad.imaging.phantoms import ultrasound_phantom
-from breastcad.models import adapters, bundle, shared
+from breastcad.models import adapters, bundle, gpu_allowance, shared
+from breastcad.models.adaptable import Adaptable
 from breastcad.models.backbones import Backbone
 from breastcad.models.members import load_member
 from breastcad.models.specs import CHECKPOINTS, SHARED, BackboneSpec, exported_graphs
@@ -55,6 +58,32 @@ def test_a_damaged_export_is_made_again_and_an_unwritable_cache_does_without(tmp
         assert shared._exported(None, tmp_path).read_bytes() == b"graph"
         assert path.parent == exported_graphs(tmp_path)[0]
         assert shared._exported(None, path) == b"graph"
+
+
+def test_zero_gpu_runs_the_encoder_in_the_marked_function_and_goes_on_without_a_quota(
+    tuned, monkeypatch
+):
+    marked = []
+    spaces = mock.Mock(GPU=lambda duration: lambda function: marked.append(function) or function)
+    monkeypatch.setitem(sys.modules, "spaces", spaces)
+    monkeypatch.delitem(sys.modules, "breastcad.models.zero_gpu", raising=False)
+    import breastcad.models.zero_gpu as zero_gpu
+
+    network = Adaptable(CHECKPOINTS[SHARED], shared.PRETRAINED_SIZE, None)
+    network.register_forward_hook(lambda *_: ran.set())
+    monkeypatch.setattr(zero_gpu, "_networks", [network])
+    ran, expected = threading.Event(), served(CLOSE_UP, tuned)
+    member = load_member(
+        CLOSE_UP, tuned, Settings.from_environment().model_copy(update={"zero_gpu": True})
+    )
+    monkeypatch.setattr(gpu_allowance, "_paused_until", 0.0)
+    with gpu_allowance.one_request(True):
+        assert torch.allclose(member.batch([SQUARE]), expected, atol=2e-3)
+    assert marked == [zero_gpu.encode] and ran.is_set()
+    monkeypatch.setattr(zero_gpu, "encode", mock.Mock(side_effect=RuntimeError("quota")))
+    with gpu_allowance.one_request(True):
+        assert torch.equal(member.batch([SQUARE]), expected)
+    assert zero_gpu.encode.called
 
 
 def test_the_shipped_bundles_need_one_small_backbone():

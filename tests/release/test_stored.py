@@ -74,7 +74,9 @@ def test_a_csv_with_fewer_columns_gains_them_and_keeps_its_rows(released, tmp_pa
     out = shutil.copy(FIXTURES / "folder-batch.csv", tmp_path / "out.csv")
     old_header, *old_rows, _ = out.read_text("utf-8").split("\n")
     monkeypatch.setattr(table, "COLUMNS", (*table.COLUMNS, "added"))
-    assert main(["batch", str(IMAGES), "--out", str(out)]) == 0
+    with mock.patch.object(runner, "read_case", side_effect=runner.read_case) as reads:
+        assert main(["batch", str(IMAGES), "--out", str(out)]) == 0
+    assert [case.sources[0].name for (case, _), _ in reads.call_args_list] == ["oval.png"]
     header, *now = out.read_text("utf-8").splitlines()
     assert header.startswith(old_header) and header.endswith(",added") and len(now) == 3
     for old, new in zip(old_rows, now, strict=False):

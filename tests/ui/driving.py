@@ -2,9 +2,12 @@
 
 import contextlib
 import re
-import time
 
 from playwright.sync_api import expect
+
+from tests.pacs.peers import until
+
+_LINK = re.compile(r"(http://\S+\?key=\S+)\n")
 
 
 @contextlib.contextmanager
@@ -26,11 +29,8 @@ def visiting(browser, address, width=1366, height=768, **options):
 
 def link_in(log):
     """The one that the app prints once it has started."""
-    deadline = time.monotonic() + 90
-    while not (found := re.search(r"http://\S+\?key=\S+\n", log.read_text())):
-        assert time.monotonic() < deadline, log.read_text()
-        time.sleep(0.1)
-    return found[0].strip()
+    until(lambda: _LINK.search(log.read_text()))
+    return _LINK.search(log.read_text())[1]
 
 
 def upload(page, button, *paths):

@@ -51,6 +51,10 @@ def started(tmp_path_factory):
         yield address, link, folder
 
 
+def uploads_in(folder):
+    return set(folder.glob("temporary/*/served/*/*/*"))
+
+
 def saved_lists(page):
     expect(page.get_by_label("Second-reader mode")).to_be_enabled()
     page.get_by_role("tab", name="Worklists").click()
@@ -116,13 +120,14 @@ def test_300_files_arrive_and_long_folders_keep_a_breast_together(browser, start
         (inner / f"L_CM_{view}.png").write_bytes((IMAGES / f"P1_L_CM_{view}.png").read_bytes())
     for number in range(300):
         (tmp_path / "in" / f"{number}.txt").write_text(str(number))
+    before = uploads_in(started[2])
     with visiting(browser, started[0]) as page:
         saved_lists(page)
         upload(page, "worklist-folder", tmp_path / "in")
         expect(page.locator("#worklist-table .progress")).to_contain_text("1 read, 0 refused.")
         expect(page.locator("#worklist-viewer figure")).to_have_count(2)
         expect(page.locator("#worklist-viewer")).to_contain_text(f"{inner.name}/L_CM_MLO.png")
-    assert len(list(started[2].glob("temporary/**/*.name"))) <= 2  # those of no list
+    assert uploads_in(started[2]) <= before  # the list has its own copies
 
 
 def test_the_routes_need_no_key_and_keep_a_files_name(started, tmp_path):
@@ -133,13 +138,13 @@ def test_the_routes_need_no_key_and_keep_a_files_name(started, tmp_path):
 
 
 def test_an_upload_that_is_cut_short_leaves_nothing(started):
-    before = set(started[2].glob("temporary/**/*.name"))
+    before = uploads_in(started[2])
     part = b'--b\r\nContent-Disposition: form-data; name="files"; filename="a"\r\n\r\nbytes\r\n'
     kind = {"Content-Type": "multipart/form-data; boundary=b"}
     request = urllib.request.Request(f"{started[0]}/gradio_api/upload", part * 2, kind)
     with pytest.raises(OSError, match="400"):
         urllib.request.urlopen(request)
-    assert set(started[2].glob("temporary/**/*.name")) <= before
+    assert uploads_in(started[2]) <= before
 
 
 def test_beyond_loopback_it_wants_a_password_or_the_word_for_none(monkeypatch, capsys):
