@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import hashlib
+import json
 import os
 import secrets
 import shutil
@@ -116,6 +117,11 @@ def content_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def digest_of(value: object, length: int) -> str:
+    """A name for plain data. Stores and batches hold such names, so it must stay as it is."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:length]
+
+
 def entries_of(folder: Path) -> set[str]:
     """The names in a folder, but for those that the system puts there. It need not exist."""
     return {path.name for path in folder.iterdir()} - _SYSTEM_FILES if folder.is_dir() else set()
@@ -123,7 +129,8 @@ def entries_of(folder: Path) -> set[str]:
 
 def partials_in(folder: Path) -> list[Path]:
     """What `replacing` left there in a process that was killed."""
-    return list(folder.glob(f".{'[0-9a-f]' * 12}{PARTIAL}"))
+    named = folder.glob(f".{'[0-9a-f]' * 12}{PARTIAL}")
+    return [path for path in named if not path.is_symlink()]
 
 
 def remove_abandoned(own: Path, prefix: str, held: str) -> None:

@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -10,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from breastcad.calibration.decisions import BALANCED
-from breastcad.disk import content_of
+from breastcad.disk import content_of, digest_of
 from breastcad.imaging import limits
 from breastcad.imaging.collect import Source
 from breastcad.reading.case import Case
@@ -63,17 +62,13 @@ def keyed(cases: Iterable[Case], operating_point: str, origin: Path | None) -> I
         # Other columns change no result, so correcting them costs no second reading.
         opinions = [cells.get("birads") for cells in case.facts.values()]
         said = [case.name, files, opinions, case.problem, operating_point]
-        key = Key(numbered("c" + digest(said, 16)), digest(sorted(contents), 10), place)
+        key = Key(numbered("c" + digest_of(said, 16)), digest_of(sorted(contents), 10), place)
         old = numbered(_first_release_key(case)) if operating_point == BALANCED else None
         yield Keyed(case, key, old, all(contents))
 
 
 def origin_of(folder: Path | None) -> str:
-    return digest(folder and str(folder.resolve()), 6)
-
-
-def digest(value: object, length: int) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:length]
+    return digest_of(folder and str(folder.resolve()), 6)
 
 
 def _content(path: Path) -> str:

@@ -4,9 +4,9 @@ import contextlib
 import functools
 from collections.abc import Iterable, Sequence
 
-from breastcad.batch.keys import digest
 from breastcad.batch.output import Record
 from breastcad.calibration.site import SiteCalibration, read_site_calibration
+from breastcad.disk import digest_of
 from breastcad.errors import ModelError
 from breastcad.models import bundle
 from breastcad.reading.record import READ
@@ -48,7 +48,7 @@ class Scorers:
     def _stamp(self, used: SiteCalibration) -> str:
         """The guard counts too, as it decides what is refused and what is deferred."""
         scorers = [(self._bundle(title).identity, repr(used[title])) for title in sorted(used)]
-        return digest([self._bundle(bundle.GUARD).identity, scorers], 8)
+        return digest_of([self._bundle(bundle.GUARD).identity, scorers], 8)
 
     def _in_use_for(self, title: str) -> bundle.Bundle:
         """The bundle that does that model's job today."""

@@ -4,8 +4,6 @@ Each case has one NumPy archive. Its `facts` are JSON; `heat N` is image N's Gra
 `evidence F N` finding F's signed map on that image.
 """
 
-import hashlib
-import json
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -44,12 +42,13 @@ _FACTS = TypeAdapter(_Facts)
 def path_of(store: Store, reading: Reading, contents: Sequence[str]) -> Path:
     """The same for every reader's copy of the case. `contents` are its images', in their order."""
     images = [(image.kind, image.view, image.frame) for image in reading.images]
-    name = hashlib.sha256(json.dumps([reading.model, contents, images]).encode()).hexdigest()[:24]
-    return store.folder / AIDS / f"{name}.npz"
+    return store.folder / AIDS / f"{disk.digest_of([reading.model, contents, images], 24)}.npz"
 
 
 def write(path: Path, reading: Reading, sources: Sequence[Source], settings: Settings) -> None:
     """It takes the model that made the reading."""
+    from breastcad.reading.pointer import evidence_of  # serving a study needs no torch
+
     again = read_again(reading, sources, settings)
     if again.model != reading.model:
         raise ModelError(
@@ -61,13 +60,10 @@ def write(path: Path, reading: Reading, sources: Sequence[Source], settings: Set
     facts = _Facts(1, [p.framing for p in pictures], [p.scan.samples for p in pictures])
     arrays: dict[str, Any] = {"facts": np.frombuffer(_FACTS.dump_json(facts), np.uint8)}
     arrays |= {f"heat {n}": p.heat for n, p in enumerate(pictures) if p.heat is not None}
-    if any(picture.located for picture in pictures):
-        from breastcad.reading.pointer import evidence_of  # serving a study needs no torch
-
-        names = [image.file for image in reading.images]
-        for listed in reading.call.standing:
-            maps = evidence_of(replace(reading, pictures=pictures), listed.number)
-            arrays |= {f"evidence {listed.number} {names.index(k)}": v for k, v in maps.items()}
+    names, explained = [image.file for image in reading.images], replace(reading, pictures=pictures)
+    for listed in reading.call.standing:
+        maps = evidence_of(explained, listed.number)
+        arrays |= {f"evidence {listed.number} {names.index(k)}": v for k, v in maps.items()}
     with disk.writing("The study"):
         path.parent.mkdir(0o700, exist_ok=True)
         with disk.replacing(path, private=True) as partial, partial.open("wb") as file:

@@ -3,7 +3,7 @@
 import itertools
 import json
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -43,15 +43,8 @@ class ListedFile:
         return replace(source, problem=told)
 
     def at(self, path: Path) -> Source:
-        said = {name: value for name, value in self.said.items() if value}
-        given = Labels(
-            Modality(said["modality"]) if "modality" in said else None,
-            Kind(said["kind"]) if "kind" in said else None,
-            View(said["view"]) if "view" in said else None,
-            Side(said["side"]) if "side" in said else None,
-            said.get("patient", "").casefold() or None,
-        )
-        cleared = frozenset(self.said) - set(said)
+        cleared = frozenset(name for name, value in self.said.items() if not value)
+        given = _labels(self.said)
         return Source(
             path, self.name, given, self.frame, self.problem, cleared=cleared, survey=True
         )
@@ -176,13 +169,24 @@ def _listed(source: Source, purpose: Purpose, taken: dict[str, str]) -> ListedFi
     return ListedFile(name, content, problem, source.frame, said, tie)
 
 
+def _labels(cells: Mapping[str, str]) -> Labels:
+    said = {name: value for name, value in cells.items() if value}
+    return Labels(
+        Modality(said["modality"]) if "modality" in said else None,
+        Kind(said["kind"]) if "kind" in said else None,
+        View(said["view"]) if "view" in said else None,
+        Side(said["side"]) if "side" in said else None,
+        said.get("patient", "").casefold() or None,
+    )
+
+
 def _from_row(row: sqlite3.Row) -> ListedFile:
     name, content, tie = (str(row[column]) for column in ("name", "content", "tie"))
-    file = ListedFile(name, content, row["problem"], tie=tie, position=row["position"])
+    problem = row["problem"]
     try:
         said, frame = _SAID.validate_json(row["said"]), row["frame"] and int(row["frame"])
-        (whole := replace(file, said=said, frame=frame)).at(Path())
+        _labels(said)  # raises on a word that is no kind, side or view
     except ValueError:
         told = "the store's record of its kind, side, view and patient is damaged"
-        return replace(file, problem=f"{name}: {told}. Give one of them again.")
-    return whole
+        said, frame, problem = {}, None, f"{name}: {told}. Give one of them again."
+    return ListedFile(name, content, problem, frame, said, tie, row["position"])

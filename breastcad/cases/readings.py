@@ -1,8 +1,6 @@
 """A list's cases: each is a stored reading, with the opinions that have been given on it."""
 
 import functools
-import hashlib
-import json
 import secrets
 import sqlite3
 from collections import defaultdict
@@ -15,12 +13,14 @@ from breastcad.cases.files import ListedFile
 from breastcad.cases.lists import CaseList, Purpose
 from breastcad.cases.opinions import FINAL, FIRST, Recorded
 from breastcad.cases.store import Store
+from breastcad.disk import digest_of
 from breastcad.errors import BreastCADError
 from breastcad.imaging.kinds import Modality
 from breastcad.imaging.names import labels_from_name, residue
 from breastcad.reading.result import Reading
 from breastcad.reading.stored import reading_from_json, reading_to_json
 
+_NAME_LENGTH = 24  # of a fingerprint, or a patient
 _DAMAGED = "its stored reading is damaged. Add its files again to have it read; its opinions stay."
 
 
@@ -156,7 +156,7 @@ def _opened(stored: str, operating_point: str, given: tuple[Recorded, ...]) -> R
 
 def _fingerprint(reading: Reading, files: Mapping[str, ListedFile], tie: str = "") -> str:
     held = [(image.file, files[image.file].content, image.frame) for image in reading.images]
-    return _digest(sorted(held) or [tie, reading.case])
+    return digest_of(sorted(held) or [tie, reading.case], _NAME_LENGTH)
 
 
 def _closed(reading: Reading) -> str:
@@ -184,12 +184,8 @@ def _patient_of(
         return purpose
     for scan in (picture.scan for picture in reading.pictures):
         if told := files[scan.name].said.get("patient", "").casefold() or scan.tags.patient:
-            return _digest(told)
+            return digest_of(told, _NAME_LENGTH)
     for name in (image.file for image in reading.images):
         if number := labels_from_name(name).patient:
-            return _digest([residue(name)[0], number])
+            return digest_of([residue(name)[0], number], _NAME_LENGTH)
     return tie if reading.modality is Modality.CESM and reading.images else None
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:24]

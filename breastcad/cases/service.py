@@ -58,8 +58,9 @@ class CaseService:
                     self.expire()
                     busy = backlog.read_a_round(self.store, self.settings, retries)
             except (BreastCADError, OSError) as error:  # the page says so too, at its next event
-                if told != (told := str(error)):
-                    log.error("%s", told)
+                if str(error) != told:
+                    log.error("%s", error)
+                told = str(error)
             if not busy:
                 retry_at = time.monotonic() + _RETRY_SECONDS if retries else retry_at
                 self._woken.wait(min(_RETRY_SECONDS, max(self._idle_seconds / 20, 0.5)))

@@ -140,9 +140,9 @@ class Store:
 
     def claim(self) -> None:
         """Make its folder, or take an empty one."""
-        self.check()
         with disk.writing(_NAME):
             if not self.exists:
+                own_folder.check_free(self.folder)
                 own_folder.make(self._settled_folder)
 
     def _remove(self, contents: Iterable[str]) -> None:

@@ -1,6 +1,5 @@
 """A weights bundle: a folder with card.json, which describes it, and safetensors files."""
 
-import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from breastcad.disk import digest_of
 from breastcad.errors import ModelError, faults_of
 from breastcad.imaging.kinds import Kind
 from breastcad.models.card import Card
@@ -46,8 +46,7 @@ class Bundle:
     def identity(self) -> str:
         """It differs between two bundles that give other numbers, even under one title."""
         parts = ("sha256", "preprocessing", "decisions", "descriptors_shown")
-        told = json.dumps([self.card.get(part) for part in parts], sort_keys=True)
-        return f"{self.title} {hashlib.sha256(told.encode()).hexdigest()[:12]}"
+        return f"{self.title} {digest_of([self.card.get(part) for part in parts], 12)}"
 
 
 def training_command(name: str, recipe: str | None = None) -> str:

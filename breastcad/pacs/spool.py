@@ -36,7 +36,7 @@ _READ, _ATTEMPT = "read", ".attempt"
 # The names that the node gives. It reads, sends and deletes no others.
 _NAME = "[0-9a-f]{24}"
 _IMAGES, _RESULTS = rf"{_NAME}(\.\d+\.{_NAME})?\.dcm", rf"{_NAME}\.dcm"
-_ATTEMPTS, _TORN = rf"[0-9a-f]{{12}}\{_ATTEMPT}", rf"\.[0-9a-f]{{12}}\{disk.PARTIAL}"
+_ATTEMPTS = rf"[0-9a-f]{{12}}\{_ATTEMPT}"
 
 
 class Spool:
@@ -56,7 +56,7 @@ class Spool:
         with disk.exclusive(self.root / disk.LOCK, taken):
             with disk.writing(self.root):
                 for folder in (self.outbox, *self._received()):
-                    _remove(own(folder, _TORN))
+                    _remove(disk.partials_in(folder))
             yield
 
     def receive(self, study_uid: str, image_uid: str, data: bytes) -> Path:
@@ -234,6 +234,5 @@ def _listed(images: list[Path]) -> bytes:
 
 
 def _write(path: Path, data: bytes) -> None:
-    with disk.replacing(path) as partial:
-        partial.touch(0o600)
+    with disk.replacing(path, private=True) as partial:
         partial.write_bytes(data)

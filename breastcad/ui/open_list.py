@@ -182,11 +182,9 @@ class OpenList:
         if self.reader.away:
             return
         self.load(self.hung_with(self.current))
-        tab = self
-        while self.purpose is Purpose.STUDY and (tab := tab.afresh()).current:
-            if not tab.current.needs_pictures:
-                break
-            tab.load([tab.current])  # the one before it turned out to be damaged
+        if self.purpose is Purpose.STUDY:  # a case that turns out to be damaged gives way
+            while (case := self.afresh().current) and case.needs_pictures:
+                self.load([case])
         if due := [case for case in self.hung_with(self.neighbour(1)) if case.needs_pictures]:
             threading.Thread(target=self.load, args=(due, Urgency.NEXT), daemon=True).start()
 

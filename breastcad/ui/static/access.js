@@ -30,11 +30,8 @@ function breastcadAlert(words, button) {
   document.querySelector("#breastcad-alert")?.remove();
   if (!words) return;
   const alert = Object.assign(document.createElement("div"), { id: "breastcad-alert", role: "alert" });
-  alert.append(words);
-  if (button) {
-    const reload = { textContent: button, onclick: () => location.reload() };
-    alert.append(Object.assign(document.createElement("button"), reload));
-  }
+  const reload = { textContent: button, onclick: () => location.reload() };
+  alert.append(words, Object.assign(document.createElement("button"), reload));
   document.body.append(alert);
 }
 
