@@ -9,6 +9,7 @@ from breastcad.calibration.dropout import Dropout
 from breastcad.models.fusion import Fusion
 from breastcad.models.likeness import Likeness
 from breastcad.models.localiser import Localiser
+from breastcad.models.outliner import Outliner
 from breastcad.models.pooling import POOLS, SHAPE_FEATURES
 
 # What a bundle judges.
@@ -41,6 +42,8 @@ class Architecture:
     descriptors: dict[str, list[str]] = field(default_factory=dict)
     close_up: bool = False  # the last member reads a close-up of the finding, not the whole image
     landmarks: int = 0  # of the likeness judge; with none, there is no such judge
+    scores: list[str] = field(default_factory=list)  # if empty, all that such a judge can give
+    outliner: int = 0  # its width; with none, the localiser's map outlines what a reader points at
 
     @property
     def pooled(self) -> list[int]:
@@ -53,7 +56,7 @@ class Architecture:
     @property
     def outputs(self) -> tuple[str, ...]:
         """The names of the linear head's rows."""
-        return _OUTPUTS[self.judges] + (LIKENESS,) * bool(self.landmarks)
+        return tuple(self.scores) or _OUTPUTS[self.judges] + (LIKENESS,) * bool(self.landmarks)
 
     @property
     def main_judge(self) -> int:
@@ -93,6 +96,8 @@ class Heads(nn.Module):
             self.fusion = Fusion(architecture.pooled, architecture.width)
         if architecture.landmarks:
             self.likeness = Likeness(features, architecture.landmarks)
+        if architecture.outliner:
+            self.outliner = Outliner(architecture.channels[0], architecture.outliner)
 
     def judge(self, standard: torch.Tensor) -> torch.Tensor:
         """From standardised (rows, features) to the architecture's outputs."""

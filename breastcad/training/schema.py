@@ -58,7 +58,14 @@ class _Tuning(_Loop):
 
 class _Localiser(_Tuning):
     epochs: PositiveInt
-    mix: dict[Literal["lesion", "normal", "lesion-free"], Share]
+    lesion_share: Share | Literal[False]
+    cancer_emphasis: PositiveFloat
+    restyled_share: Share
+
+
+class _Outliner(_Loop):
+    width: Annotated[int, Field(gt=0, multiple_of=16)]
+    draws: PositiveInt
 
 
 class _Backbone(_Table):
@@ -76,7 +83,7 @@ class _Copies(_Table):
     altered: NonNegativeInt
     altered_normal: NonNegativeInt = 0
     unaltered_sets: list[str] = []
-    lesion_free_share: Share = 0
+    lesion_free: bool = False
     measured_share: Share = 0
     measured_sets: list[str] = []
 
@@ -128,6 +135,8 @@ class _Model(_Bundle):
 class _Ultrasound(_Model):
     judges: Literal["findings"]
     tested_folds: Folds
+    outliner: _Outliner
+    scores: list[str]
     landmarks: NonNegativeInt = 0
     steadiness: NonNegativeFloat
     normal_share: Annotated[float, Field(ge=0, lt=1)]

@@ -15,6 +15,7 @@ from breastcad.models.ensemble import Ensemble
 from breastcad.models.heads import LIKENESS, Architecture
 from breastcad.training.datasets.cesm import Breast, breasts_of
 from breastcad.training.features import MEASURED, PLAIN, Item, suspicion
+from breastcad.training.shipped.balance import balanced_shares, fair_shares
 from breastcad.training.shipped.fit_classifiers import (
     fit_descriptor,
     fit_fusion,
@@ -24,7 +25,7 @@ from breastcad.training.shipped.fit_classifiers import (
     set_linear,
 )
 from breastcad.training.shipped.fit_likeness import choose_landmarks, fit_likeness
-from breastcad.training.shipped.lessons import Lesson, fair_shares
+from breastcad.training.shipped.lessons import Lesson
 from breastcad.training.shipped.steps import Training
 
 Row = TypeVar("Row")

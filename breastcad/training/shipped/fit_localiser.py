@@ -19,14 +19,15 @@ from breastcad.models.specs import BackboneSpec
 from breastcad.preprocessing.framing import resize
 from breastcad.training import burn_in, redraw
 from breastcad.training.features import LESION_FREE, PLAIN, Item
+from breastcad.training.recipe import Run
 from breastcad.training.shipped import tuning
-from breastcad.training.shipped.lessons import fair_shares
+from breastcad.training.shipped.balance import balanced_shares
 from breastcad.training.shipped.steps import Training, precision, smoothed_loss
 
 
 def fit_on_tokens(training: Training, localiser: Localiser, items: Sequence[Item]) -> None:
-    network = _OnTokens(localiser, precision(training.run)).requires_grad_()
-    training.fit("localiser", network, _Tokens(items), [1] * len(items), _loss_on_tokens)
+    network, shares = _OnTokens(localiser, training.run), _shares(items, training.run)
+    training.fit("localiser", network, _Tokens(items), shares, _loss_on_tokens)
     localiser.requires_grad_(False)
 
 
@@ -34,26 +35,38 @@ def fit_with_encoder(
     training: Training, localiser: Localiser, spec: BackboneSpec, start: Mapping[str, torch.Tensor]
 ) -> dict[str, torch.Tensor]:
     """The adapters of the whole image's encoder."""
-    settings, dtype = training.run["localiser"], precision(training.run)
+    settings = training.run["localiser"]
     encoder = tuning.TunedEncoder(training.run, "localiser", spec, start)
-    network = _WithEncoder(encoder, _OnTokens(localiser.requires_grad_(), dtype))
+    network = _WithEncoder(encoder, _OnTokens(localiser, training.run))
     items = [item for item in training.items if item.version in (PLAIN, LESION_FREE)]
     map_side = UPSCALE * encoder.network.patch_embed.grid_size[0]
     pictures = _Pictures(items, spec.size, map_side, settings)
-    shares = _shares(items, settings["mix"])
+    shares = _shares(items, training.run)
     training.fit("localiser", network, pictures, shares, partial(_loss_with_encoder, settings))
     localiser.requires_grad_(False)
     return encoder.adapters()
 
 
-def _shares(items: Sequence[Item], mix: Mapping[str, float]) -> list[float]:
-    """`mix` gives the share of the draws for lesions, normal images and lesion-free crops."""
-    plain = ["normal" if item.label == "normal" else "lesion" for item in items]
-    sorts = np.where([item.version == LESION_FREE for item in items], LESION_FREE, plain)
-    shares = fair_shares([item.sample for item in items])
-    for sort in set(sorts):
-        shares[sorts == sort] *= mix[sort] / shares[sorts == sort].sum()
-    return list(shares)
+def restyled(tokens: torch.Tensor, share: float) -> torch.Tensor:
+    """A batch in which that share of the images have the mean token of the image before them.
+
+    The mean token tells the scanner, so after this the scanner tells nothing of the label.
+    """
+    if not share:
+        return tokens
+    means = tokens.mean((1, 2), keepdim=True)
+    chosen = torch.rand_like(means[..., :1]) < share
+    return tokens + chosen * (means.roll(1, 0) - means)
+
+
+def _shares(items: Sequence[Item], run: Run) -> list[float]:
+    settings = run["localiser"]
+    if settings["lesion_share"] is False:
+        return [1] * len(items)
+    labels = np.array([item.label for item in items])
+    emphasis = np.where(labels == "malignant", settings["cancer_emphasis"], 1)
+    samples = [item.sample for item in items]
+    return list(balanced_shares(samples, labels != "normal", settings["lesion_share"], emphasis))
 
 
 def _facts(item: Item) -> np.ndarray:
@@ -98,16 +111,18 @@ class _Pictures(tuning.Redrawn):
 
 
 class _OnTokens(nn.Module):
-    def __init__(self, localiser: Localiser, dtype: torch.dtype) -> None:
+    def __init__(self, localiser: Localiser, run: Run) -> None:
         super().__init__()
-        self.localiser, self.dtype = localiser, dtype
+        self.localiser, self.dtype = localiser.requires_grad_(), precision(run)
+        self.restyled_share = run["localiser"]["restyled_share"]
         if not torch.cuda.is_available():
             self.to(memory_format=torch.channels_last)
 
     def forward(self, pictures: torch.Tensor, *tokens: torch.Tensor) -> tuple[torch.Tensor, ...]:
         grids = []
-        for grid in (each.to(self.dtype) for each in tokens):  # whole channels are dropped
-            grids.append(grid * F.dropout(torch.ones_like(grid[:, :1, :1]), 0.25))
+        for grid in (each.to(self.dtype) for each in tokens):
+            kept = F.dropout(torch.ones_like(grid[:, :1, :1]), 0.25)  # whole channels are dropped
+            grids.append(kept * restyled(grid, self.restyled_share))
         with torch.autocast(pictures.device.type, self.dtype, self.dtype is not torch.float32):
             features = self.localiser.encode(grids)
             logits = self.localiser.decode(features, pictures).float()

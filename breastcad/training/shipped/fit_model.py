@@ -1,6 +1,7 @@
 """Train one whole model on some images: the localiser, the close-up, then the judge."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import torch
 
@@ -14,6 +15,7 @@ from breastcad.training import loop
 from breastcad.training.features import ALTERED, Item, encoded
 from breastcad.training.recipe import Run
 from breastcad.training.shipped import fit_judges, fit_localiser, folds
+from breastcad.training.shipped.fit_outliner import fit_outliner
 from breastcad.training.shipped.lessons import lessons_from
 from breastcad.training.shipped.start import starting_card
 from breastcad.training.shipped.steps import Training
@@ -22,7 +24,7 @@ from breastcad.training.shipped.tune_close_up import tune_close_up
 Tensors = dict[str, torch.Tensor]
 _HEADS = "0."  # a bundle stores a list of heads
 _JUDGE_SETTINGS = (
-    *("close_up", "tuning", "ridge", "steadiness", "landmarks"),
+    *("close_up", "tuning", "outliner", "scores", "ridge", "steadiness", "landmarks"),
     *("descriptor_ridge", "fusion_epochs"),
 )
 
@@ -38,8 +40,11 @@ def architecture_of(run: Run, items: Sequence[Item], terms: dict[str, list[str]]
     members = [*folds.backbones(run), *([spec] if spec else [])]
     frozen = [load_member(member, {}, run.environment) for member in members]
     channels = [member.batch([items[0].square]).shape[-1] for member in frozen]
-    landmarks = run.settings.get("landmarks", 0)
-    return Architecture(run["judges"], channels, run["width"], terms, bool(spec), landmarks)
+    architecture = Architecture(run["judges"], channels, run["width"], terms, bool(spec))
+    if architecture.judges != FINDINGS:
+        return architecture
+    outliner = run["outliner"]["width"]
+    return replace(architecture, landmarks=run["landmarks"], scores=run["scores"], outliner=outliner)
 
 
 def fit_tensors(training: Training, architecture: Architecture) -> Tensors:
@@ -77,6 +82,8 @@ def _train(training: Training, architecture: Architecture) -> Tensors:
     items = encoded(training.items, members, environment.cache, training.title)
     if not tunes_whole_image:
         fit_localiser.fit_on_tokens(training, heads.localiser, items)
+    if architecture.outliner:
+        fit_outliner(training, heads.outliner, items)
 
     tunes = spec is not None and run["tuning"]["epochs"] > 0
     # Altered lesions are for the localiser: the close-up is altered afresh at every step.

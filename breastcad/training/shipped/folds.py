@@ -1,5 +1,6 @@
 """The steps that every shipped recipe takes for each fold."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import cv2
@@ -15,6 +16,7 @@ from breastcad.training import augment
 from breastcad.training.datasets.sample import Sample
 from breastcad.training.features import ALTERED, LESION_FREE, MEASURED, PLAIN, Item, load_items
 from breastcad.training.recipe import Run
+from breastcad.training.shipped.decide import FEWEST_NORMALS
 from breastcad.training.shipped.publish import check_destination
 from breastcad.training.splits import assign_folds, subsample
 
@@ -57,20 +59,21 @@ def items_of(run: Run, wanted: dict[Sample, list[str]]) -> list[Item]:
 
 
 def training_items(run: Run, samples: Sequence[Sample]) -> list[Item]:
-    return items_of(run, {sample: _versions(run, sample) for sample in samples})
+    normals = Counter(sample.source for sample in samples if sample.label == "normal")
+    return items_of(run, {each: _versions(run, each, normals[each.source]) for each in samples})
 
 
-def _versions(run: Run, sample: Sample) -> list[str]:
+def _versions(run: Run, sample: Sample, normals: int) -> list[str]:
+    """`normals` counts the normal images of the sample's set."""
     copies = run["copies"]
     if sample.kind.is_mammogram:
         return [PLAIN] + [ALTERED] * copies["altered"]
     if sample.label == "normal":
         return [PLAIN] + [ALTERED] * copies["altered_normal"]
-    shares = copies["measured_share"], copies["lesion_free_share"]
-    measured, beside = (augment.generator(sample.name).random(2) < shares).tolist()
+    measured = bool(augment.generator(sample.name).random() < copies["measured_share"])
     return [
         PLAIN,
-        *[LESION_FREE] * beside,
+        *[LESION_FREE] * (copies["lesion_free"] and normals < FEWEST_NORMALS),
         *[ALTERED] * (copies["altered"] * (sample.source not in copies["unaltered_sets"])),
         *[MEASURED] * (measured or sample.source in copies["measured_sets"]),
     ]

@@ -1,10 +1,8 @@
 """What a judge learns from: the localiser's own marks on the training images, true and false."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 from tqdm import tqdm
 
 from breastcad.explainability.regions import Region, candidates
@@ -12,7 +10,6 @@ from breastcad.imaging.scan import Floats
 from breastcad.models import scoring
 from breastcad.models.heads import Heads
 from breastcad.preprocessing.framing import resize
-from breastcad.training.datasets.sample import Sample
 from breastcad.training.features import PLAIN, Item
 
 _ON_THE_LESION = 0.25  # the share of a region that must lie inside the radiologist's outline
@@ -55,11 +52,3 @@ def lessons_from(heads: Heads, items: Sequence[Item], title: str) -> list[Lesson
             for region, real in chosen
         ]
     return lessons
-
-
-def fair_shares(samples: Sequence[Sample]) -> np.ndarray:
-    """Small sets count for more, and a patient with many images for less. The mean is 1."""
-    sets = Counter(sample.source for sample in samples)
-    patients = Counter(sample.group for sample in samples)
-    shares = np.array([sets[s.source] ** -0.3 * max(patients[s.group], 2) ** -0.5 for s in samples])
-    return shares / shares.mean()

@@ -15,10 +15,11 @@ from breastcad.preprocessing.framing import resize
 from breastcad.training import augment, burn_in, redraw
 from breastcad.training.features import PLAIN
 from breastcad.training.shipped import tuning
-from breastcad.training.shipped.lessons import Lesson, fair_shares
+from breastcad.training.shipped.balance import balanced_shares
+from breastcad.training.shipped.lessons import Lesson
 from breastcad.training.shipped.steps import Training, smoothed_loss
 
-_FALSE_SHARE = 0.3  # of the draws
+_TRUE_SHARE = 0.7  # of the draws, within each source
 _MASK_SIDE = 36
 
 
@@ -32,14 +33,10 @@ def tune_close_up(
     settings = training.run["tuning"]
     torch.manual_seed(training.run["seed"])
     network = _Network(tuning.TunedEncoder(training.run, "tuning", spec, start))
-    shares = np.zeros(len(lessons))
-    for real, share in ((True, 1 - _FALSE_SHARE), (False, _FALSE_SHARE)):
-        if rows := [row for row, lesson in enumerate(lessons) if lesson.real == real]:
-            # A false mark is drawn as often as it is convincing.
-            strength = [1 if real else lessons[row].region.score + 0.1 for row in rows]
-            samples = [lessons[row].item.sample for row in rows]
-            drawn = fair_shares(samples) ** (1 if real else 0.5) * strength
-            shares[rows] = share * drawn / drawn.sum()
+    # A false mark is drawn as often as it is convincing.
+    emphasis = [1 if lesson.real else lesson.region.score + 0.1 for lesson in lessons]
+    samples, real = [x.item.sample for x in lessons], [x.real for x in lessons]
+    shares = balanced_shares(samples, real, _TRUE_SHARE, emphasis)
     windows = _Windows(lessons, spec.size, settings)
     training.fit("tuning", network, windows, shares.tolist(), partial(_loss, settings))
     return network.encoder.adapters()
