@@ -1,5 +1,6 @@
 """DICOM files: one frame, presented as the file asks."""
 
+import functools
 import logging
 import warnings
 import zlib
@@ -10,7 +11,7 @@ from pydicom import Dataset, uid
 
 from breastcad.errors import RefusedError
 from breastcad.imaging import elements, frames, geometry, limits, orientation, tags
-from breastcad.imaging.clip import choose_frame
+from breastcad.imaging.clip import read_frame
 from breastcad.imaging.presentation import present
 from breastcad.imaging.raster import split_colour
 from breastcad.imaging.scan import Scan
@@ -38,13 +39,16 @@ def load_dicom(path: Path, name: str, frame: int | None) -> Scan:
     if not header.get("Rows") or not header.get("Columns"):
         raise RefusedError("it holds no image: it is truncated, or not an image object")
     limits.check_frame(header.Columns, header.Rows)
-    chosen, notes = choose_frame(count := frames.count(header), frame)
+    limits.check_frame_count(count := frames.count(header))
     if count > 1 and header.get("Modality") == "MG":
         raise RefusedError("it is a tomosynthesis stack, and the models read 2D images")
     if "PixelData" not in header:
         raise RefusedError("it holds no pixel data: it is truncated, or the pixels were removed")
+    return read_frame(functools.partial(_frame, path, name, header), count, frame)
 
-    elements.lift_functional_groups(header, index := (chosen or 1) - 1)
+
+def _frame(path: Path, name: str, header: Dataset, index: int) -> Scan:
+    header = elements.of_frame(header, index)
     shown = present(frames.decode(path, header, index), header)
     grey, colour = split_colour(shown.pixels)
     labels = tags.labels(header)
@@ -58,11 +62,9 @@ def load_dicom(path: Path, name: str, frame: int | None) -> Scan:
         labels,
         (spacing[1], spacing[0]) if spacing and turn.transposed else spacing,
         geometry.ultrasound_region(header),
-        frame=chosen,
-        frame_count=count,
         is_dicom=True,
         plain_mammogram=tags.may_be_plain_mammogram(header),
-        notes=(*notes, *shown.notes),
+        notes=shown.notes,
         cautions=(*tags.cautions(header), *shown.cautions, *doubts),
         scales=geometry.scales(header),
         turn=turn,

@@ -1,5 +1,6 @@
 """A DICOM header's values, however loosely they were written."""
 
+import copy
 import math
 from typing import Any
 
@@ -19,8 +20,10 @@ _FUNCTIONAL_GROUPS = (
 )
 
 
-def lift_functional_groups(header: Dataset, index: int) -> None:
-    """Copy one frame's window, rescale, spacing and side to the top level of the header."""
+def of_frame(header: Dataset, index: int) -> Dataset:
+    """A copy of the header, with one frame's window, rescale, spacing and side at its top level."""
+    header = copy.copy(header)
+    header._dict = dict(header._dict)  # pydicom's shallow copy shares it; a deep one is slow
     shared = list(header.get("SharedFunctionalGroupsSequence") or ())[:1]
     own = list(header.get("PerFrameFunctionalGroupsSequence") or ())[index : index + 1]
     for groups in shared + own:
@@ -29,6 +32,7 @@ def lift_functional_groups(header: Dataset, index: int) -> None:
                 for element in group:
                     if not element.is_empty:
                         header.add(element)
+    return header
 
 
 def values(holder: Dataset, keyword: str) -> list[Any]:

@@ -10,6 +10,7 @@ from breastcad.errors import RefusedError
 from breastcad.imaging.depth import thinned
 from breastcad.imaging.scan import Pixels
 
+BLANK = "is blank"
 FEWEST_LEVELS = 20
 _BLACK, _WHITE = 3, 250
 # Among the public images, the brightest tissue is at least 87, and the clipped at most 0.34.
@@ -18,16 +19,29 @@ _PALEST = 190  # for the darkest tissue
 _MOST_CLIPPED = 0.45  # white pixels for each grey one
 
 
+class ExposureError(RefusedError):
+    """Worded for a still image. In a clip, the fault may be one frame's alone."""
+
+    def __init__(self, fault: str) -> None:
+        super().__init__(fault)
+        self.fault = fault
+
+    def __str__(self) -> str:
+        if self.fault == BLANK:
+            return f"the image {BLANK}"
+        return (
+            f"it {self.fault}. If it is a scan, its window or bit depth was lost: export it again"
+        )
+
+
 def check_exposure(pixels: Pixels) -> None:
     if fault := _fault(thinned(pixels, 200)):
-        raise RefusedError(
-            f"{fault}. If it is a scan, its window or bit depth was lost: export it again"
-        )
+        raise ExposureError(fault)
 
 
 def _fault(small: Pixels) -> str | None:
     if int(small.max()) - int(small.min()) < 2:
-        raise RefusedError("the image is blank")
+        return BLANK
     # Judge the tissue: margins are flat, and text is thin.
     flat = _opened(cv2.morphologyEx(small, cv2.MORPH_GRADIENT, _square(3)) == 0, 3)
     grey = (small > _BLACK) & (small < _WHITE)
@@ -37,16 +51,16 @@ def _fault(small: Pixels) -> str | None:
         tissue = grey
     darkest, brightest = np.percentile(small[tissue], [0.1, 99.9]) if tissue.any() else (0, 255)
     if brightest < _DIMMEST or (small <= _BLACK).mean() > 0.98:
-        return "it is nearly black"
+        return "is nearly black"
     if darkest > _PALEST or white.mean() > 0.98:
-        return "it is nearly white"
+        return "is nearly white"
     counts = np.bincount(small[tissue], minlength=256)
     if (counts > 0.0002 * counts.sum()).sum() < FEWEST_LEVELS:
-        return "it has only a few grey levels"
+        return "has only a few grey levels"
     # White beside the tissue is a page. White among it is tissue that was clipped.
     clipped = white & (_dilated(grey & ~flat, 5) | _between(tissue) | _between(tissue.T).T)
     if clipped.sum() > _MOST_CLIPPED * (grey & ~flat).sum():
-        return "it is saturated, with much of it pure white"
+        return "is saturated, with much of it pure white"
     return None
 
 

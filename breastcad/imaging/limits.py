@@ -27,3 +27,8 @@ def check_frame(width: int, height: int, sample_bytes: int = 1, colour: bool = F
             f"it is only {width} × {height} pixels, too small to read "
             f"(at least {SMALLEST_SIDE} a side)"
         )
+
+
+def check_frame_count(count: int) -> None:
+    if count > FRAMES:
+        raise RefusedError(f"it has {count} frames, over the limit of {FRAMES}")

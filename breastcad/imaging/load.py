@@ -103,11 +103,10 @@ def _decode(path: Path, name: str, frame: int | None) -> Scan:
         if is_dicom(path):
             from breastcad.imaging.dicom import load_dicom  # pydicom is slow to import
 
-            scan = load_dicom(path, name, frame)
-        elif _is_clip(_start_of(path)):
-            scan = load_video(path, name, frame)
-        else:
-            scan = load_raster(path, name)
+            return load_dicom(path, name, frame)
+        if _is_clip(_start_of(path)):
+            return load_video(path, name, frame)
+        scan = load_raster(path, name)
     except (RefusedError, ImportError):
         raise
     except MemoryError:
@@ -126,7 +125,5 @@ def _read_labels(path: Path) -> Labels:
     from breastcad.imaging import dicom, elements, tags
 
     with contextlib.suppress(Exception):
-        header = dicom.read_header(path)
-        elements.lift_functional_groups(header, 0)
-        return tags.labels(header)
+        return tags.labels(elements.of_frame(dicom.read_header(path), 0))
     return Labels()

@@ -13,7 +13,7 @@ from breastcad.imaging import colour, depth, lookup
 from breastcad.imaging.cells import stored_values
 from breastcad.imaging.depth import Transform
 from breastcad.imaging.elements import number, numbers, text, values
-from breastcad.imaging.exposure import FEWEST_LEVELS
+from breastcad.imaging.exposure import BLANK, FEWEST_LEVELS, ExposureError
 from breastcad.imaging.frames import Frame
 from breastcad.imaging.scan import Pixels
 from breastcad.notes import Note, Why
@@ -60,7 +60,7 @@ def _grey(stored: np.ndarray, bits: int, header: Dataset) -> Shown:
     sample = depth.thinned(stored).ravel()
     sample = sample[~_is_padding(sample, header)]
     if not sample.size:
-        raise RefusedError("the image is blank")
+        raise ExposureError(BLANK)
     levels, counts = np.unique(sample, return_counts=True)
     modality, plain, guessed = _modality_transforms(sample, bits, header)
     signed = stored.dtype.kind == "i" or number(header, "RescaleIntercept") < 0
