@@ -34,6 +34,24 @@ def range_of(sample: np.ndarray, bits: int = 32) -> Range:
 
     Writers often declare the size of the cell, and fill 12 bits of the 16.
     """
+    whole = _whole_range(sample, bits)
+    return whole if whole.white <= 255 else _sliver(sample, whole) or whole
+
+
+def negative_range_of(sample: np.ndarray) -> Range:
+    """For values whose least is white. Writers count down from the top of the cell, or of the data."""
+    whole = _whole_range(sample, 32)
+    top = whole.black + whole.white
+    if sample.dtype.kind != "f" and top > np.iinfo(sample.dtype).max / 2:
+        top = np.iinfo(sample.dtype).max
+    positive = top - sample.astype(float)
+    if whole.black == 0:
+        positive = positive.clip(0, None)  # burned-in text may lie beyond the top
+    ends = range_of(positive.astype(sample.dtype))
+    return Range(top - ends.black, top - ends.white, ends.guessed)
+
+
+def _whole_range(sample: np.ndarray, bits: int) -> Range:
     signed = sample.dtype.kind == "i"
     if bits <= 8 and not signed:
         return Range(0, 2**bits - 1)
@@ -49,11 +67,9 @@ def range_of(sample: np.ndarray, bits: int = 32) -> Range:
         elif usual_white(float(rest.max())) < usual_white(peak):
             peak = float(rest.max())
     if low >= -0.05 * peak:
-        found = Range(0, min(usual_white(peak), 2 ** (bits - signed) - 1))
-    else:
-        half = (min(usual_white(2 * max(peak, -low - 1)), 2**bits - 1) + 1) / 2
-        found = Range(-half, half - 1)
-    return found if found.white <= 255 else _sliver(sample, found) or found
+        return Range(0, min(usual_white(peak), 2 ** (bits - signed) - 1))
+    half = (min(usual_white(2 * max(peak, -low - 1)), 2**bits - 1) + 1) / 2
+    return Range(-half, half - 1)
 
 
 def _sliver(sample: np.ndarray, whole: Range) -> Range | None:

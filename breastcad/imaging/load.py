@@ -12,7 +12,8 @@ from breastcad.imaging.isolation import isolated
 from breastcad.imaging.scan import Labels, Scan
 
 PathLike = str | os.PathLike[str]
-_RASTER_STARTS = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"II+\0", b"BM")
+_TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0")
+_RASTER_STARTS = (b"\x89PNG", b"\xff\xd8\xff", b"BM", *_TIFF_STARTS)
 # Matroska and WebM, Windows Media, two kinds of MPEG, and Flash.
 _OTHER_VIDEO_STARTS = (b"\x1aE\xdf\xa3", b"0&\xb2u", b"\0\0\x01\xba", b"\0\0\x01\xb3", b"FLV\x01")
 _MP4_BOXES = (b"ftyp", b"moov", b"mdat", b"wide")
@@ -106,7 +107,12 @@ def _decode(path: Path, name: str, frame: int | None) -> Scan:
             return load_dicom(path, name, frame)
         if _is_clip(_start_of(path)):
             return load_video(path, name, frame)
-        scan = load_raster(path, name)
+        if _start_of(path).startswith(_TIFF_STARTS):
+            from breastcad.imaging.tiff import load_tiff
+
+            scan = load_tiff(path, name)
+        else:
+            scan = load_raster(path, name)
     except (RefusedError, ImportError):
         raise
     except MemoryError:

@@ -1,5 +1,6 @@
 """PNG, JPEG, TIFF, BMP and WebP files."""
 
+import io
 import warnings
 from collections.abc import Callable
 from contextlib import closing
@@ -17,7 +18,8 @@ from breastcad.notes import Note, Why
 
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP")
 PHANTOM_KEY = "BreastCAD phantom"
-_EXIF_TURNS = {
+Stored = Path | io.BytesIO
+EXIF_TURNS = {
     2: Turn(reversed_across=True),
     3: Turn(reversed_across=True, reversed_down=True),
     4: Turn(reversed_down=True),
@@ -28,9 +30,11 @@ _EXIF_TURNS = {
 }
 
 
-def load_raster(path: Path, name: str) -> Scan:
+def load_raster(path: Path, name: str, stored: Stored | None = None) -> Scan:
+    """`stored` is read in place of the file, if it is given."""
+    stored = stored or path
     # An image's own `with` closes the file, but keeps the pixels.
-    with closing(_open(path)) as image:
+    with closing(_open(stored)) as image:
         deep_colour = not _is_deep_grey(image) and _has_16_bit_samples(image, path)
         in_colour = len(image.getbands()) > 1 or image.mode == "P"
         sample_bytes = 4 if image.mode in ("I", "F") else 2 if deep_colour else 1
@@ -39,11 +43,8 @@ def load_raster(path: Path, name: str) -> Scan:
             jpeg.check_coded_data(path.read_bytes())
         several = image.format != "MPO" and getattr(image, "is_animated", False)
         phantom = next((kind for kind in Kind if kind == image.info.get(PHANTOM_KEY)), None)
-        turn = _EXIF_TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1), Turn())
-        if not deep_colour:
-            values = _upright_values(image)
-    if deep_colour:
-        values = _deep_colour_values(path)
+        turn = EXIF_TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1), Turn())
+        values = deep_values(stored, in_colour=True) if deep_colour else _upright_values(image)
     guessed = False
     if values.dtype != np.uint8:
         ends = depth.range_of(depth.thinned(values))
@@ -75,12 +76,12 @@ def split_colour(pixels: Pixels) -> tuple[Pixels, Pixels | None]:
     return grey, None if plain else pixels
 
 
-def _open(path: Path) -> Image.Image:
+def _open(stored: Stored) -> Image.Image:
     with warnings.catch_warnings():
         # Pillow warns from 89 megapixels and raises from twice that; our limit lies between.
         warnings.simplefilter("ignore", Image.DecompressionBombWarning)
         try:
-            return Image.open(path, formats=FORMATS)
+            return Image.open(stored, formats=FORMATS)
         except Image.DecompressionBombError as error:
             megapixels = limits.FRAME_PIXELS // 1_000_000
             raise RefusedError(f"it is over the limit of {megapixels} megapixels") from error
@@ -108,12 +109,14 @@ def _deep(strip: Image.Image) -> np.ndarray:
     return np.nan_to_num(values.astype(values.dtype.newbyteorder("=")), posinf=0, neginf=0)
 
 
-def _deep_colour_values(path: Path) -> np.ndarray:
-    """Pillow keeps only the top byte of these, which blacks out 12-bit pictures."""
-    values = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR_RGB)
+def deep_values(stored: Stored, in_colour: bool) -> np.ndarray:
+    """Upright. Pillow keeps only the top byte of a colour, which blacks out 12-bit pictures."""
+    content = stored.read_bytes() if isinstance(stored, Path) else stored.getvalue()
+    channels = cv2.IMREAD_COLOR_RGB if in_colour else cv2.IMREAD_GRAYSCALE
+    values = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_ANYDEPTH | channels)
     if values is not None:
         return values
-    with _open(path) as image:  # a kind of TIFF that OpenCV does not read
+    with _open(stored) as image:  # a kind of TIFF that OpenCV does not read
         return _upright_values(image)
 
 
