@@ -14,7 +14,7 @@ from breastcad.imaging import elements, frames, geometry, limits, orientation, t
 from breastcad.imaging.clip import read_frame
 from breastcad.imaging.presentation import present
 from breastcad.imaging.raster import split_colour
-from breastcad.imaging.scan import Scan
+from breastcad.imaging.scan import Labels, Scan
 
 # pydicom quotes header values, patients' names among them, when it warns of a malformed one.
 logging.getLogger("pydicom").disabled = True
@@ -33,7 +33,11 @@ def read_header(path: Path) -> Dataset:
     return header
 
 
-def load_dicom(path: Path, name: str, frame: int | None) -> Scan:
+def read_labels(path: Path) -> Labels:
+    return tags.labels(elements.of_frame(read_header(path), 0))
+
+
+def load(path: Path, name: str, frame: int | None) -> Scan:
     header = read_header(path)
     tags.check_supported(header)
     if not header.get("Rows") or not header.get("Columns"):

@@ -11,6 +11,7 @@ from pydicom.dataelem import RawDataElement
 
 from breastcad.errors import RefusedError
 from breastcad.imaging import colour, jpeg, limits, streams
+from breastcad.imaging.decoders import DecoderMissingError
 from breastcad.imaging.elements import number, text
 
 _UNDEFINED_LENGTH = 0xFFFFFFFF
@@ -151,7 +152,15 @@ def _through_pydicom(
     else:
         photometric = "YBR_FULL_422" if photometric.endswith("_422") else "YBR_FULL"
     options = options | {"photometric_interpretation": photometric}
-    cells, found = pixels.get_decoder(syntax).as_array(source, index=index, raw=True, **options)
+    decoder = pixels.get_decoder(syntax)
+    try:
+        cells, found = decoder.as_array(source, index=index, raw=True, **options)
+    except Exception:
+        # pydicom goes without a plugin that fails to import, and its others read only some streams.
+        needed = "pylibjpeg" if syntax in uid.JPEG2000TransferSyntaxes else "gdcm"
+        if syntax in _JPEG_FAMILY and needed not in decoder.available_plugins:
+            raise DecoderMissingError(f"The decoder {needed}") from None
+        raise
     cells = cells.astype(cells.dtype.newbyteorder("="), copy=False)
     luminance = str(found["photometric_interpretation"]).startswith("YBR")
     return Frame(cells, options["bits_stored"], luminance)

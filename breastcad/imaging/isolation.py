@@ -37,7 +37,11 @@ def isolated(function: Callable[..., Result], *arguments: object) -> Result:
     try:
         return _pool.call(function, arguments, fresh=True)
     except _WorkerDiedError:
-        raise RefusedError("it is damaged, and stopped the decoder") from None
+        raise DecoderStoppedError("it is damaged, and stopped the decoder") from None
+
+
+class DecoderStoppedError(RefusedError):
+    """The call ended two workers in a row."""
 
 
 class _WorkerDiedError(Exception):

@@ -6,9 +6,9 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from breastcad.errors import RefusedError
-from breastcad.imaging import limits
-from breastcad.imaging.isolation import isolated
+from breastcad.errors import BreastCADError, RefusedError
+from breastcad.imaging import decoders, limits
+from breastcad.imaging.isolation import DecoderStoppedError, isolated
 from breastcad.imaging.scan import Labels, Scan
 
 PathLike = str | os.PathLike[str]
@@ -24,12 +24,13 @@ def load_scan(path: PathLike, name: str | None = None, frame: int | None = None)
     """Open a file by its content. `frame` picks from a cine, counting from 1.
 
     Whatever is wrong with the file, the caller gets a RefusedError that names it and the cause.
+    A decoder that won't load gives another BreastCADError.
     """
     path = Path(path)
     name = name or path.name
     try:
         _check_file(path)
-        return replace(isolated(_decode, path.resolve(), name, frame), path=path)
+        return replace(_decoded(path.resolve(), name, frame), path=path)
     except RefusedError as error:
         raise RefusedError(f"{name}: {error}.") from error
     except PermissionError as error:
@@ -94,27 +95,39 @@ def _is_clip(start: bytes) -> bool:
     return mp4 or (start.startswith(b"RIFF") and start[8:] == b"AVI ")
 
 
-def _decode(path: Path, name: str, frame: int | None) -> Scan:
-    """Runs in the worker, which alone imports the decoders."""
-    from breastcad.imaging.exposure import check_exposure
-    from breastcad.imaging.raster import load_raster
-    from breastcad.imaging.video import load_video
+def _decoder_for(path: Path) -> str:
+    """The module that opens a file."""
+    if is_dicom(path):
+        return "dicom"
+    start = _start_of(path)
+    return "video" if _is_clip(start) else "tiff" if start.startswith(_TIFF_STARTS) else "raster"
 
+
+def _decoded(path: Path, name: str, frame: int | None) -> Scan:
+    module = _decoder_for(path)
     try:
-        if is_dicom(path):
-            from breastcad.imaging.dicom import load_dicom  # pydicom is slow to import
-
-            return load_dicom(path, name, frame)
-        if _is_clip(_start_of(path)):
-            return load_video(path, name, frame)
-        if _start_of(path).startswith(_TIFF_STARTS):
-            from breastcad.imaging.tiff import load_tiff
-
-            scan = load_tiff(path, name)
-        else:
-            scan = load_raster(path, name)
-    except (RefusedError, ImportError):
+        return isolated(_decode, module, path, name, frame)
+    except DecoderStoppedError:
+        try:
+            isolated(_import, module)
+        except DecoderStoppedError:  # with no file to blame
+            raise decoders.DecoderMissingError from None
         raise
+
+
+def _import(module: str) -> None:
+    decoders.imported(module)
+
+
+def _decode(module: str, path: Path, name: str, frame: int | None) -> Scan:
+    """Runs in the worker, which alone imports the decoders."""
+    decoder = decoders.imported(module)
+    try:
+        return decoder.load(path, name, frame)
+    except BreastCADError:
+        raise
+    except ImportError as error:
+        raise decoders.failure_to_import(error) from None
     except MemoryError:
         raise RefusedError("there is not enough memory to decode it; it may be damaged") from None
     except Exception as error:
@@ -122,14 +135,10 @@ def _decode(path: Path, name: str, frame: int | None) -> Scan:
             raise  # the disk's fault; a damaged offset gives EINVAL
         # Decoders raise nearly any type on a broken file, and their text can quote header values.
         raise RefusedError("it is truncated or damaged, and could not be decoded") from None
-    check_exposure(scan.pixels)
-    return scan
 
 
 def _read_labels(path: Path) -> Labels:
     """Runs in the worker."""
-    from breastcad.imaging import dicom, elements, tags
-
     with contextlib.suppress(Exception):
-        return tags.labels(elements.of_frame(dicom.read_header(path), 0))
+        return decoders.imported("dicom").read_labels(path)
     return Labels()

@@ -12,6 +12,7 @@ from PIL import ExifTags, Image, ImageOps
 
 from breastcad.errors import RefusedError
 from breastcad.imaging import depth, jpeg, limits
+from breastcad.imaging.exposure import check_exposure
 from breastcad.imaging.kinds import Kind
 from breastcad.imaging.scan import Labels, Pixels, Scan, Turn
 from breastcad.notes import Note, Why
@@ -30,7 +31,13 @@ EXIF_TURNS = {
 }
 
 
-def load_raster(path: Path, name: str, stored: Stored | None = None) -> Scan:
+def load(path: Path, name: str, _frame: int | None) -> Scan:
+    scan = decode(path, name)
+    check_exposure(scan.pixels)
+    return scan
+
+
+def decode(path: Path, name: str, stored: Stored | None = None) -> Scan:
     """`stored` is read in place of the file, if it is given."""
     stored = stored or path
     # An image's own `with` closes the file, but keeps the pixels.

@@ -18,6 +18,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PREDICTOR, TiffFile,
 
 from breastcad.errors import RefusedError
 from breastcad.imaging import depth, limits, raster
+from breastcad.imaging.exposure import check_exposure
 from breastcad.imaging.scan import Scan, Turn
 from breastcad.notes import Note, Why
 
@@ -31,7 +32,7 @@ _OWN_COMPRESSIONS = (
 )
 
 
-def load_tiff(path: Path, name: str) -> Scan:
+def load(path: Path, name: str, _frame: int | None) -> Scan:
     with TiffFile(path, is_lsm=False, is_ndpi=False, is_scanimage=False) as file:
         page, *others = _pictures(file)
         # Without the tag, tifffile would say that white is zero.
@@ -41,7 +42,8 @@ def load_tiff(path: Path, name: str) -> Scan:
         if page.photometric in _GREYS and (page.bitspersample > 8 or (negative and with_alpha)):
             scan = _grey(path, name, page, negative)
         else:
-            scan = raster.load_raster(path, name, _opening_on(page, path))
+            scan = raster.decode(path, name, _opening_on(page, path))
+    check_exposure(scan.pixels)
     return replace(scan, notes=(Note(Why.FIRST_OF_SEVERAL),) if others else ())
 
 

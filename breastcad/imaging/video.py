@@ -26,7 +26,7 @@ class _Timeline:
     times: tuple[float, ...] | None = None
 
 
-def load_video(path: Path, name: str, frame: int | None) -> Scan:
+def load(path: Path, name: str, frame: int | None) -> Scan:
     status = path.stat()
     timeline = _timeline(path, (status.st_ino, status.st_size, status.st_mtime_ns))
 

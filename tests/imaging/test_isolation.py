@@ -16,6 +16,8 @@ from breastcad.errors import RefusedError
 from breastcad.imaging import isolation, limits
 from breastcad.imaging.isolation import isolated
 from breastcad.imaging.load import load_scan
+from breastcad.imaging.phantoms import ultrasound_phantom
+from tests.forms import FORMS
 
 
 @pytest.mark.parametrize(
@@ -90,3 +92,49 @@ def test_a_plain_script_works_and_its_worker_dies_with_it(then, phantoms, tmp_pa
         while worker.status() != psutil.STATUS_ZOMBIE:
             assert time.monotonic() < deadline
             time.sleep(0.05)
+
+
+def outcomes_in(folder, forms, then=""):
+    """What becomes of each form, in a Python that searches `folder` first, as `python -c` does."""
+    for form in forms:
+        FORMS[form](ultrasound_phantom()[:200, :200].copy(), folder / form)
+    code = f"""
+import sys
+from pathlib import Path
+from breastcad.errors import BreastCADError, RefusedError
+from breastcad.imaging.load import load_scan, peek_tags
+for name in sys.argv[1:]:
+    peek_tags(Path(name))
+    try:
+        print(load_scan(name) and "read")
+    except BreastCADError as error:
+        print("refused" if isinstance(error, RefusedError) else error)
+{then}"""
+    own = os.environ | {"PYTHONPATH": str(Path(isolation.__file__).parents[2])}
+    command = [sys.executable, "-c", code, *forms]
+    return subprocess.check_output(command, cwd=folder, env=own, text=True).splitlines()
+
+
+def test_folders_with_the_names_of_modules_stop_no_decoder(tmp_path):
+    for name in ("dl", "DLFCN", "gdcm", "libjpeg", "rle", "pydicom", "imagecodecs", "zstd"):
+        (tmp_path / name).mkdir()
+    forms = ["plain DICOM", "JPEG lossless", "JPEG 2000", "RLE", "12 bits in a 16-bit TIFF"]
+    # The exports import pydicom in the caller's own process, and the folder may be a package.
+    assert outcomes_in(tmp_path, forms, "import pydicom, gdcm, dl") == ["read"] * 5
+
+
+@pytest.mark.parametrize(
+    ("module", "fault", "spared", "stopped"),
+    [
+        ("gdcm", "raise AttributeError", "plain DICOM", "JPEG lossless"),
+        ("pydicom", "raise OSError(5, 'no such library')", "BMP", "plain DICOM"),
+        ("pydicom", "import os; os._exit(1)", "BMP", "plain DICOM"),
+        ("tifffile", "import absent", "BMP", "12 bits in a 16-bit TIFF"),
+    ],
+)
+def test_a_decoder_that_fails_to_import_is_not_blamed_on_the_file(
+    module, fault, spared, stopped, tmp_path
+):
+    (tmp_path / f"{module}.py").write_text(fault)
+    read, failed = outcomes_in(tmp_path, [spared, stopped])
+    assert read == "read" and "could not be loaded" in failed and "damaged" not in failed
