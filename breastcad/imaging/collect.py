@@ -22,6 +22,8 @@ NoteTaker = Callable[[str], None]  # is told, in a sentence, of anything left ou
 _NAMES_IN_A_NOTE = 3
 _CHUNK_BYTES = 1 << 20
 _ZIP_ENTRY = b"PK\x01\x02"
+# Windows packs large zips with Deflate64. The free decoders are LGPL, or take hours over one.
+_FOREIGN_METHODS = {9: "Deflate64", 93: "Zstandard", 95: "XZ", 98: "PPMd"}
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,7 @@ def _tell_left_out(names: list[str], note: NoteTaker) -> None:
     if names:
         more = " and others" * (len(names) > _NAMES_IN_A_NOTE)
         shown = ", ".join(names[:_NAMES_IN_A_NOTE])
-        note(f"Left out as hidden files, documents or a disc's viewer: {shown}{more}.")
+        note(f"Left out as hidden files, previews, documents or a disc's viewer: {shown}{more}.")
 
 
 def _start_of(path: Path) -> bytes:
@@ -166,6 +168,8 @@ def _unpack(path: Path, zip_name: str, target: Path, note: NoteTaker) -> list[So
         _tell_left_out(left_out, note)
         if not members:
             raise RefusedError("the zip holds no images")
+        if not any(_can_unpack(archive, member) for member in members):
+            raise _foreign_method(next(iter(members)))  # once, and not for each of its files
         if len(members) > limits.FILES:
             raise RefusedError(f"it holds {len(members)} files, over the limit of {limits.FILES}")
         if sum(member.file_size for member in members) > limits.UNPACKED_BYTES:
@@ -192,15 +196,30 @@ def _open_zip(path: Path) -> zipfile.ZipFile:
     return archive
 
 
+def _can_unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bool:
+    """Whether this Python knows its method. Any other fault is named when it is unpacked."""
+    try:
+        archive.open(member).close()
+    except Exception as error:
+        return not isinstance(error, NotImplementedError)
+    return True
+
+
+def _foreign_method(member: zipfile.ZipInfo) -> RefusedError:
+    method = _FOREIGN_METHODS.get(member.compress_type, "a method")
+    that = ", which" if member.compress_type in _FOREIGN_METHODS else " that"
+    return RefusedError(f"it is packed with {method}{that} can't be read here; unzip it first")
+
+
 def _chunks(archive: zipfile.ZipFile, member: zipfile.ZipInfo, size: int) -> Iterator[bytes]:
     try:
         with archive.open(member) as packed:
             while chunk := packed.read(size):
                 yield chunk
+    except NotImplementedError as error:
+        raise _foreign_method(member) from error
     except Exception as error:  # each compression method has errors of its own, OSError among them
-        raise RefusedError(
-            "it is damaged in the zip, or packed by a method that can't be read"
-        ) from error
+        raise RefusedError("it is damaged in the zip") from error
 
 
 def _start_of_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:

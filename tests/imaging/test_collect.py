@@ -78,6 +78,29 @@ def test_a_mutated_zip_gives_every_file_whole_or_names_a_problem(method, tmp_pat
         assert len(whole) == len(members) or notes or any(source.problem for source in sources)
 
 
+def relabelled(path, method, count):
+    """Say that the last `count` members were packed by another method."""
+    content, entry = bytearray(path.read_bytes()), None
+    with zipfile.ZipFile(path) as archive:
+        for member in archive.infolist()[::-1][:count]:
+            entry = content.rindex(b"PK\x01\x02", 0, entry)
+            content[member.header_offset + 8] = content[entry + 10] = method
+    path.write_bytes(content)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("method", "named"), [(9, "Deflate64, which"), (98, "PPMd, which"), (6, "a method that")]
+)
+def test_a_method_that_python_lacks_is_not_called_damage(method, named, tmp_path):
+    advice = f"it is packed with {named} can't be read here; unzip it first."
+    path = zipped(tmp_path / "s.zip", dict.fromkeys("abc", "x" * 99))
+    problems = [source.problem for source in collect([relabelled(path, method, 1)], tmp_path)]
+    assert problems == [None, None, f"s.zip/c: {advice}"]
+    (source,) = collect([relabelled(path, method, 3)], tmp_path)
+    assert source.problem == f"s.zip: {advice}"
+
+
 def test_a_full_disk_is_not_blamed_on_the_zip(failing_disk, tmp_path):
     failing_disk.fill()
     (source,) = collect([zipped(tmp_path / "s.zip", {"a": "x" * 99})], failing_disk.folder)
@@ -103,20 +126,47 @@ DISC = {
 }
 
 
-@pytest.mark.parametrize("form", ["folder", "zip", "upload"])
-def test_a_discs_viewer_is_left_out_and_its_images_are_not(form, tmp_path):
-    for name, content in DISC.items():
+def collected(files, form, tmp_path):
+    """The names that are kept, and the notes."""
+    for name, content in files.items():
         path = tmp_path / "in" / (name.replace("/", ",,") if form == "upload" else name)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
     given = {
         "folder": [tmp_path / "in"],
-        "zip": [zipped(tmp_path / "s.zip", DISC)],
+        "zip": [zipped(tmp_path / "s.zip", files)],
         "upload": list((tmp_path / "in").iterdir()),
     }
     notes = []
     sources = collect(given[form], tmp_path, form == "upload", notes.append)
-    assert {source.name.removeprefix("s.zip/") for source in sources} == {
+    return {source.name.removeprefix("s.zip/") for source in sources}, notes
+
+
+@pytest.mark.parametrize("form", ["folder", "zip", "upload"])
+def test_a_file_servers_previews_are_left_out(form, tmp_path):
+    kept = ["a/scan.png", "a/previews/other.png", "b/thumbs/scan.png", "@clinic/#3/scan.png"]
+    own = [
+        "a/@eaDir/scan.png/SYNOFILE_THUMB_M.jpg",
+        "a/@eaDir/scan.png@SynoEAStream",
+        "a/SYNOPHOTO_THUMB_XL.jpg",
+        "a/.@__thumb/s100scan.png",
+        "a/@__thumb/defaultscan.png",
+        "#recycle/a/old.png",
+        "@Recycle/old.png",
+        "~snapshot/daily/a/scan.png",
+        "appdata_oc1x/preview/7/256-256.png",
+        "a/Thumbnails/scan.jpg",
+        "a/_thumbs/small/scan.png.jpg",
+    ]
+    files = dict.fromkeys(kept + own, b"picture") | {"a/previews/scan.dcm": DICOM}
+    names, (note,) = collected(files, form, tmp_path)
+    assert names == {*kept, "a/previews/scan.dcm"} and "previews" in note
+
+
+@pytest.mark.parametrize("form", ["folder", "zip", "upload"])
+def test_a_discs_viewer_is_left_out_and_its_images_are_not(form, tmp_path):
+    names, notes = collected(DISC, form, tmp_path)
+    assert names == {
         "disc/VIEWER/data/IM2",
         "disc/DICOM/IM1",
         "disc/DICOM/1.2.3.log",
