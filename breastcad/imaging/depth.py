@@ -39,7 +39,7 @@ def range_of(sample: np.ndarray, bits: int = 32) -> Range:
 
 
 def negative_range_of(sample: np.ndarray) -> Range:
-    """For values whose least is white. Writers count down from the top of the cell, or of the data."""
+    """For values whose least is white. Black may be the top of the cell, or of fewer bits."""
     whole = _whole_range(sample, 32)
     top = whole.black + whole.white
     if sample.dtype.kind != "f" and top > np.iinfo(sample.dtype).max / 2:
