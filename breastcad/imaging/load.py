@@ -9,6 +9,8 @@ from pathlib import Path
 from breastcad.errors import BreastCADError, RefusedError
 from breastcad.imaging import decoders, limits
 from breastcad.imaging.isolation import DecoderStoppedError, isolated
+from breastcad.imaging.kinds import Modality
+from breastcad.imaging.names import special_views_in_name
 from breastcad.imaging.scan import Labels, Scan
 
 PathLike = str | os.PathLike[str]
@@ -30,13 +32,15 @@ def load_scan(path: PathLike, name: str | None = None, frame: int | None = None)
     name = name or path.name
     try:
         _check_file(path)
-        return replace(_decoded(path.resolve(), name, frame), path=path)
+        scan = _decoded(path.resolve(), name, frame)
     except RefusedError as error:
         raise RefusedError(f"{name}: {error}.") from error
     except PermissionError as error:
         raise RefusedError(f"{name}: there is no permission to read it.") from error
     except OSError as error:
         raise RefusedError(f"{name}: its disk or network drive could not be read.") from error
+    named = special_views_in_name(name, mammogram=scan.tags.modality is Modality.CESM)
+    return replace(scan, path=path, cautions=tuple(dict.fromkeys([*scan.cautions, *named])))
 
 
 def peek_tags(path: Path) -> Labels:

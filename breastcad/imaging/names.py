@@ -6,6 +6,8 @@ from typing import TypeVar
 
 from breastcad.imaging.kinds import Kind
 from breastcad.imaging.scan import Labels, Side, View
+from breastcad.imaging.special_views import named_in
+from breastcad.notes import Note, Why
 
 T = TypeVar("T")
 
@@ -34,6 +36,13 @@ def labels_from_name(name: str, ultrasound: bool = False) -> Labels:
         kind = None  # alone, "cm" and "le" are as likely to be centimetres and French
     patient = re.search(r"(?<![a-z\d])(?:p|pt|pat|patient)[ _-]?0*(\d+)", stem)
     return Labels(None, kind, view, _only(_SIDES, words), patient[1] if patient else None)
+
+
+def special_views_in_name(name: str, mammogram: bool) -> list[Note]:
+    """Unless it is known to be a mammogram, only a name that gives a view is believed."""
+    if not mammogram and not labels_from_name(name).view:
+        return []
+    return [Note(Why.SPECIAL_VIEW, (view,)) for view in named_in(PurePosixPath(name).stem)]
 
 
 def _only(patterns: dict[T, str], words: str) -> T | None:

@@ -6,7 +6,7 @@ import re
 from pydicom import Dataset, uid
 
 from breastcad.errors import RefusedError
-from breastcad.imaging import geometry, orientation
+from breastcad.imaging import geometry, orientation, special_views
 from breastcad.imaging.elements import text, values
 from breastcad.imaging.kinds import Kind, Modality
 from breastcad.imaging.scan import Labels, Side, View
@@ -44,6 +44,23 @@ _MODIFIERS = {
 _MAGNIFIED = 1.4  # a breast on the detector is enlarged under 1.2 times, on a stand 1.5 or more
 # PS3.3 C.8.11.7.1.4: how the image types of a biopsy begin.
 _BIOPSY = ("STEREO", "PREFIRE", "POSTFIRE", "POSTBIOPSY", "POSTMARKER", "TOMO_SCOUT")
+_SPECIMEN_CODES = {"127457009", "G-8310"}  # PS3.16 CID 4014
+# Words that name this image or its series; those that remark on it; and those for the whole study.
+_TITLES = (
+    "PaddleDescription",
+    "SeriesDescription",
+    "ProtocolName",
+    "ViewPosition",
+    "ViewName",
+    "BodyPartExamined",
+    "ImageType",
+)
+_REMARKS = ("ImageComments", "AcquisitionDeviceProcessingDescription", "DerivationDescription")
+_STUDY_TITLES = (
+    "StudyDescription",
+    "PerformedProcedureStepDescription",
+    "RequestedProcedureDescription",
+)
 _TOMOSYNTHESIS_CLASSES = (
     uid.BreastTomosynthesisImageStorage,
     uid.BreastProjectionXRayImageStorageForPresentation,
@@ -73,7 +90,11 @@ def check_supported(header: Dataset) -> None:
 
 def _check_diagnostic(header: Dataset, words: set[str]) -> None:
     """Mammography units also store images that look like a CESM view and are not one."""
-    if any(word.startswith(_BIOPSY) for word in words):
+    # Any secondary capture may be an ultrasound image, which is deferred instead.
+    named = _titled_views(header) if text(header, "Modality") == "MG" else []
+    if special_views.SPECIMEN in named or _SPECIMEN_CODES & {*_codes(header, "ViewCodeSequence")}:
+        raise RefusedError("it shows a specimen, not a breast")
+    if special_views.BIOPSY in named or any(word.startswith(_BIOPSY) for word in words):
         raise RefusedError("it was taken to guide a biopsy, and is not a diagnostic view")
     tomosynthesis = (
         words & {"TOMOSYNTHESIS", "TOMO_PROJ"}
@@ -122,6 +143,7 @@ def cautions(header: Dataset) -> list[Note]:
     ]
     if _MAGNIFIED <= geometry.magnification(header) <= geometry.GREATEST_MAGNIFICATION:
         found.append(Note(Why.SPECIAL_VIEW, ("a magnification",)))
+    found += [Note(Why.SPECIAL_VIEW, (view,)) for view in _worded_views(header)]
     if text(header, "BreastImplantPresent") in ("YES", "Y"):
         found.append(Note(Why.IMPLANT))
     if text(header, "Modality") == "MG" and _view(header)[1]:
@@ -139,6 +161,30 @@ def cautions(header: Dataset) -> list[Note]:
     ):
         found.append(Note(Why.TAGGED_OTHER_PART))
     return list(dict.fromkeys(found))
+
+
+def _worded_views(header: Dataset) -> list[str]:
+    named = _titled_views(header) + _named_in(header, _REMARKS)
+    if text(header, "Modality") == "US":  # where a spot is a place, and magnifying is zooming
+        return [view for view in named if view in (special_views.SPECIMEN, special_views.BIOPSY)]
+    if named or text(header, "PaddleDescription") or text(header, "Modality") != "MG":
+        return named
+    # A study holds standard views too, but without its paddle this can't be told from the others.
+    return [f"from a study that names {view}" for view in _named_in(header, _STUDY_TITLES)[:1]]
+
+
+def _titled_views(header: Dataset) -> list[str]:
+    views = list(header.get("ViewCodeSequence") or ())
+    modifiers = [
+        item for holder in (header, *views) for item in holder.get("ViewModifierCodeSequence") or ()
+    ]
+    meant = [view for item in views + modifiers for view in _named_in(item, ("CodeMeaning",))]
+    return _named_in(header, _TITLES) + meant
+
+
+def _named_in(holder: Dataset, keywords: tuple[str, ...]) -> list[str]:
+    written = (str(value) for keyword in keywords for value in values(holder, keyword))
+    return special_views.named_in(",".join(written))
 
 
 def _view(header: Dataset) -> tuple[View | None, bool]:

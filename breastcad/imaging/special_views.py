@@ -1,0 +1,42 @@
+"""Views that no model learnt from, where they are named in words and not by a code."""
+
+import re
+import unicodedata
+
+SPECIMEN, BIOPSY = "a specimen", "a biopsy"
+_VIEW = "(CC|MLO|ML|LM)"
+# Each view as a warning names it; and its words, in English, German, French, Spanish, Italian and
+# Portuguese. As in RSCC and LMCC, a letter before the view's own marks a spot or magnified one.
+_WORDS = {
+    "a spot compression": rf"(CM|MM|MAG|[LR]?{_VIEW})?SPOT(S|MAG|COMP\w*|VIEWS?|{_VIEW})?"
+    rf"|[LR] ?SM?{_VIEW}|CONED?( DOWN)?|FOCAL COMP\w*|ZIELAUFN\w*|(COMPRESSION|CLICHE) LOCALISEE?"
+    r"|FOCALIZADA|LOCALIZADA|MIRATA",
+    "a magnification": rf"(SPOT|[LR]?{_VIEW})?MAG(S|N|SPOT|STAND|VIEWS?|{_VIEW})?|MAGNIF\w*"
+    rf"|([LR] ?)?S?M{_VIEW}|VERGRO(E?)SSER\w*|AGRANDI\w*|INGRANDI\w*|AMPLIAC\w*",
+    "an implant-displaced": rf"IMPLANTS? DISPLACE\w*|EKLUND|[LR]?{_VIEW}ID",
+    "a rolled": "ROLLED",
+    "a cleavage": "CLEAVAGE",
+    "a tangential": "TANGENTIAL",
+    "a localisation": r"(WIRE|NEEDLE|SEED|PERF|CM) LOC(ALI[SZ]ATION)?|LOCALI[SZ]ATION|HOOK ?WIRE",
+    SPECIMEN: r"E?SPECIMEN\w*|\w*PRA(E?)PARAT(E|RADIO\w*)?|PIECE OPERATOIRE|PIEZA QUIRURGICA"
+    r"|PEZZO OPERATORIO",
+    BIOPSY: r"\w*BIOPS\w*|BX|VABB?|STEREO(TA[CKTX]\w*)?|(PRE|POST) ?FIRE|MAMMOTOME",
+}
+_PATTERNS = {view: re.compile(rf"\b({words})\b") for view, words in _WORDS.items()}
+# What is denied, or belongs to the patient's history or future, says nothing of this image.
+_NOT_THIS_IMAGE = re.compile(
+    r"\b(NO|NON|NOT|WITHOUT|W O|WO|OHNE|SANS|SENZA|SEM|HOT|TENDER|SORE"
+    r"|(PRIOR|PREVIOUS|HISTORY|HX|BEFORE|RECOMMEND\w*|S P)( TO| OF)?)"
+    r"( CORE| NEEDLE| BENIGN| STEREO\w*)* \w+"
+    r"|\b(BIOPSY|BX) (PROVEN|PROVED|CONFIRMED|SCAR|SITE|CLIP|MARKER|RECOMMENDED|PLANNED)\b"
+    r"|\bMAG\w* (NONE|NO|OFF)$|\bFOCAL SPOT\b(?! COMP| MAG| VIEW)|\bSPOT SIZE\b"
+)
+
+
+def named_in(text: str) -> list[str]:
+    """The special views that a description names."""
+    parted = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).upper()
+    bare = "".join(c for c in unicodedata.normalize("NFD", parted) if not unicodedata.combining(c))
+    clauses = (" ".join(re.findall("[A-Z]+", clause)) for clause in re.split(r"[,;()\d]", bare))
+    words = ",".join(_NOT_THIS_IMAGE.sub(",", clause) for clause in clauses)
+    return [view for view, pattern in _PATTERNS.items() if pattern.search(words)]
