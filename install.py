@@ -37,6 +37,7 @@ NEEDED = {
     "openjpeg": "pylibjpeg-openjpeg",
     "pylibjpeg": "pylibjpeg",
     "pydicom": "pydicom",
+    "tifffile": "tifffile",
     "highdicom": "highdicom",
     "scipy.optimize": "scipy",
     "pandas": "pandas",

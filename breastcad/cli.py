@@ -71,6 +71,13 @@ def _parser() -> argparse.ArgumentParser:
     read.add_argument("--dicom", type=Path, metavar="DIR", help="write a DICOM report and overlays")
     read.add_argument("--same-lesion", action="store_true", help="join the ultrasound images")
     read.add_argument("--frame", type=int, help="the frame of a cine, from 1 (default: the middle)")
+    read.add_argument(
+        "--box",
+        action="append",
+        default=[],
+        metavar='"X0 Y0 X1 Y1"',
+        help="a lesion to outline and judge, in pixels; with several files, one for each in order",
+    )
     read.add_argument("--birads", metavar="CATEGORY", help="your own category, such as 4a")
     read.add_argument(
         "--kind", choices=("ultrasound", "low-energy", "recombined"), help="of every file"
@@ -85,7 +92,7 @@ def _parser() -> argparse.ArgumentParser:
             "--operating-point",
             choices=("sensitive", "balanced", "specific"),
             default="balanced",
-            help="98%% sensitivity (ultrasound only), balanced (the default) or high specificity",
+            help="high sensitivity (ultrasound only), balanced (the default) or high specificity",
         )
 
     audit = command("audit", "write an HTML report on your own labelled cases")

@@ -54,6 +54,7 @@ def app(_: Namespace, settings: Settings) -> None:
 def read(args: Namespace, settings: Settings) -> int:
     from breastcad.batch.manifest import print_note
     from breastcad.export.text import report_text
+    from breastcad.reading.boxes import with_boxes
     from breastcad.reading.opinion import with_opinion
     from breastcad.reading.pipeline import read_study
 
@@ -69,6 +70,7 @@ def read(args: Namespace, settings: Settings) -> int:
     with ending_tidily(), unpacking_folder() as scratch:
         found = collect(args.files, scratch, note=print_note)
         sources = [replace(source, given=given, frame=args.frame) for source in found]
+        sources = with_boxes(sources, args.box)
         readings = read_study(sources, settings, args.same_lesion, heatmaps=bool(args.pdf))
         readings = [reading.at(_POINTS[args.operating_point]) for reading in readings]
         if args.birads:

@@ -51,6 +51,7 @@ class Why(StrEnum):
     LOW_ENERGY_MODEL_UNFIT = auto()
     NON_ENHANCING_NOT_EXCLUDED = auto()
     TOO_CLOSE = auto()
+    LOOK_HERE = auto()
     SITE_CALIBRATED = auto()
     SITE_CALIBRATION_OUTDATED = auto()
     NO_SUCH_OPERATING_POINT = auto()
@@ -124,11 +125,14 @@ _DEFERRING = {
     Why.IMAGES_DISAGREE: "{files} were read as one lesion, but the model sees them very "
     "differently. Check that they show the same lesion, or read them apart.",
     Why.TOO_CLOSE: "The probability is in the range where the model is most often wrong.",
+    Why.LOOK_HERE: "Look here: finding {0} would be suspicious if it is a lesion. Confirm or "
+    "reject it.",
 }
 _ABOUT_THE_CALL = {
     Why.IMAGES_DISAGREE,
     Why.NON_ENHANCING_NOT_EXCLUDED,
     Why.TOO_CLOSE,
+    Why.LOOK_HERE,
     Why.SITE_CALIBRATED,
     Why.SITE_CALIBRATION_OUTDATED,
     Why.NO_SUCH_OPERATING_POINT,

@@ -57,6 +57,7 @@ def keyed(cases: Iterable[Case], operating_point: str, origin: Path | None) -> I
         files = [
             [source.name, content, source.problem, source.given.patient]
             + [getattr(source.given, label) for label in _LABELS]
+            + list(source.boxes)
             for source, content in zip(case.sources, contents, strict=True)
         ]
         # Other columns change no result, so correcting them costs no second reading.
@@ -64,6 +65,7 @@ def keyed(cases: Iterable[Case], operating_point: str, origin: Path | None) -> I
         said = [case.name, files, opinions, case.problem, operating_point]
         key = Key(numbered("c" + digest_of(said, 16)), digest_of(sorted(contents), 10), place)
         old = numbered(_first_release_key(case)) if operating_point == BALANCED else None
+        old = None if any(source.boxes for source in case.sources) else old  # it ignored them
         yield Keyed(case, key, old, all(contents))
 
 

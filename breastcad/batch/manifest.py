@@ -12,9 +12,12 @@ from breastcad.batch.tables import Row, read_table
 from breastcad.calibration.decisions import parse_category
 from breastcad.errors import BreastCADError
 from breastcad.imaging.collect import NoteTaker, Source
+from breastcad.reading.boxes import with_boxes
 from breastcad.reading.case import Case
 
-COLUMNS = ("file", "case", "modality", "view", "kind", "side", "patient", "birads", "label", "mask")
+COLUMNS = (
+    "file", "case", "modality", "view", "kind", "side", "patient", "birads", "label", "mask", "box",
+)  # fmt: skip
 LABELS = ("normal", "benign", "malignant")
 _OPINIONS = ("label", "birads")
 _MUST_AGREE = (*_OPINIONS, "modality", "kind", "view", "side", "patient")
@@ -50,7 +53,7 @@ def read_manifest(
         try:
             entries[row.number] = _entry(row, path.parent)
         except BreastCADError as error:
-            problems[row.number] = f"Row {row.number}: {error}."
+            problems[row.number] = f"Row {row.number}: {str(error).removesuffix('.')}."
     by_file = defaultdict(list)
     for _, entry in sorted(entries.items()):
         by_file[os.path.normpath(entry.source.path)].append(entry)
@@ -63,6 +66,7 @@ def _entry(row: Row, folder: Path) -> _Entry:
     if row.overflows:
         raise BreastCADError("it has more cells than the header; is a separator not quoted?")
     source = Source(locate_file(row["file"], folder), _tidy(row["file"]), parse_labels(row))
+    (source,) = with_boxes([source], [row["box"]])
     category = row["birads"] or row["bi-rads"] or row["bi rads"]
     facts = row.cells | {
         "birads": parse_category(category) if category else "",
@@ -113,7 +117,8 @@ def _case(rows: list[Row], entries: dict[int, _Entry], problems: dict[int, str])
         source, cells = entry.source, entry.facts
         if first := sources.get(path := os.path.normpath(source.path)):
             # A file that is listed again is read once, with all that its rows say.
-            source = replace(first, given=first.given.over(source.given))
+            boxes = tuple(dict.fromkeys((*first.boxes, *source.boxes)))
+            source = replace(first, given=first.given.over(source.given), boxes=boxes)
             cells = cells | {column: cell for column, cell in facts[first.name].items() if cell}
         sources[path], facts[source.name] = source, cells
     return Case(tuple(sources.values()), name if rows[0]["case"] else _tidy(name), facts)

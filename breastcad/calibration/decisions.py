@@ -12,6 +12,8 @@ from breastcad.calibration.logistic import Logistic, Numbers, logit
 from breastcad.errors import BreastCADError
 
 SENSITIVE, BALANCED, SPECIFIC = "98% sensitivity", "balanced", "high specificity"
+# The first name is stored, and is in the JSON. New patients don't get 98%, so no reader is told it.
+POINT_LABELS = {SENSITIVE: "high sensitivity"}
 CATEGORIES = ("0", "1", "2", "3", "4", "4a", "4b", "4c", "5", "6")
 COMBINABLE = ("2", "3", "4", "4a", "4b", "4c", "5")
 # A reader's category as a score. 0 states no opinion, and 6 knows the answer.
@@ -66,6 +68,10 @@ class Decisions:
         if self.abnormal_threshold:
             return max(malignant, self.rules.mark_from * abnormal / self.abnormal_threshold)
         return malignant + self.benign_worth * (abnormal - malignant)
+
+
+def point_label(point: str) -> str:
+    return POINT_LABELS.get(point, point)
 
 
 def reader_terms(malignant: ArrayLike, category: ArrayLike) -> dict[str, Numbers]:

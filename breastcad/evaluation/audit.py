@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 from PIL import Image
 
-from breastcad.calibration.decisions import CATEGORY_ORDER
+from breastcad.calibration.decisions import CATEGORY_ORDER, point_label
 from breastcad.errors import BreastCADError
 from breastcad.evaluation import html, plots
 from breastcad.evaluation.card import with_interval
@@ -41,7 +41,7 @@ def audit_html(labelled: Sequence[Labelled], left_out: LeftOut, settings: Settin
         parts += [html.tag("h2", model), html.tag("p", counts)]
         parts += [_beside_the_card(rows, card), html.table(("Measure", "Here"), _others(rows))]
         parts += [_plots(rows), html.tag("h3", "Beside the readers"), _beside_the_readers(rows)]
-        parts += [html.tag("h3", f"Subgroups, at the point '{first.operating_point}'")]
+        parts += [html.tag("h3", f"Subgroups, at the point '{point_label(first.operating_point)}'")]
         parts += [_subgroups(rows), html.tag("h3", "Worst errors"), _errors(rows, labelled)]
     if left_out:
         parts += [html.tag("h2", f"Left out: {len(left_out)}")]
@@ -59,7 +59,10 @@ def _beside_the_card(rows: pd.DataFrame, card: dict[str, dict[str, Estimate]]) -
     for point, column in _points(rows).items():
         pairs = zip(_rates(rows, rows[column]), _rates(like, like[column]), strict=True)
         for name, (here, alike) in zip(("sensitivity", "specificity"), pairs, strict=True):
-            lines.append((f"{point}: {name}", here, alike, stated.get(f"{point}: {name}")))
+            measure = f"{point_label(point)}: {name}"
+            # An earlier release's card has the point's stored name.
+            on_card = stated.get(measure) or stated.get(f"{point}: {name}")
+            lines.append((measure, here, alike, on_card))
     cells = [(*line[:3], with_interval(line[3]) if line[3] else "–") for line in lines]
     if among_lesions:
         return html.table(("Measure", "Here", "Here, among lesions", "Card, among lesions"), cells)
@@ -85,7 +88,11 @@ def _beside_the_readers(rows: pd.DataFrame) -> str:
     rank = rated.birads.map(CATEGORY_ORDER)
     lines = [("Readers, at category 4 and above", _auc(rated, rank), *_rates(rated, rank >= 4))]
     lines += [
-        (f"Model, {point}", _auc(rated, rated.malignant), *_rates(rated, rated[column]))
+        (
+            f"Model, {point_label(point)}",
+            _auc(rated, rated.malignant),
+            *_rates(rated, rated[column]),
+        )
         for point, column in _points(rated).items()
     ]
     gain = estimate(auc_gain, rated.group, rated.label == "malignant", rated.malignant, rank)

@@ -5,6 +5,8 @@ from breastcad.reading.lexicon import CASE_FIELDS, FINDING_FIELDS
 from breastcad.reading.record import Mark
 from breastcad.reading.result import Reading
 
+MEASURED = "lies between the sonographer's calipers"
+
 
 def measured_size(reading: Reading, listed: Listed) -> str:
     """Each outline's size, and the image that it is on wherever that could be in doubt."""
@@ -39,10 +41,12 @@ def readers_part(listed: Listed) -> str:
     finding = listed.finding
     if finding.rejected:
         return "rejected"
+    redrawn = any(mark.redrawn for mark in finding.marks)
     done = {
         "pointed at it": finding.pointed,
+        "confirmed it": finding.confirmed and not (finding.pointed or redrawn),
         "joined its views" if len(finding.marks) > 1 else "split its views": finding.regrouped,
-        "redrew its outline": any(mark.redrawn for mark in finding.marks),
+        "redrew its outline": redrawn,
     }
     parts = [part for part, is_done in done.items() if is_done]
     for verb, filled in (("set", True), ("removed", False)):
@@ -60,15 +64,14 @@ def readers_edits(reading: Reading) -> list[str]:
 
 
 def unseen_caveat(reading: Reading) -> str:
-    """One sentence for all the places where the reader pointed and the model sees nothing."""
-    numbers = [
-        str(listed.number)
-        for listed in reading.call.findings
-        if not listed.seen and not listed.finding.rejected
-    ]
-    if not numbers:
+    """One sentence for all the places that a person gave, and the model would not have marked."""
+    unseen = [x for x in reading.call.findings if not x.seen and not x.finding.rejected]
+    if not unseen:
         return ""
-    return f"The model sees no lesion at finding {' or '.join(numbers)}, which is no reassurance."
+    numbers = " or ".join(str(listed.number) for listed in unseen)
+    if not all(listed.stands for listed in unseen):  # an earlier release left them unjudged
+        return f"The model sees no lesion at finding {numbers}, which is no reassurance."
+    return f"The model would not have marked finding {numbers}, and takes it for a lesion as told."
 
 
 def _size(mark: Mark) -> str:

@@ -52,8 +52,6 @@ def _recommendation(readings: Sequence[Reading]) -> list[str]:
     lines = []
     if worst := most_pressing([category for category in categories if category]):
         pressing = [i for i, c in enumerate(categories) if c and c[0] == worst[0]]
-        if all(text.needs_confirming(readings[i]) for i in pressing):
-            lines.append(text.CONFIRM_FIRST)
         named = "; ".join(titles[i] for i in pressing)
         lines.append(f"{RECOMMENDATIONS[worst[0]]} (BI-RADS {worst}: {named}.)")
     if unassessed := [t for t, category in zip(titles, categories, strict=True) if not category]:

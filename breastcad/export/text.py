@@ -3,14 +3,12 @@
 from collections.abc import Iterable
 
 from breastcad.calibration import bands
+from breastcad.calibration.decisions import point_label
 from breastcad.export import findings
-from breastcad.imaging.kinds import Modality
-from breastcad.reading.call import Listed
+from breastcad.reading.call import Listed, Verdict
 from breastcad.reading.lexicon import ASSESSMENTS, RECOMMENDATIONS
 from breastcad.reading.record import READ
 from breastcad.reading.result import NOTICE, Picture, Reading
-
-CONFIRM_FIRST = "First confirm the finding: the model holds normal tissue to be more likely."
 
 
 def percent(probability: float) -> str:
@@ -49,18 +47,27 @@ def caption(picture: Picture) -> str:
     return " · ".join(filter(None, (picture.view, kind, picture.scan.name, frame)))
 
 
-def other_probabilities(reading: Reading) -> dict[str, float]:
-    """All but the malignant probability, under the names that a radiologist would give them."""
-    if not (given := reading.probabilities):
-        return {}
-    if reading.modality is Modality.ULTRASOUND:
-        return {"normal": 1 - given["abnormal"], "benign": given["abnormal"] - given["malignant"]}
-    return {"enhancing finding" if reading.recombined else "abnormal": given["abnormal"]}
+def score(reading: Reading) -> str:
+    """The verdict's probability; empty where nothing is marked."""
+    if not (verdict := reading.call.verdict):
+        return ""
+    if reading.call.band is None:
+        return f"if this is a lesion: {percent(verdict.malignant_if_lesion)} malignant"
+    return f"{percent(verdict.malignant)} malignant"
 
 
-def uncertainty(reading: Reading) -> str:
-    spread = reading.uncertainty
-    return f"uncertainty ±{100 * spread['malignant']:.1f} points" if spread else ""
+def three_ways(verdict: Verdict) -> dict[str, tuple[float, str]]:
+    """Normal, benign and malignant: each one's share, and that share in words."""
+    normal, benign = 1 - verdict.abnormal, verdict.abnormal - verdict.malignant
+    return {
+        "normal": (normal, rounded(normal) if normal else "0%"),  # nothing, on a person's word
+        "benign": (benign, rounded(benign)),
+        "malignant": (verdict.malignant, percent(verdict.malignant)),
+    }
+
+
+def uncertainty(verdict: Verdict) -> str:
+    return f"uncertainty ±{100 * verdict.spread:.1f} points"
 
 
 def suggestion(reading: Reading) -> str:
@@ -76,11 +83,14 @@ def standing(reading: Reading, listed: Listed) -> str:
     call = reading.call
     if not listed.stands or reading.rules is None:
         return ""
-    if listed.probability is None:
-        return f"rank {listed.rank} of {len(call.standing)}" if len(call.standing) > 1 else ""
-    is_the_case = listed.probability == (call.probabilities or {}).get("malignant")
+    if listed.probability is None or listed.malignant_if_lesion is None:
+        rank = f"rank {listed.rank} of {len(call.standing)}" * (len(call.standing) > 1)
+        return ", ".join(filter(None, ("possible" * listed.possible, rank)))
     alone = len(call.findings) == 1
-    return "" if alone and is_the_case else f"{percent(listed.probability)} malignant"
+    if listed.possible:
+        chance = f"; if this is a lesion: {percent(listed.malignant_if_lesion)} malignant"
+        return "possible" + chance * (not alone)
+    return "" if alone else f"{percent(listed.probability)} malignant"
 
 
 def opinions(reading: Reading) -> list[str]:
@@ -97,18 +107,10 @@ def assessment(reading: Reading) -> str | None:
     return reading.final_opinion or reading.first_opinion or reading.call.category
 
 
-def needs_confirming(reading: Reading) -> bool:
-    """Whether the assessment is the model's alone, and of a mark that is probably no lesion."""
-    call = reading.call
-    return call.opinion is None and call.category is not None and call.likelier_normal
-
-
 def at_a_glance(reading: Reading) -> str:
     """The reader's latest category, and the model's headline and probability."""
-    own, chances = reading.final_opinion or reading.first_opinion, reading.probabilities
-    said = _sentences(
-        [reading.summary, f"{percent(chances['malignant'])} malignant" if chances else ""]
-    )
+    own = reading.final_opinion or reading.first_opinion
+    said = _sentences([reading.summary, score(reading)])
     return f"Reader: BI-RADS {own}. Model: {said}" if own else f"Model: {said}"
 
 
@@ -123,7 +125,7 @@ def report_sections(reading: Reading) -> dict[str, list[str]]:
     sections = {
         "Findings": _findings(reading),
         "Assessment": _assessment(reading),
-        "Recommendation": [CONFIRM_FIRST] * needs_confirming(reading) + [advice],
+        "Recommendation": [advice],
         "": [f"Note: {warning}" for warning in reading.warnings],
     }
     return {name: lines for name, lines in sections.items() if lines}
@@ -176,7 +178,8 @@ def _finding(reading: Reading, listed: Listed) -> str:
     if listed.finding.rejected:
         return "Rejected by the reader."
     own, part = standing(reading, listed), findings.readers_part(listed)
-    described = findings.measured_size(reading, listed), findings.terms(reading, listed)
+    size, terms = findings.measured_size(reading, listed), findings.terms(reading, listed)
+    described = size, findings.MEASURED * listed.finding.measured, terms
     return _sentences([*described, own and f"model: {own}", part and f"the reader {part}"])
 
 
@@ -204,15 +207,14 @@ def _assessment(reading: Reading) -> list[str]:
 
 
 def _numbers(reading: Reading) -> list[str]:
-    if not reading.probabilities:
+    if not (verdict := reading.call.verdict):
         return []
-    others = ", ".join(f"{name} {rounded(p)}" for name, p in other_probabilities(reading).items())
-    flag = "flagged" if reading.suspicious else "not flagged"
-    return [
-        f"{percent(reading.probabilities['malignant'])} malignant ({uncertainty(reading)}); "
-        f"{others}",
-        f"{flag} at the {reading.operating_point} operating point",
-    ]
+    shares = three_ways(verdict)
+    others = ", ".join(f"{name} {shares[name][1]}" for name in ("normal", "benign"))
+    if reading.call.band is None:
+        return [score(reading), f"normal tissue is more likely, at {shares['normal'][1]}"]
+    flag = f"flagged at the {point_label(reading.operating_point)} operating point"
+    return [f"{score(reading)} ({uncertainty(verdict)}); {others}", flag * bool(reading.suspicious)]
 
 
 def _comparison(reading: Reading) -> str:

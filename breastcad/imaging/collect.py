@@ -15,7 +15,7 @@ from breastcad import disk
 from breastcad.errors import RefusedError
 from breastcad.imaging import limits
 from breastcad.imaging.clutter import START_BYTES, Clutter
-from breastcad.imaging.scan import FrameSample, Labels
+from breastcad.imaging.scan import Corners, FrameSample, Labels
 
 UPLOADED_SLASH = ",,"  # not every browser lets a file's name hold a slash
 NoteTaker = Callable[[str], None]  # is told, in a sentence, of anything left out or assumed
@@ -40,6 +40,7 @@ class Source:
     # If it is a clip: whether to sample its frames and default to the clearest; and any sample.
     survey: bool = False
     samples: tuple[FrameSample, ...] = ()
+    boxes: tuple[Corners, ...] = ()  # round what the reader calls lesions, in the upright picture
 
 
 def no_note(_: str) -> None:

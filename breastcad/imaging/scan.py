@@ -13,6 +13,7 @@ from breastcad.notes import Note
 Pixels = NDArray[np.uint8]
 Floats = NDArray[np.float32]
 Spacing = tuple[float, float]  # mm per pixel: across, down
+Corners = tuple[float, float, float, float]  # left, top, right, bottom
 
 
 class View(StrEnum):

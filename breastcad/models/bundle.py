@@ -13,7 +13,7 @@ from breastcad.errors import ModelError, faults_of
 from breastcad.imaging.kinds import Kind
 from breastcad.models.card import Card
 
-FORMAT = 2
+FORMAT = 3
 CARD, WEIGHTS, PREDICTIONS, FIGURES = (
     "card.json",
     "heads.safetensors",

@@ -50,7 +50,7 @@ class Check(BaseModel):
 
 
 class Card(BaseModel):
-    format: Literal[1, 2]
+    format: Literal[1, 2, 3]
     name: str
     version: str
     sha256: str | None = None  # of the weights file

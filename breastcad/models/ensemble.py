@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from breastcad.explainability.regions import Region
-from breastcad.imaging.scan import Pixels
+from breastcad.explainability.regions import Region, region_at, region_inside
+from breastcad.imaging.scan import Corners, Pixels
 from breastcad.models import gpu_allowance, scoring
 from breastcad.models.heads import Architecture, Heads
 from breastcad.models.members import Member
+from breastcad.models.outliner import Prompt, trace
 from breastcad.preprocessing.framing import Framing
 
 
@@ -31,17 +32,25 @@ class Ensemble:
                 located.append(scoring.locate(self.heads, [g[number] for g in grids], square))
         return located
 
+    def region_at(self, located: scoring.Located, box: Corners) -> Region:
+        """What a box encloses, or a click lands on, even if the model sees no lesion there."""
+        logits = located.logits.numpy()
+        if not self.architecture.outliner:
+            return region_at(logits, box)
+        outline = trace(self.heads[0].outliner, located.square, located.tokens[0], Prompt(*box))
+        return region_inside(outline, logits)
+
     def examine_lesions(
         self, located: scoring.Located, regions: Sequence[Region], framing: Framing
     ) -> list[scoring.Examined]:
-        places = [scoring.Place(located, region.area, framing.aspect) for region in regions]
+        places = [scoring.Place(located, region, framing.aspect) for region in regions]
         return scoring.examine_lesions(places, self.close_up)
 
     def examine_views(
         self, strongest: Sequence[tuple[scoring.Located, Region]], alone: bool = False
     ) -> list[scoring.Examined]:
         """Whole views, each with its strongest region; or, `alone`, only those regions."""
-        places = [scoring.Place(located, region.area) for located, region in strongest]
+        places = [scoring.Place(located, region) for located, region in strongest]
         return scoring.examine_views(places, self.close_up, alone)
 
     def examine_mark(self, located: scoring.Located, region: Region) -> scoring.Examined:

@@ -4,8 +4,9 @@ It is never asked whether a lesion is there, so a faint one gets as firm an outl
 It works in a window round the prompt, so a small lesion gets as fine an outline as a large one.
 """
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
+import cv2
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -18,6 +19,8 @@ SIDE = 48  # of the window, in the network's pixels
 _ROOM = 1.2  # a box's window is this many times as wide and as high
 _NARROWEST = 0.03  # of the square's side, for a box that is nearly a line
 _CLICK_WINDOW = 0.64  # of the square's side
+_SECOND_LOOK = 0.15  # of a first outline's size, which the box for a second adds on each side
+_TRACING_SIDE = 192
 _DOWN, _ACROSS = (np.indices((SIDE, SIDE)) + 0.5) / SIDE - 0.5  # from the window's centre
 
 
@@ -87,7 +90,7 @@ class Outliner(nn.Module):
         for layer in self.down:
             levels.append(layer(levels[-1]))
         features = levels.pop()
-        grids = self.project(tokens).permute(0, 3, 1, 2)
+        grids = self.project(tokens).permute(0, 3, 1, 2).expand(len(views), -1, -1, -1)
         features = features + _sampled(grids, windows, features.shape[-1])
         for block in self.blocks:
             features = features + block(features)
@@ -95,6 +98,36 @@ class Outliner(nn.Module):
             finer = F.interpolate(narrow(features), scale_factor=2, mode="bilinear")
             features = layer(finer + levels.pop())
         return self.finish(features)[:, 0]
+
+
+@torch.no_grad()
+def trace(outliner: Outliner, square: Pixels, tokens: torch.Tensor, prompt: Prompt) -> Floats:
+    """The outline's points, in fractions of the square's side. There always is one."""
+    view, window = torch.from_numpy(prompt.view(square)), torch.tensor(astuple(prompt.window))
+    windows = torch.stack([window, window * torch.tensor([1, 1, -1, 1])]).float()
+    logits, mirrored = outliner(torch.stack([view, view.flip(2)]), tokens[None], windows)
+    logits = np.where(prompt.on_square, (logits + mirrored.flip(1)).numpy() / 2, -9)
+    fine = cv2.resize(logits, (_TRACING_SIDE, _TRACING_SIDE))
+    inside = (fine > min(0, fine.max() - 1)).astype(np.uint8)
+    contours, _ = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    centre = (_TRACING_SIDE / 2, _TRACING_SIDE / 2)
+
+    def fit(contour: np.ndarray) -> float:
+        return (
+            cv2.pointPolygonTest(contour, centre, True)
+            if prompt.is_click
+            else cv2.contourArea(contour)
+        )
+
+    points = (max(contours, key=fit)[:, 0] + 0.5) / _TRACING_SIDE - 0.5
+    points = (window[:2].numpy() + points * window[2:].numpy()).astype(np.float32)
+    if not prompt.is_click:
+        return points
+    # A click says nothing of the size. Now that it is roughly known, look again from closer.
+    low, high = points.min(0), points.max(0)
+    room = _SECOND_LOOK * (high - low) + _NARROWEST / 4
+    corners = np.concatenate([low - room, high + room]).clip(0, 1)
+    return trace(outliner, square, tokens, Prompt(*corners.tolist()))
 
 
 def _layer(inputs: int, outputs: int, stride: int = 1, reach: int = 1) -> nn.Module:

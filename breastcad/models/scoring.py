@@ -1,7 +1,7 @@
 """From an image's tokens to named scores: locate, examine a place, then judge it.
 
 Every function takes a list of heads and averages them. A format-1 bundle holds one set for each
-cross-validation fold; a format-2 bundle holds one.
+cross-validation fold; a later one holds one.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,6 +12,7 @@ import torch
 
 from breastcad.calibration.dropout import PASSES, sampling
 from breastcad.calibration.logistic import Numbers
+from breastcad.explainability.regions import Region
 from breastcad.imaging.scan import Floats, Pixels, View
 from breastcad.models.close_up import Window
 from breastcad.models.heads import VIEWS, Heads
@@ -46,12 +47,13 @@ class Place:
     """A part of an image that may hold a lesion."""
 
     located: Located
-    area: Floats
+    region: Region
     aspect: float = 1.0  # the crop's width over its height
 
     @cached_property
     def weights(self) -> torch.Tensor:
-        return self.located.weights(self.area)
+        given = self.region.weights
+        return self.located.weights(self.region.area) if given is None else torch.from_numpy(given)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +97,7 @@ def examine_lesions(places: Sequence[Place], close_up: Member | None) -> list[Ex
     return [
         Examined(
             place.located,
-            place.area,
+            place.region.area,
             [*(Sight(grid, place.weights) for grid in place.located.tokens), *near],
             shape_features(place.weights.numpy(), place.located.picture.numpy(), place.aspect),
         )
@@ -109,8 +111,9 @@ def examine_views(
     """All that enhances in each mammogram, with a close-up of its place; or, `alone`, just that."""
     views = []
     for place, near in zip(strongest, _close_ups(strongest, close_up), strict=True):
-        located, area = place.located, place.area if alone else None
-        whole = [Sight(grid, located.weights(area)) for grid in located.tokens]
+        located, area = place.located, place.region.area if alone else None
+        weights = place.weights if alone else located.weights(None)
+        whole = [Sight(grid, weights) for grid in located.tokens]
         views.append(Examined(located, area, [*whole, *near], torch.zeros(0)))
     return views
 
@@ -176,7 +179,7 @@ def _close_ups(places: Sequence[Place], encoder: Member | None) -> list[list[Sig
 
 def _opinion(heads: Sequence[Heads], examined: Examined) -> torch.Tensor:
     logits = examined.located.focused(examined.area)[None]
-    weights = lesion_weights(logits)
+    weights = examined.sights[0].weights[None]
     pairs = zip(heads, examined.located.features, strict=True)
     return torch.cat([each.localiser.opinion(x, logits, weights, PASSES) for each, x in pairs])
 

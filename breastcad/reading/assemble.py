@@ -58,14 +58,17 @@ def weigh(model: Model, scores: Scores) -> tuple[Chances, float]:
     own, passes = (model.decisions.probabilities(each) for each in (means(scores), scores))
     model.require_finite(list(passes.values()))
     abnormal, malignant = float(own["abnormal"]), float(own["malignant"])
-    spread = (tuple(passes[name].round(6).tolist()) for name in ("abnormal", "malignant"))
+    spread = (
+        tuple(float(f"{each:.6g}") for each in passes[name]) for name in ("abnormal", "malignant")
+    )
     return Chances(abnormal, malignant, *spread), model.decisions.importance(abnormal, malignant)
 
 
 def mark_of(region: Region, picture: Picture, score: float) -> Mark:
     x, y = picture.framing.point_to_original(*region.peak)
     mark = measured_mark(picture.scan, outline_of(region, picture.framing), (int(x), int(y)))
-    return replace(mark, score=round(score, 4), found_at=(x, y, x, y))
+    prompted = region.weights is not None
+    return replace(mark, score=round(score, 4), found_at=(x, y, x, y), prompted=prompted)
 
 
 def with_heat(reading: Reading, model: Model, picture: Picture, area: Floats | None) -> Picture:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from breastcad.calibration import bands
-from breastcad.calibration.decisions import BALANCED, COMBINABLE, Rules, reader_terms
+from breastcad.calibration.decisions import BALANCED, COMBINABLE, Rules, point_label, reader_terms
 from breastcad.calibration.site import Line
 from breastcad.notes import Note, Why
 from breastcad.reading.lexicon import any_suspicious
@@ -29,15 +29,18 @@ class Listed:
     number: int
     index: int  # among the Record's candidates
     finding: Finding
-    seen: bool  # False where the reader pointed and the model sees nothing
+    seen: bool  # whether the model would mark it by itself
     terms: dict[str, str]  # the model's, under the reader's
     probability: float | None = None  # of malignancy, where the card measures it
-    rank: int | None = None  # among the findings that stand, the most important first
+    lesion: float | None = None  # the probability that it is one; 1 where a person says so
+    malignant_if_lesion: float | None = None
+    rank: int | None = None  # among the findings that stand, the worst first
+    possible: bool = False  # it stands, but is more likely normal tissue
 
     @property
     def stands(self) -> bool:
         """Whether it counts toward the call."""
-        return self.seen and not self.finding.rejected
+        return (self.seen or self.finding.is_given) and not self.finding.rejected
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,19 @@ class Opinion:
 
 
 @dataclass(frozen=True)
+class Verdict:
+    """What a result leads with: the worst lesion's probabilities, or else the worst possible one's.
+
+    They are the case's own, unless a possible finding outscores every lesion.
+    """
+
+    abnormal: float
+    malignant: float
+    spread: float  # of the malignant probability
+    malignant_if_lesion: float
+
+
+@dataclass(frozen=True)
 class Call:
     findings: tuple[Listed, ...] = ()
     notes: tuple[Note, ...] = ()
@@ -61,7 +77,8 @@ class Call:
     probabilities: dict[str, float] | None = None
     uncertainty: dict[str, float] | None = None
     own: Chances | None = None  # what the probabilities come from
-    band: int | None = None  # of the malignant probability, where a finding stands
+    verdict: Verdict | None = None  # where a finding stands
+    band: int | None = None  # of the verdict's probability, unless every finding is only possible
     category: str | None = None  # the band's, or none: never another
     operating_point: str = BALANCED
     thresholds: dict[str, float] = field(default_factory=dict)
@@ -73,17 +90,21 @@ class Call:
         return [listed for listed in self.findings if listed.stands]
 
     @property
-    def likelier_normal(self) -> bool:
-        """Whether the case is more likely normal than not, as it can be under a faint mark."""
-        return self.probabilities is not None and self.probabilities["abnormal"] < 0.5
+    def unmarked(self) -> bool:
+        """Whether the model scored the case, and nothing stands in it."""
+        return self.probabilities is not None and not self.standing
+
+    @property
+    def look_here(self) -> bool:
+        return any(note.why is Why.LOOK_HERE for note in self.notes)
 
 
 def make_call(record: Record) -> Call:
     if record.status != READ:
         return Call(notes=record.notes, defer=True)
     call = Call(_listed(record), record.notes)
-    if record.rules and (own := _case_chances(record, call)):
-        call = _with_probabilities(call, record, record.rules, own)
+    if record.rules and (own := _case_chances(record, call.findings)):
+        call = _with_probabilities(_with_verdict(call, record), record, record.rules, own)
     call = replace(call, defer=any(note.defers for note in call.notes))
     return replace(call, category=_category(call, record), opinion=_opinion(call, record))
 
@@ -92,33 +113,79 @@ def _listed(record: Record) -> tuple[Listed, ...]:
     listed: list[Listed] = []
     for index, finding in enumerate(record.candidates):
         seen = record.rules is None or record.rules.shows(finding.importance)
-        if seen or finding.pointed:
-            terms = (finding.terms if seen else {}) | finding.reader_terms
-            chances = finding.chances if seen else None
-            probability = _calibrated(chances, record.site)[0]["malignant"] if chances else None
+        # Pointing confirms a finding, except in a reading that an earlier release stored.
+        counts = seen or finding.is_given
+        if counts or finding.pointed:
+            terms = (finding.terms if counts else {}) | finding.reader_terms
             kept = {name: term for name, term in terms.items() if term}
-            listed.append(Listed(len(listed) + 1, index, finding, seen, kept, probability))
-    ranked = sorted((x for x in listed if x.stands), key=lambda x: -x.finding.importance)
+            each = Listed(len(listed) + 1, index, finding, seen, kept)
+            listed.append(_with_answers(each, record.site) if counts else each)
+    standing = (each for each in listed if each.stands)
+    ranked = sorted(standing, key=lambda x: (-(x.probability or 0), -x.finding.importance))
     ranks = {each.number: rank for rank, each in enumerate(ranked, 1)}
     return tuple(replace(each, rank=ranks.get(each.number)) for each in listed)
 
 
-def _case_chances(record: Record, call: Call) -> Chances | None:
+def _with_answers(listed: Listed, site: Mapping[str, Line]) -> Listed:
+    """Is it a lesion, and is it malignant if so? The model's answers only where it has its own."""
+    if (own := listed.finding.counted_chances) is None:
+        return replace(listed, lesion=1.0 if listed.finding.is_given else None)
+    told = _verdict_on(own, site)
+    return replace(
+        listed,
+        probability=told.malignant,
+        lesion=told.abnormal,
+        malignant_if_lesion=told.malignant_if_lesion,
+    )
+
+
+def _case_chances(record: Record, findings: Sequence[Listed]) -> Chances | None:
     """The case takes its worst finding. A score that rested on a rejected finding is withheld."""
-    seen = [listed.finding for listed in call.findings if listed.seen]
-    if not seen:
-        pool = [record.breast, *(each.chances for each in record.candidates if not each.pointed)]
-    else:
-        pool = [each.chances for each in seen if not each.rejected]
-        strongest = max(
-            seen, key=lambda each: (not each.pointed, each.importance, not each.rejected)
-        )
-        pool += [] if strongest.rejected else [record.breast]
+    standing = [listed.finding for listed in findings if listed.stands]
+    models = [x.finding for x in findings if x.seen and not x.finding.pointed]
+    breast = record.breast
+    if breast and any(finding.is_given for finding in standing):
+        breast = breast.if_a_lesion
+    if models and max(models, key=lambda each: (each.importance, not each.rejected)).rejected:
+        breast = None
+    pool = [breast, *(finding.counted_chances for finding in standing)]
+    if not standing and not models:
+        pool += [each.chances for each in record.candidates if not each.pointed]
     if not (known := [chances for chances in pool if chances]):
         return None
     clearest = max(known, key=lambda chances: chances.abnormal)
     worst = max(known, key=lambda chances: chances.malignant)
+    if worst is clearest:
+        return worst
     return replace(worst, abnormal=clearest.abnormal, abnormal_passes=clearest.abnormal_passes)
+
+
+def _with_verdict(call: Call, record: Record) -> Call:
+    """A possible finding earns no category, and takes none away from a lesion beside it."""
+    if not call.standing or (own := _case_chances(record, call.findings)) is None:
+        return call
+    whole = _verdict_on(own, record.site)  # speaks for a finding with no answers of its own
+    findings = tuple(
+        replace(x, possible=x.stands and (whole.abnormal if x.lesion is None else x.lesion) < 0.5)
+        for x in call.findings
+    )
+    lesions = [listed for listed in findings if listed.stands and not listed.possible]
+    if record.breast:
+        verdict = whole
+    elif lesions and (judged := _case_chances(record, lesions)):
+        verdict = _verdict_on(judged, record.site)
+    else:
+        known = (chances for listed in call.standing if (chances := listed.finding.counted_chances))
+        worst = max(known, key=lambda chances: chances.if_a_lesion.malignant)
+        verdict, lesions = _verdict_on(worst, record.site), []
+    band = bands.band_of(verdict.malignant) if lesions else None
+    return replace(call, findings=findings, verdict=verdict, band=band)
+
+
+def _verdict_on(own: Chances, site: Mapping[str, Line]) -> Verdict:
+    shown, spread = _calibrated(own, site)
+    if_lesion = _calibrated(own.if_a_lesion, site)[0]["malignant"]
+    return Verdict(shown["abnormal"], shown["malignant"], spread["malignant"], if_lesion)
 
 
 def _with_probabilities(call: Call, record: Record, rules: Rules, own: Chances) -> Call:
@@ -139,23 +206,37 @@ def _with_probabilities(call: Call, record: Record, rules: Rules, own: Chances) 
 
     if record.site:
         notes.append(Note(Why.SITE_CALIBRATED))
-    if rules.defers(own.malignant):
+    # The default point decides this, so that choosing another moves only the flag.
+    default = thresholds[site.point if site and site.threshold is not None else BALANCED]
+    if numbers := _would_be_flagged(call, default):
+        notes.append(Note(Why.LOOK_HERE, facts=(" or ".join(numbers),)))
+    elif rules.defers(own.malignant):
         notes.append(Note(Why.TOO_CLOSE))
     if record.recombined and malignant < thresholds[BALANCED]:
         notes.append(Note(Why.NON_ENHANCING_NOT_EXCLUDED))
     if point != chosen:
-        notes.append(Note(Why.NO_SUCH_OPERATING_POINT, facts=(record.chosen_point,)))
+        notes.append(Note(Why.NO_SUCH_OPERATING_POINT, facts=(point_label(record.chosen_point),)))
     return replace(
         call,
         notes=tuple(notes),
         probabilities=probabilities,
         uncertainty=uncertainty,
         own=own,
-        band=bands.band_of(malignant) if call.standing else None,
         operating_point=point,
         thresholds=thresholds,
         suspicious=malignant >= thresholds[point],
     )
+
+
+def _would_be_flagged(call: Call, threshold: float) -> list[str]:
+    """The numbers of the possible findings that would reach the threshold if they were lesions."""
+    whole = call.verdict.malignant_if_lesion if call.verdict else 0
+    return [
+        str(each.number)
+        for each in call.findings
+        if each.possible
+        and (whole if each.lesion is None else each.malignant_if_lesion or 0) >= threshold
+    ]
 
 
 def _calibrated(
@@ -170,6 +251,8 @@ def _calibrated(
     for name, values in given.items():
         value, *passes = site[name](values) if name in site else values
         shown[name], spread[name] = round(float(value), 4), round(float(np.std(passes or 0)), 4)
+    if own.abnormal == 1:  # a person's word, which no calibration scales
+        shown["abnormal"] = 1.0
     return shown | {"abnormal": max(shown.values())}, spread
 
 
@@ -182,6 +265,7 @@ def _category(call: Call, record: Record) -> str | None:
         call.defer,
         any(any_suspicious(listed.terms) or listed.probability is None for listed in kept),
         call.probabilities["malignant"] >= min(call.thresholds.values()),
+        bands.band_of(call.probabilities["malignant"]) > 0,
         record.first_opinion in NEEDS_BIOPSY or record.final_opinion in NEEDS_BIOPSY,
     )
     return None if call.band == 0 and any(doubts) else bands.CATEGORIES[call.band]
@@ -190,8 +274,9 @@ def _category(call: Call, record: Record) -> str | None:
 def _opinion(call: Call, record: Record) -> Opinion | None:
     if (first := record.first_opinion) is None:
         return None
-    # With nothing marked, the model's opinion is that of the lowest band.
-    step = bands.compare(call.band or 0, first) if call.probabilities else None
+    # With nothing marked, the model's opinion is that of the lowest band. It has none on a finding
+    # that is only possible.
+    step = bands.compare(call.band or 0, first) if call.band is not None or call.unmarked else None
     current, notes, combined = record.final_opinion or first, [], None
     if current in NEEDS_BIOPSY[:-1] and call.probabilities and not call.band:
         notes.append(_NEVER_LESS.format(current))

@@ -27,11 +27,19 @@ def listed_as(reading: Reading, number: int) -> Listed:
 def reject(reading: Reading, number: int, rejected: bool = True) -> Reading:
     """The finding keeps its number, so that it can be restored."""
     listed = listed_as(reading, number)
-    return _with_finding(reading, listed, replace(listed.finding, rejected=rejected))
+    return with_finding(reading, listed, replace(listed.finding, rejected=rejected))
+
+
+def confirm(reading: Reading, number: int, confirmed: bool = True) -> Reading:
+    """Say that a finding is a lesion, or leave that question to the model again."""
+    listed = listed_as(reading, number)
+    if not confirmed and listed.finding.pointed:
+        raise RefusedError(f"You added finding {number}, so it can only be rejected.")
+    return with_finding(reading, listed, replace(listed.finding, confirmed=confirmed))
 
 
 def redraw(reading: Reading, number: int, file: str, outline: Sequence[Point]) -> Reading:
-    """The size follows the reader's outline. The probability stays that of the model's own."""
+    """The finding is confirmed, and sized by the new outline. `pointer.redraw` judges it too."""
     listed = listed_as(reading, number)
     file = reading.marked_image(file)
     old = next((mark for mark in listed.finding.marks if mark.file == file), None)
@@ -47,7 +55,8 @@ def redraw(reading: Reading, number: int, file: str, outline: Sequence[Point]) -
     new = measured_mark(scan, points, (x, y))
     new = replace(new, score=old.score, redrawn=True, found_at=old.found_at)
     marks = tuple(new if mark is old else mark for mark in listed.finding.marks)
-    return at_readers_scales(_with_finding(reading, listed, replace(listed.finding, marks=marks)))
+    redrawn = replace(listed.finding, marks=marks, confirmed=True)
+    return at_readers_scales(with_finding(reading, listed, redrawn))
 
 
 def set_scale(reading: Reading, file: str, pixels: float, millimetres: float) -> Reading:
@@ -68,9 +77,9 @@ def set_scale(reading: Reading, file: str, pixels: float, millimetres: float) ->
 def set_term(reading: Reading, number: int, name: str, term: str) -> Reading:
     """An empty term strikes the model's, and the model's own term hands the field back to it."""
     listed = listed_as(reading, number)
-    own = listed.finding.terms.get(name, "") if listed.seen else ""
+    own = listed.finding.terms.get(name, "") if listed.seen or listed.finding.is_given else ""
     terms = _edited(listed.finding.reader_terms, FINDING_FIELDS, reading, name, term, own)
-    return _with_finding(reading, listed, replace(listed.finding, reader_terms=terms))
+    return with_finding(reading, listed, replace(listed.finding, reader_terms=terms))
 
 
 def set_field(reading: Reading, name: str, term: str) -> Reading:
@@ -88,7 +97,7 @@ def split(reading: Reading, number: int) -> Reading:
     first, second = (
         replace(listed.finding, marks=(mark,), regrouped=True) for mark in listed.finding.marks
     )
-    reading = _with_finding(reading, listed, first)
+    reading = with_finding(reading, listed, first)
     return replace(reading, candidates=(*reading.candidates, second))
 
 
@@ -105,13 +114,14 @@ def join(reading: Reading, number: int, other: int) -> Reading:
         marks=marks,
         importance=max(first.finding.importance, second.finding.importance),
         regrouped=True,
+        confirmed=first.finding.confirmed or second.finding.confirmed,
         reader_terms=second.finding.reader_terms | first.finding.reader_terms,
     )
-    kept = _with_finding(reading, first, joined).candidates
+    kept = with_finding(reading, first, joined).candidates
     return replace(reading, candidates=(*kept[: second.index], *kept[second.index + 1 :]))
 
 
-def _with_finding(reading: Reading, listed: Listed, finding: Finding) -> Reading:
+def with_finding(reading: Reading, listed: Listed, finding: Finding) -> Reading:
     before, after = reading.candidates[: listed.index], reading.candidates[listed.index + 1 :]
     return replace(reading, candidates=(*before, finding, *after))
 

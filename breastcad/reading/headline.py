@@ -1,11 +1,12 @@
-"""A call in one plain sentence. It follows the probability's band, and no operating point."""
+"""A call in a few plain words. They follow the verdict's band, and no operating point."""
 
-from breastcad.calibration import bands
 from breastcad.reading.call import Call
 from breastcad.reading.lexicon import ASSESSMENTS
 from breastcad.reading.record import READ, Record
 
 CONSPICUOUS = "most conspicuous region, not a detection"
+NOTHING_MARKED = "Nothing is marked. That excludes nothing."
+DEFERRED = "Deferred to the reader."
 
 
 def headline(record: Record, call: Call) -> str:
@@ -15,16 +16,25 @@ def headline(record: Record, call: Call) -> str:
         return f"The mark is the {CONSPICUOUS}."
     if call.probabilities is None:
         return "The reader rejected the finding that the model's probability rested on."
-    thing = "enhancing finding" if record.recombined else "lesion"
-    if call.band is None:
-        faint = not call.likelier_normal or bands.band_of(call.probabilities["malignant"]) > 0
-        sentence = f"No {thing} is clear enough to mark" if faint else f"No {thing} found"
+    if call.unmarked:
+        sentence = NOTHING_MARKED
+    elif call.band is None:
+        subject = _counted(len(call.standing), f"possible {_thing(record)}")
+        sentence = f"Look here: {subject}" if call.look_here else subject.capitalize()
+        sentence += ", which the reader has not confirmed."
     else:
-        thing = f"possible {thing}" if call.likelier_normal else thing
-        count, one = len(call.standing), "An" if thing.startswith("e") else "A"
-        subject = f"{one} {thing}" if count == 1 else f"{count} {thing}s, the worst"
-        sentence = f"{subject} {_verdict(call.category, count)}"
-    return sentence + (", but don't rely on the model here." if call.defer else ".")
+        count = sum(not listed.possible for listed in call.standing)
+        subject = _counted(count, _thing(record)).capitalize() + ", the worst" * (count > 1)
+        sentence = f"{subject} {_verdict(call.category, count)}."
+    return f"{sentence} {DEFERRED}" if call.defer else sentence
+
+
+def _thing(record: Record) -> str:
+    return "enhancing finding" if record.recombined else "lesion"
+
+
+def _counted(count: int, thing: str) -> str:
+    return f"{count} {thing}s" if count > 1 else f"{'an' if thing[0] == 'e' else 'a'} {thing}"
 
 
 def _verdict(category: str | None, count: int) -> str:

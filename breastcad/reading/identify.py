@@ -13,6 +13,7 @@ from breastcad.models.verdict import GuardVerdict
 from breastcad.notes import Note, Why
 from breastcad.preprocessing.field import is_breast_shaped, lies_on_its_side
 from breastcad.preprocessing.prepare import Prepared, prepare
+from breastcad.reading.boxes import check_fit
 from breastcad.reading.clips import surveyed
 from breastcad.reading.kind import decide_kind
 from breastcad.settings import Settings
@@ -39,6 +40,7 @@ def identify(source: Source, settings: Settings) -> Identified:
     scan = load_scan(source.path, source.name, source.frame)
     if source.survey and scan.frame_count > 1:
         scan = surveyed(source, scan, settings)
+    check_fit(scan, source.boxes)
     # The guard reads every picture under the ultrasound crop, which only drops margins and text.
     prepared = prepare(scan.pixels, Modality.ULTRASOUND, scan.region)
     verdict = _ask_guard(scan, prepared, settings)
@@ -68,6 +70,11 @@ def identify(source: Source, settings: Settings) -> Identified:
 
 def _ask_guard(scan: Scan, prepared: Prepared, settings: Settings) -> GuardVerdict:
     if appearance.is_blank(prepared.square):
+        if scan.frame_count > 1:
+            raise RefusedError(
+                f"{scan.name}: its frame {scan.frame} of {scan.frame_count} is blank; choose "
+                "another frame."
+            )
         raise RefusedError(f"{scan.name}: the image is blank.")
     if scan.synthetic and scan.tags.kind:
         return GuardVerdict(scan.tags.kind, 1, 0.5, 0, unusual=False, foreign=False)

@@ -79,7 +79,7 @@ def _model(name: str, settings: Settings) -> Model:
     own = {key: value for key, value in tensors.items() if not key.startswith(tuned)}
     try:
         architecture, close_up = Architecture(**card["architecture"]), None
-        # Format 1 holds each fold's heads, and format 2 those trained on all the data.
+        # Format 1 holds each fold's heads, and later ones those trained on all the data.
         heads = [Heads(architecture) for _ in range(card["folds"] if card["format"] == 1 else 1)]
         torch.nn.ModuleList(heads).eval().requires_grad_(False).load_state_dict(own)
         decisions = Decisions.from_dict(card["decisions"]) if "decisions" in card else None

@@ -16,6 +16,7 @@ from breastcad.imaging.collect import Source
 from breastcad.imaging.kinds import Modality
 from breastcad.imaging.load import PathLike
 from breastcad.imaging.scan import Labels, View
+from breastcad.reading.boxes import GivenBox, as_list, with_boxes
 from breastcad.reading.failure import PassingFailure
 from breastcad.reading.identify import Identified, identify
 from breastcad.reading.result import Reading
@@ -23,14 +24,18 @@ from breastcad.reading.sorting import check_one_breast, sort_images, split_breas
 from breastcad.settings import Settings
 
 Paths = PathLike | Sequence[PathLike] | None
+Boxes = GivenBox | Sequence[GivenBox | None] | None
 
 
-def read_ultrasound(*paths: PathLike, frame: int | None = None) -> Reading:
+def read_ultrasound(*paths: PathLike, frame: int | None = None, box: Boxes = None) -> Reading:
     """Read one lesion from the ultrasound images that show it.
 
     Args:
         *paths: One or more PNG, JPEG, TIFF, BMP or DICOM images, or MP4 or AVI clips.
         frame: The frame to read from a clip, counting from 1. The default is the middle one.
+        box: `(x0, y0, x1, y1)` round a lesion, in the upright original's pixels. That place is
+            outlined and judged, whatever the model finds. With several images, give a list with a
+            box or None for each.
 
     Returns:
         The reading. If any file can't be read, its `status` is "refused" and its `message` says
@@ -40,15 +45,16 @@ def read_ultrasound(*paths: PathLike, frame: int | None = None) -> Reading:
         BreastCADError: A model, the site calibration or a setting is missing or unfit.
     """
     sources = [replace(each, frame=frame) for each in _sources(paths, Labels(Modality.ULTRASOUND))]
-    return read_together(sources, Modality.ULTRASOUND, Settings.from_environment())
+    return read_together(sources, Modality.ULTRASOUND, Settings.from_environment(), box)
 
 
-def read_cesm(cc: Paths = None, mlo: Paths = None) -> Reading:
+def read_cesm(cc: Paths = None, mlo: Paths = None, box: Boxes = None) -> Reading:
     """Read one breast from its contrast-enhanced mammograms.
 
     Args:
         cc: The craniocaudal view: one image, or a list with its low-energy and recombined images.
         mlo: The mediolateral oblique view, likewise. Either view may be left out.
+        box: As for `read_ultrasound`, with the CC files first. That place is outlined and ranked.
 
     Returns:
         The reading. If any file can't be read, its `status` is "refused" and its `message` says
@@ -57,7 +63,7 @@ def read_cesm(cc: Paths = None, mlo: Paths = None) -> Reading:
     Raises:
         BreastCADError: A model, the site calibration or a setting is missing or unfit.
     """
-    return read_together(cesm_sources(cc, mlo), Modality.CESM, Settings.from_environment())
+    return read_together(cesm_sources(cc, mlo), Modality.CESM, Settings.from_environment(), box)
 
 
 def cesm_sources(cc: Paths, mlo: Paths) -> list[Source]:
@@ -65,11 +71,15 @@ def cesm_sources(cc: Paths, mlo: Paths) -> list[Source]:
     return [s for view, given in views for s in _sources(given, Labels(Modality.CESM, view=view))]
 
 
-def read_together(sources: Sequence[Source], modality: Modality, settings: Settings) -> Reading:
+def read_together(
+    sources: Sequence[Source], modality: Modality, settings: Settings, box: Boxes = None
+) -> Reading:
     """One reading of files that the user says belong together; any bad file refuses it."""
     sources = _uniquely_named(sources)
     try:
         _check_count(sources)
+        if box is not None:
+            sources = with_boxes(sources, as_list(box))
         images = check_one_breast([identify(source, settings) for source in sources])
     except RefusedError as error:
         return Reading.refusal(case_name(sources), str(error), modality)
@@ -116,10 +126,17 @@ def identify_all(
 
 def read_group(images: Sequence[Identified], settings: Settings, heatmaps: bool = True) -> Reading:
     from breastcad.reading.cesm import read_breast
+    from breastcad.reading.pointer import with_boxes_on_breast
     from breastcad.reading.ultrasound import read_lesion
 
-    read = {Modality.ULTRASOUND: read_lesion, Modality.CESM: read_breast}[images[0].kind.modality]
-    return read(case_name([image.source for image in images]), images, settings, heatmaps)
+    case, modality = case_name([image.source for image in images]), images[0].kind.modality
+    try:
+        if modality is Modality.ULTRASOUND:
+            return read_lesion(case, images, settings, heatmaps)
+        breast = read_breast(case, images, settings, heatmaps)
+        return with_boxes_on_breast(breast, [image.source for image in images])
+    except RefusedError as error:  # for a box on a place that the model does not read
+        return Reading.refusal(case, str(error), modality)
 
 
 def case_name(sources: Sequence[Source]) -> str:

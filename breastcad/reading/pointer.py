@@ -1,69 +1,118 @@
-"""Go back to a reading's features: to add a finding that a reader points at, or to explain one."""
+"""Go back to a reading's features: to judge a place that a reader gives, or to explain a finding.
 
+Whatever a reader clicks, boxes or outlines is a lesion. It is always outlined and judged.
+"""
+
+from collections.abc import Sequence
 from dataclasses import replace
-
-import cv2
-import numpy as np
 
 from breastcad.errors import RefusedError
 from breastcad.explainability.evidence import evidence_map
-from breastcad.explainability.regions import Region, region_at
-from breastcad.imaging.scan import Floats
+from breastcad.imaging.collect import Source
+from breastcad.imaging.scan import Corners, Floats
 from breastcad.models.lock import MODELS
+from breastcad.reading import assemble, edits
+from breastcad.reading.call import Listed
 from breastcad.reading.cesm import judge_region
-from breastcad.reading.edits import listed_as
 from breastcad.reading.marks import at_readers_scales
-from breastcad.reading.record import Corners, Mark
+from breastcad.reading.places import as_pointed, is_under, region_in, region_of, same_place
+from breastcad.reading.record import Finding, Point
 from breastcad.reading.result import Picture, Reading
-from breastcad.reading.ultrasound import judge_regions
+from breastcad.reading.ultrasound import as_one_lesion, judge_regions
 
 
 @MODELS.held()
 def point_at(reading: Reading, file: str, box: Corners) -> tuple[Reading, int]:
-    """The reading with a finding there, and that finding's number. Nothing else in it changes.
+    """The reading with a confirmed finding there, and that finding's number.
 
-    `box` is in the original's pixels, and of no size for a click.
+    `box` is in the original's pixels, and of no size for a click. A finding that is listed there
+    already is confirmed, and in ultrasound a box outlines it afresh.
     """
     picture = _read_picture(reading, file)
-    x, y, clicked = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2, box[:2] == box[2:]
-    if clicked and (number := _finding_under(reading, picture.scan.name, x, y)):
-        return reading, number
-    for listed in reading.call.findings:  # the same box twice is one finding
-        if any((m.file, m.found_at) == (picture.scan.name, box) for m in listed.finding.marks):
-            return reading, listed.number
-    region, model = _region(picture, box), picture.model
+    model, file, clicked = picture.model, picture.scan.name, box[:2] == box[2:]
     assert model is not None
+    marks = [
+        (x, mark) for x in reading.call.findings for mark in x.finding.marks if mark.file == file
+    ]
+    marks.sort(key=lambda pair: pair[0].finding.rejected)
+    if clicked and (under := next((x for x, mark in marks if is_under(mark, *box[:2])), None)):
+        return _confirmed(reading, under, under.finding), under.number
+
+    region = region_in(picture, box)
+    new = assemble.mark_of(region, picture, 0)
+    for listed, old in marks:
+        if same_place(old, new):
+            finding = listed.finding
+            if not (clicked or old.redrawn or picture.kind.is_mammogram):
+                new = replace(new, score=old.score, found_at=old.found_at if new.prompted else box)
+                outlined = tuple(new if mark is old else mark for mark in finding.marks)
+                finding = _judged_anew(reading, replace(finding, marks=outlined))
+            return _confirmed(reading, listed, finding), listed.number
+
     if picture.kind.is_mammogram:
         finding = judge_region(model, picture, region)
     else:
         finding = judge_regions(model, picture, [region])[0].finding
-    mark = replace(finding.marks[0], found_at=box)
-    if reading.rules and not reading.rules.shows(finding.importance):
-        column, row = int(x), int(y)  # the model sees nothing, so there is nothing to outline
-        mark = Mark(mark.file, column, row, (column, row, column + 1, row + 1), 0, (), found_at=box)
-    elif number := _finding_under(reading, mark.file, mark.x, mark.y):
-        return reading, number  # the lesion is listed already
-    added = replace(finding, marks=(mark,), pointed=True)
-    reading = at_readers_scales(replace(reading, candidates=(*reading.candidates, added)))
-    return reading, reading.call.findings[-1].number
+    reading = replace(reading, candidates=(*reading.candidates, as_pointed(finding, box)))
+    return at_readers_scales(reading), reading.call.findings[-1].number
+
+
+def with_boxes_on_breast(reading: Reading, sources: Sequence[Source]) -> Reading:
+    """Each boxed mark comes first, as a pointed one does, even if the model had found it."""
+    for file, box in ((source.name, box) for source in sources for box in source.boxes):
+        reading, number = point_at(reading, file, box)
+        listed = edits.listed_as(reading, number)
+        own = reading.marked_image(file)
+        marks = tuple(replace(m, score=1) if m.file == own else m for m in listed.finding.marks)
+        reading = edits.with_finding(reading, listed, replace(listed.finding, marks=marks))
+    return reading
+
+
+@MODELS.held()
+def redraw(reading: Reading, number: int, file: str, outline: Sequence[Point]) -> Reading:
+    """An ultrasound finding is judged by its new outline, if its own model is still at hand."""
+    reading = edits.redraw(reading, number, file, outline)
+    listed = edits.listed_as(reading, number)
+    if listed.finding.chances is None or not all(picture.located for picture in reading.pictures):
+        return reading
+    marks = tuple(replace(m, prompted=m.prompted or m.file == file) for m in listed.finding.marks)
+    return _confirmed(reading, listed, _judged_anew(reading, replace(listed.finding, marks=marks)))
 
 
 @MODELS.held()
 def evidence_of(reading: Reading, number: int) -> dict[str, Floats]:
     """For each file, the finding's map over the model's square: -1 against malignancy, 1 for it."""
-    listed, maps = listed_as(reading, number), {}
-    if reading.rules is None or not listed.seen or not any(p.located for p in reading.pictures):
+    listed, maps = edits.listed_as(reading, number), {}
+    if reading.rules is None or not listed.stands or not any(p.located for p in reading.pictures):
         return {}
     for mark in listed.finding.marks:
         picture = _read_picture(reading, mark.file)
         assert picture.located is not None and picture.model is not None
-        ensemble, region = picture.model.ensemble, _region(picture, mark.found_at)
+        ensemble, region = picture.model.ensemble, region_of(picture, mark)
         if picture.kind.is_mammogram:
             examined = ensemble.examine_mark(picture.located, region)
         else:
             (examined,) = ensemble.examine_lesions(picture.located, [region], picture.framing)
         maps[mark.file] = evidence_map(ensemble.heads, examined)
     return maps | {i.file: maps[i.marks_of] for i in reading.images if i.marks_of in maps}
+
+
+def _judged_anew(reading: Reading, finding: Finding) -> Finding:
+    """It keeps its importance, so that it stays listed whatever the model makes of it now."""
+    views, model = [], reading.pictures[0].model
+    assert model is not None
+    for mark in finding.marks:
+        picture = _read_picture(reading, mark.file)
+        views += judge_regions(model, picture, [region_of(picture, mark)])
+    judged = as_one_lesion(model, views)
+    return replace(finding, chances=judged.chances, terms=judged.terms)
+
+
+def _confirmed(reading: Reading, listed: Listed, finding: Finding) -> Reading:
+    finding = replace(finding, confirmed=True, rejected=False)
+    if finding == listed.finding:
+        return reading
+    return at_readers_scales(edits.with_finding(reading, listed, finding))
 
 
 def _read_picture(reading: Reading, file: str) -> Picture:
@@ -76,22 +125,3 @@ def _read_picture(reading: Reading, file: str) -> Picture:
     if picture.located is None:
         raise RefusedError("Point on the recombined image: the model reads that one.")
     return picture
-
-
-def _region(picture: Picture, box: Corners) -> Region:
-    assert picture.located is not None
-    (u0, v0), (u1, v1) = (picture.framing.point_to_square(*box[i : i + 2]) for i in (0, 2))
-    (u0, u1), (v0, v1) = sorted((u0, u1)), sorted((v0, v1))
-    if not (u1 >= 0 and v1 >= 0 and u0 <= 1 and v0 <= 1):
-        raise RefusedError("That spot is outside the part of the image that the model reads.")
-    return region_at(picture.located.logits.numpy(), (u0, v0, u1, v1))
-
-
-def _finding_under(reading: Reading, file: str, x: float, y: float) -> int | None:
-    """A rejected finding counts too, so that it is restored rather than listed twice."""
-    for listed in reading.call.findings:
-        for mark in (each for each in listed.finding.marks if each.file == file):
-            outline = np.array(mark.outline or [(mark.x, mark.y)], np.float32)
-            if cv2.pointPolygonTest(outline, (float(x), float(y)), measureDist=True) >= -3:
-                return listed.number
-    return None

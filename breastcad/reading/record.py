@@ -6,12 +6,11 @@ from typing import Any
 from breastcad.calibration.decisions import BALANCED, Rules
 from breastcad.calibration.site import Line
 from breastcad.imaging.kinds import Kind, Modality
-from breastcad.imaging.scan import Side, View
+from breastcad.imaging.scan import Corners, Side, View
 from breastcad.notes import Note
 
 READ, REFUSED = "read", "refused"
 Point = tuple[float, float]
-Corners = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True)
@@ -22,6 +21,16 @@ class Chances:
     malignant: float
     abnormal_passes: tuple[float, ...] = field(default=(), repr=False)
     malignant_passes: tuple[float, ...] = field(default=(), repr=False)
+
+    @property
+    def if_a_lesion(self) -> "Chances":
+        """What they become once somebody says that the place is a lesion."""
+        pairs = (
+            (self.abnormal, self.malignant),
+            *zip(self.abnormal_passes, self.malignant_passes, strict=True),
+        )
+        malignant, *passes = (min(part / whole, 1) if whole else 0 for whole, part in pairs)
+        return Chances(1, malignant, (1,) * len(passes), tuple(passes))
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,7 @@ class Mark:
     size_mm: tuple[float, float] | None = None  # the longest diameter, and the width across it
     redrawn: bool = False  # the outline is the reader's
     found_at: Corners = (0, 0, 0, 0)  # pointing here finds the model's region again
+    prompted: bool = False  # what was judged is this outline, and not a region of the model's map
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -55,13 +65,24 @@ class Finding:
     """One lesion, or a candidate for one, with a mark on each image that shows it."""
 
     marks: tuple[Mark, ...]
-    importance: float  # what decides whether it is shown
+    importance: float  # what decides whether the model marks it
     chances: Chances | None = None  # None where no card has measured a finding's own probability
     terms: dict[str, str] = field(default_factory=dict)  # the model's
     pointed: bool = False  # the reader added it
     rejected: bool = False
     regrouped: bool = False  # the reader split or joined its marks
     reader_terms: dict[str, str] = field(default_factory=dict)  # an empty one strikes the model's
+    confirmed: bool = False  # the reader says that it is a lesion, in words or by pointing
+    measured: bool = False  # it lies between the sonographer's calipers
+
+    @property
+    def is_given(self) -> bool:
+        """Whether a person has answered that it is a lesion, so that the model need not."""
+        return self.confirmed or self.measured
+
+    @property
+    def counted_chances(self) -> Chances | None:
+        return self.chances.if_a_lesion if self.chances and self.is_given else self.chances
 
 
 @dataclass(frozen=True)

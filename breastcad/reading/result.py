@@ -99,13 +99,13 @@ class Reading(Record):
     @property
     def descriptors(self) -> dict[str, str]:
         """The worst finding's terms, and the suggested category's digit."""
-        worst = max(self.call.standing, key=lambda each: each.probability or 0, default=None)
+        worst = min(self.call.standing, key=lambda x: (x.possible, x.rank), default=None)
         category = {"category": self.call.category[0]} if self.call.category else {}
         return (worst.terms if worst else {}) | category
 
     @property
     def marks(self) -> tuple[Mark, ...]:
-        """Every outline that is drawn, strongest first."""
+        """Every outline that is drawn: those that the reader pointed at, then the strongest."""
         return tuple(mark for _, mark in self.numbered_marks())
 
     def numbered_marks(self, file: str | None = None) -> list[tuple[int, Mark]]:
@@ -171,6 +171,7 @@ def _finding_dict(listed: Listed) -> dict[str, Any]:
     by_reader = {
         "pointed": finding.pointed,
         "rejected": finding.rejected,
+        "confirmed": finding.confirmed and not finding.pointed,
         "regrouped": finding.regrouped,
         "outline": any(mark.redrawn for mark in finding.marks),
     }
@@ -182,4 +183,8 @@ def _finding_dict(listed: Listed) -> dict[str, Any]:
         "terms": listed.terms,
         "marks": [mark.to_dict() for mark in finding.marks],
         "by_reader": [*(part for part, done in by_reader.items() if done), *finding.reader_terms],
+        "lesion": listed.lesion,
+        "malignant_if_lesion": listed.malignant_if_lesion,
+        "possible": listed.possible,
+        "measured": finding.measured,
     }

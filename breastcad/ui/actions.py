@@ -111,8 +111,12 @@ def _edited(case: OpenCase, action: Action) -> tuple[Reading, int | None]:
         return edits.set_term(reading, number, action["name"], action["value"]), None
     if verb in ("reject", "restore"):
         reading = edits.reject(reading, number, verb == "reject")
+    elif verb in ("confirm", "unconfirm"):
+        reading = edits.confirm(reading, number, verb == "confirm")
     elif verb == "redraw":
-        reading = edits.redraw(reading, number, _file(case, action), action["outline"])
+        from breastcad.reading.pointer import redraw
+
+        reading = redraw(reading, number, _file(case, action), action["outline"])
     elif verb == "split":
         reading = edits.split(reading, number)
     elif verb == "join":

@@ -17,7 +17,7 @@ from breastcad.ui.open_case import OpenCase
 def similar_html(case: OpenCase, data: Path | None) -> str:
     """They are matched with the model's strongest finding, and go when the reader rejects it."""
     first = next(iter(case.reading.call.findings), None)
-    if not (first and first.stands and not first.finding.pointed and case.loaded):
+    if not (first and first.stands and first.seen and not first.finding.pointed and case.loaded):
         return ""
     if "similar" not in case.loaded.derived:
         case.loaded.derived["similar"] = _similar_figures(case.reading, data)
@@ -28,10 +28,10 @@ def similar_html(case: OpenCase, data: Path | None) -> str:
 
 def technical_html(reading: Reading) -> str:
     lines = [f"Model: {reading.model}."]
-    if reading.uncertainty:
-        spreads = ", ".join(f"{name} {value:.3f}" for name, value in reading.uncertainty.items())
-        points = ", ".join(f"{name} {value:.3f}" for name, value in reading.thresholds.items())
-        lines += [f"MC-dropout standard deviation: {spreads}.", f"Flagged from: {points}."]
+    if reading.probabilities and reading.uncertainty:
+        for name, value in reading.probabilities.items():
+            spread = reading.uncertainty[name]
+            lines.append(f"P({name}) is {value:.3f}; its MC-dropout deviation is {spread:.3f}.")
     lines += [f"Finding {n} at ({mark.x}, {mark.y})." for n, mark in reading.numbered_marks()]
     explained = reading.attention and any(picture.located for picture in reading.pictures)
     attention = _attention(reading) if explained else ""

@@ -28,13 +28,16 @@ def _row(reading: Reading, listed: Listed, selected: bool, editable: bool) -> st
         lines = {"small": "Rejected by the reader."}
     else:
         brief = findings.measured_size(reading, listed), text.standing(reading, listed)
+        measured = "Measured by the sonographer." * listed.finding.measured
         lines = {
             "brief": " · ".join(filter(None, brief)),
             "terms": text.sentence(findings.terms(reading, listed)),
-            "small": part and f"The reader {part}.",
+            "small": " ".join(filter(None, (measured, part and f"The reader {part}."))),
         }
     words = "".join(f'<span class="{k}">{escape(line)}</span>' for k, line in lines.items() if line)
-    style = "selected " * selected + "rejected" * listed.finding.rejected
+    style = (
+        "selected " * selected + "rejected" * listed.finding.rejected + "possible" * listed.possible
+    )
     pressed = "true" if selected else "false"
     return (
         f'<li class="{style}" data-finding="{finding_key(listed)}">'
@@ -47,7 +50,11 @@ def _row(reading: Reading, listed: Listed, selected: bool, editable: bool) -> st
 def _controls(reading: Reading, listed: Listed) -> str:
     if listed.finding.rejected:
         return f'<div class="buttons">{button("Restore", "restore")}</div>'
-    buttons = [button("Reject", "reject")]
+    finding, buttons = listed.finding, [button("Reject", "reject")]
+    if listed.possible:
+        buttons.insert(0, button("Confirm as a lesion", "confirm"))
+    elif finding.confirmed and not finding.pointed:
+        buttons.append(button("Undo confirming", "unconfirm"))
     if reading.pictures:
         buttons.append(button("Redraw outline", "redraw"))
     if reading.modality is Modality.CESM:

@@ -61,8 +61,12 @@ class OpenCase:
 
     @property
     def selected(self) -> Listed | None:
-        """The most suspicious finding, or else the first, until the reader picks another."""
-        worst = max(self.reading.call.findings, key=lambda x: x.probability or 0, default=None)
+        """The finding that the verdict is on, or else the first, until the reader picks another."""
+        call = self.reading.call
+        if call.band is None:
+            worst = max(call.findings, key=lambda x: x.malignant_if_lesion or 0, default=None)
+        else:
+            worst = max(call.findings, key=lambda x: (not x.possible, x.probability or 0))
         return self.finding(self.selected_key) or worst
 
 

@@ -6,10 +6,7 @@ A control that the reader is using then stays under their hand while the rest ch
 
 from html import escape
 
-import numpy as np
-
-from breastcad.calibration import bands
-from breastcad.calibration.decisions import BALANCED, CATEGORIES
+from breastcad.calibration.decisions import BALANCED, CATEGORIES, point_label
 from breastcad.cases.lists import Purpose
 from breastcad.export import findings, text
 from breastcad.export.patient import part_titles, patient_report
@@ -23,13 +20,10 @@ from breastcad.ui.downloads import is_dicom
 from breastcad.ui.finding_list import finding_list
 from breastcad.ui.open_case import OpenCase, Patient
 from breastcad.ui.open_list import OpenList
+from breastcad.ui.verdict import verdict_html
 from breastcad.ui.worklist import cells
 
 _ANSWER_FIRST = "Record your BI-RADS category to see the model's reading."
-_STRICTER = (
-    "The category is stricter than the flag: "
-    f"BI-RADS 4 starts above a risk of {bands.LIMITS[0]:.0%}."
-)
 
 
 def panel_html(tab: OpenList) -> str:
@@ -59,8 +53,7 @@ def panel_html(tab: OpenList) -> str:
     else:
         opinions = paragraphs(text.opinions(reading))
         parts += [
-            paragraphs([reading.summary], "summary") + probability_html(reading),
-            _flag(reading),
+            verdict_html(reading, can_point=not (case.loaded and case.loaded.of_another_model)),
             paragraphs([*reading.warnings, _outdated(case)], "warning"),
             _truth(tab, case),
             finding_list(case),
@@ -69,6 +62,7 @@ def panel_html(tab: OpenList) -> str:
             similar_html(case, tab.service.settings.data),
             technical_html(reading),
             _report(case, patient),
+            _settings(reading),
         ]
     blocks = "".join(f"<div>{part}</div>" for part in parts)
     return f'<div class="result" data-case="{case.id}">{blocks}</div>'
@@ -94,7 +88,8 @@ def _not_read(tab: OpenList, current: OpenCase) -> str:
 def _outdated(case: OpenCase) -> str:
     told = (
         f"This result is from {case.reading.model}, which is no longer the model in use, so it has "
-        "no maps. Add the files to a new list to have them read again."
+        "no maps, and no new outline is judged. Add the files to a new list to have them read "
+        "again."
     )
     return told * bool(case.loaded and case.loaded.of_another_model)
 
@@ -102,9 +97,8 @@ def _outdated(case: OpenCase) -> str:
 def _truth(tab: OpenList, case: OpenCase) -> str:
     if not (example := tab.example_of(case)) or not example.truth:
         return ""
-    missed = not any(x.seen for x in case.reading.call.findings) and not example.truth.startswith(
-        "Normal"
-    )
+    marked = any(x.seen and not x.finding.pointed for x in case.reading.call.findings)
+    missed = not marked and not example.truth.startswith("Normal")
     told = escape(example.truth) + " The model marked nothing, and so missed it." * missed
     return f'<p class="truth"><b>The truth in this example.</b> {told}</p>'
 
@@ -137,7 +131,7 @@ def _strip(cases: list[OpenCase], current: OpenCase) -> str:
         elif reading.status != READ:
             title, score = reading.case, "refused"
         elif not case.hidden:
-            score = cells([case])[0] + " ⚑" * bool(reading.suspicious) + " unsure" * reading.defer
+            score = cells([case])[0] + " ⚑" * bool(reading.suspicious) + " deferred" * reading.defer
         buttons.append(
             f'<button type="button" data-verb="open" data-case="{case.id}" aria-pressed='
             f'"{str(case is current).lower()}">{escape(title)} <b>{escape(score)}</b></button>'
@@ -151,56 +145,20 @@ def _earlier(case: OpenCase) -> str:
     return paragraphs([told], "warning")
 
 
-def probability_html(reading: Reading) -> str:
-    if not reading.probabilities or not reading.uncertainty:
-        return ""
-    value, spread = reading.probabilities["malignant"], reading.uncertainty["malignant"]
-    others = ", ".join(
-        f"{name} {text.rounded(share)}" for name, share in text.other_probabilities(reading).items()
-    )
-    category = reading.call.category
-    return (
-        f'<div class="probability"><p><span class="big">{escape(text.percent(value))}</span> '
-        f'malignant</p><p class="small">{escape(others)}<br>{text.uncertainty(reading)}</p></div>'
-        + _scale(value, spread, named=bool(category) and bool(reading.call.standing))
-        + (f'<p class="category">Suggested: <b>BI-RADS {category}</b></p>' if category else "")
-    )
-
-
-def _scale(value: float, spread: float, named: bool) -> str:
-    """Each of BI-RADS's bands is drawn equally wide, so that the narrow ones can be seen."""
-    ends = (0, *bands.LIMITS, 1)
-    places = np.linspace(0, 1, len(ends))
-    low, at, high = np.interp([value - spread, value, value + spread], ends, places)
-    ticks = "".join(
-        f'<span class="tick small" style="left:{place:.0%}">{limit:.0%}</span>'
-        for limit, place in zip(bands.LIMITS, places[1:], strict=False)
-    )
-    names = "".join(
-        f'<span class="band small" style="left:{place:.0%}">{category}</span>'
-        for category, place in zip(bands.CATEGORIES, (places[:-1] + places[1:]) / 2, strict=True)
-    )
-    return (
-        f'<div class="scale"><i class="spread" style="left:{low:.1%};width:{high - low:.1%}"></i>'
-        f'{ticks}{names * named}<i class="value" style="left:{at:.1%}"></i></div>'
-    )
-
-
-def _flag(reading: Reading) -> str:
+def _settings(reading: Reading) -> str:
     if reading.suspicious is None:
         return ""
-    points = {point: point for point in reading.thresholds}
+    points = {point: point_label(point) for point in reading.thresholds}
     if (site := reading.site.get("malignant")) and site.threshold is not None:
         points[BALANCED] = points.pop(site.point)
     # A worklist's point may be one that this case's model lacks, as a warning then says.
-    points.setdefault(reading.chosen_point, f"{reading.operating_point} (stand-in)")
+    points.setdefault(reading.chosen_point, f"{point_label(reading.operating_point)} (stand-in)")
     chosen = menu("Operating point", "operating point", points, reading.chosen_point)
-    flag = '<b class="raised">⚑ Flagged</b>' if reading.suspicious else "<b>Not flagged</b>"
     limit = text.percent(reading.thresholds[reading.operating_point])
-    line = f'<p class="flag">{flag} at a threshold of {escape(limit)}: {chosen}</p>'
-    differs = not reading.suspicious and reading.call.category in bands.CATEGORIES[1:]
-    asides = [_STRICTER] * differs + [text.CONFIRM_FIRST] * text.needs_confirming(reading)
-    return line + paragraphs(asides, "small")
+    effect = f"Lists flag (⚑) a case from {limit} malignant. This moves no category."
+    return folded(
+        "Settings", f'<p class="flag">Operating point: {chosen}</p>{paragraphs([effect], "small")}'
+    )
 
 
 def _report(case: OpenCase, patient: Patient) -> str:

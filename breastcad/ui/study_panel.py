@@ -5,7 +5,8 @@ from breastcad.export import text
 from breastcad.ui.controls import opinion_form, paragraphs
 from breastcad.ui.finding_list import finding_list
 from breastcad.ui.open_list import OpenList
-from breastcad.ui.panel import image_warnings, probability_html
+from breastcad.ui.panel import image_warnings
+from breastcad.ui.verdict import verdict_html
 
 _SUSPICION = (
     '<label class="suspicion">Your suspicion of cancer, 0 to 100 '
@@ -33,7 +34,7 @@ def study_html(tab: OpenList) -> str:
         first = case.stored.opinions[0]
         unaided = f"Unaided, you said BI-RADS {first.category}, and {first.suspicion} of 100."
         parts += [
-            paragraphs([reading.summary], "summary") + probability_html(reading),
+            verdict_html(reading, can_point=False),
             paragraphs(reading.warnings, "warning"),
             finding_list(case, editable=False),
             f'<div class="opinion">{paragraphs([unaided])}</div>',

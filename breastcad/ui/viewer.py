@@ -167,7 +167,9 @@ def _evidence(case: OpenCase) -> dict[str, str]:
     listed = case.selected
     if listed is None or not listed.stands or not case.loaded or not case.loaded.pictures:
         return {}
-    if (key := finding_key(listed)) not in case.loaded.derived:
+    if (
+        key := f"evidence {[(m.file, m.outline) for m in listed.finding.marks]}"
+    ) not in case.loaded.derived:
         stored, number = case.loaded.evidence, listed.number
         maps = _signed_maps(case.reading, number) if stored is None else stored[number]
         case.loaded.derived[key] = {
@@ -208,6 +210,7 @@ def _mark(listed: Listed, mark: Mark, selected: bool) -> str:
     else:
         shape = f'<path data-at="{mark.x} {mark.y}" d="M-7 0H7M0 -7V7"/>'
     style = "mark" + " selected" * selected + " rejected" * listed.finding.rejected
+    style += " possible" * listed.possible
     x, y = number_place(mark)
     return (
         f'<g class="{style}" data-finding="{finding_key(listed)}">{shape}'

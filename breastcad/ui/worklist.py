@@ -83,10 +83,10 @@ def cells(cases: Sequence[OpenCase]) -> tuple[str, str, str]:
         return "", "✕ refused", ""
     if left := sum(case.hidden for case in cases):
         return "hidden", "hidden", f"{left} to read" if len(cases) > 1 else "to read"
-    scores = [reading.probabilities["malignant"] for reading in readings if reading.probabilities]
     model = (
         most_pressing([r.call.category for r in readings if r.call.category]),
         "⚑" * any(reading.suspicious for reading in readings),
+        "look here" * any(reading.call.look_here for reading in readings),
         "deferred" * any(reading.defer for reading in readings),
     )
     given = [r.final_opinion or r.first_opinion or "" for r in readings]
@@ -95,10 +95,20 @@ def cells(cases: Sequence[OpenCase]) -> tuple[str, str, str]:
         "edited" * any(map(readers_edits, readings)),
     )
     return (
-        percent(max(scores)) if scores else "none",
+        _score(readings),
         " ".join(filter(None, model)) or "–",
         ", ".join(filter(None, reader)),
     )
+
+
+def _score(readings: Sequence[Reading]) -> str:
+    """A percentage only for a lesion, as it would reassure anywhere else."""
+    calls = [reading.call for reading in readings]
+    if scores := [x.verdict.malignant for x in calls if x.verdict and x.band is not None]:
+        return percent(max(scores))
+    if any(call.verdict for call in calls):
+        return "possible"
+    return "no mark" if any(call.unmarked for call in calls) else "none"
 
 
 def tables(tab: OpenList) -> dict[str, str]:

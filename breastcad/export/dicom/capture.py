@@ -7,10 +7,10 @@ from pydicom import Dataset
 from breastcad.export.dicom.source import SourceImage
 from breastcad.export.dicom.uids import Uids
 from breastcad.export.overlay import OUTLINE, draw_overlay
-from breastcad.export.text import percent
+from breastcad.export.text import score, sentence
 from breastcad.imaging.scan import Pixels
 from breastcad.imaging.tags import OWN_MANUFACTURER
-from breastcad.reading.headline import CONSPICUOUS
+from breastcad.reading.headline import CONSPICUOUS, DEFERRED, NOTHING_MARKED
 from breastcad.reading.result import NOTICE, Reading
 
 
@@ -18,8 +18,8 @@ def legend(reading: Reading) -> tuple[str, str]:
     """The two lines that go on an image."""
     result = CONSPICUOUS.capitalize()
     if reading.probabilities:
-        result = f"Malignant {percent(reading.probabilities['malignant'])}"
-        result += " - do not rely on the model here" * reading.defer
+        result = sentence(score(reading)) or NOTHING_MARKED
+        result += f" {DEFERRED}" * reading.defer
     return result, f"BreastCAD: {NOTICE}"
 
 

@@ -4,7 +4,7 @@ A table has a row for each case: an ultrasound image or a breast. Its candidates
 the model considered, are in a second table and carry the case's name.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,10 +12,13 @@ import numpy as np
 import pandas as pd
 
 from breastcad.calibration.decisions import Decisions
-from breastcad.reading.call import make_call
+from breastcad.calibration.logistic import logit
+from breastcad.reading.call import Call, make_call
 from breastcad.reading.cesm import mark_importance
 from breastcad.reading.lexicon import lexicon_word
 from breastcad.reading.record import Chances, Finding, Record
+
+PASSES = "passes"  # a candidate's scores in each MC-dropout pass: a column that is never stored
 
 
 def weighed(cases: pd.DataFrame, candidates: pd.DataFrame, decisions: Decisions) -> pd.DataFrame:
@@ -40,12 +43,28 @@ def called(cases: pd.DataFrame, candidates: pd.DataFrame, decisions: Decisions) 
         assert call.own and call.probabilities
         row: dict[str, Any] = {"abnormal": call.own.abnormal, "malignant": call.own.malignant}
         row |= {"marks": len(call.standing), "deferred": call.defer, "category": unaided.category}
+        if not _judged_whole(cases):
+            row |= {"if_lesion": _if_lesion(record, call), "look_here": call.look_here}
+            row["spread"] = float(np.std(call.own.malignant_passes or 0))
+            row["logit_spread"] = float(np.std(logit(call.own.malignant_passes or 0.5)))
         row["doubt"] = float(decisions.rules.doubt(call.own.malignant))
         for point, threshold in call.thresholds.items():
             row[f"called at {point}"] = float(call.probabilities["malignant"] >= threshold)
         combined = call.opinion.combined if call.opinion else None
         rows.append(row | {"combined": np.nan if combined is None else combined})
     return cases.assign(**pd.DataFrame(rows, cases.index))
+
+
+def _if_lesion(record: Record, call: Call) -> float:
+    """The verdict's `malignant_if_lesion`; with nothing marked, the strongest candidate's."""
+    strongest = record.candidates[0].chances
+    assert strongest is not None
+    return call.verdict.malignant_if_lesion if call.verdict else strongest.if_a_lesion.malignant
+
+
+def _chances(row: Mapping[Any, Any], decisions: Decisions) -> Chances:
+    passes = decisions.probabilities(row[PASSES]).values() if PASSES in row else ()
+    return Chances(row["abnormal"], row["malignant"], *(tuple(each) for each in passes))
 
 
 def _judged_whole(cases: pd.DataFrame) -> bool:
@@ -63,7 +82,7 @@ def _records(
             for column, term in row.items()
             if str(column).startswith("suggested ") and isinstance(term, str)
         }
-        chances = None if whole else Chances(row["abnormal"], row["malignant"])
+        chances = None if whole else _chances(row, decisions)
         findings.get(row["name"], []).append(Finding((), row["importance"], chances, terms))
     breasts = map(Chances, *decisions.probabilities(dict(cases)).values()) if whole else None
     for name, found in findings.items():

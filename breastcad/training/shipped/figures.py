@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from breastcad.calibration import bands
-from breastcad.calibration.decisions import BALANCED
+from breastcad.calibration.decisions import BALANCED, point_label
 from breastcad.evaluation.metrics import auc, auc_gain, calibration_slope, ece, estimate, mean
 from breastcad.models.card import Estimate
 
@@ -59,7 +59,7 @@ def calibration(table: pd.DataFrame, suffix: str = "", weights: pd.Series | None
 def operating_points(table: pd.DataFrame, suffix: str = "") -> Section:
     section, cancer = {}, table.label == "malignant"
     for column in (name for name in table.columns if name.startswith("called at ")):
-        name = column.removeprefix("called at ") + suffix
+        name = point_label(column.removeprefix("called at ")) + suffix
         section[f"{name}: sensitivity"] = share(table[cancer], table[column])
         section[f"{name}: specificity"] = share(table[~cancer], 1 - table[column])
     return section

@@ -15,7 +15,7 @@ from breastcad.models.ensemble import Ensemble
 from breastcad.models.heads import LIKENESS, Architecture
 from breastcad.training.datasets.cesm import Breast, breasts_of
 from breastcad.training.features import MEASURED, PLAIN, Item, suspicion
-from breastcad.training.shipped.balance import balanced_shares, fair_shares
+from breastcad.training.shipped.balance import fair_shares
 from breastcad.training.shipped.fit_classifiers import (
     fit_descriptor,
     fit_fusion,
@@ -37,7 +37,7 @@ def lesson_vectors(ensemble: Ensemble, lessons: Sequence[Lesson], title: str) ->
     vectors = []
     for batch in _in_batches(lessons, 16, title):
         places = [
-            scoring.Place(_locate(ensemble, each.item), each.region.area, each.item.framing.aspect)
+            scoring.Place(_locate(ensemble, each.item), each.region, each.item.framing.aspect)
             for each in batch
         ]
         vectors += [each.vector for each in scoring.examine_lesions(places, ensemble.close_up)]

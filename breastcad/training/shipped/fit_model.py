@@ -44,7 +44,9 @@ def architecture_of(run: Run, items: Sequence[Item], terms: dict[str, list[str]]
     if architecture.judges != FINDINGS:
         return architecture
     outliner = run["outliner"]["width"]
-    return replace(architecture, landmarks=run["landmarks"], scores=run["scores"], outliner=outliner)
+    return replace(
+        architecture, landmarks=run["landmarks"], scores=run["scores"], outliner=outliner
+    )
 
 
 def fit_tensors(training: Training, architecture: Architecture) -> Tensors:

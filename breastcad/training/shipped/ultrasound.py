@@ -1,6 +1,6 @@
 """Train and evaluate the ultrasound bundle."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
@@ -9,6 +9,7 @@ import pandas as pd
 import torch
 from tqdm import tqdm
 
+from breastcad.calibration.decisions import Decisions
 from breastcad.imaging.kinds import Kind
 from breastcad.models.heads import Architecture
 from breastcad.models.neighbours import index_tensors
@@ -19,14 +20,20 @@ from breastcad.training.features import CALIPERS, MISSED_CALIPERS, PLAIN, Item, 
 from breastcad.training.jobs import side_by_side
 from breastcad.training.recipe import Run
 from breastcad.training.shipped import decide, folds, publish, start, ultrasound_figures
+from breastcad.training.shipped.calls import PASSES
 from breastcad.training.shipped.fit_model import Tensors, architecture_of, fit_ensemble, fit_tensors
 from breastcad.training.shipped.steps import Training
-from breastcad.training.shipped.ultrasound_rows import candidate_rows, image_row
+from breastcad.training.shipped.ultrasound_rows import (
+    candidate_rows,
+    image_row,
+    measured_row,
+    pointed_row,
+)
 
 Tested = tuple[pd.DataFrame, dict[str, torch.Tensor]]  # candidates, and each image's key
 UNSEEN = "unseen"  # a trial, beside the versions: by a model that saw none of the image's set
-# The probability again without those scores. Each leaves out more than the one before.
-_ABLATIONS = {"without_likeness": "likeness", "without_close_up": "likeness|linear|close_up"}
+BOXED = "boxed"  # another: from a loose box round the lesion
+_OF_UNSEEN = ("malignant", "abnormal", "if_lesion", "marks", "category")
 
 
 def train(run: Run) -> None:
@@ -49,11 +56,14 @@ def train(run: Run) -> None:
     keys = {name: key for _, own in results for name, key in own.items()}
     plain = [item for item in study.items if item.version == PLAIN and item.sample.name in keys]
     table = pd.DataFrame(
-        [image_row(i) | {"fold": study.fold_of.get(i.sample.group)} for i in plain]
+        [
+            image_row(i) | measured_row(i) | {"fold": study.fold_of.get(i.sample.group)}
+            for i in plain
+        ]
     )
     table, candidates = _with_calls(table, pd.concat([rows for rows, _ in results]), policy)
     table = publish.as_stored(publish.beside_baseline(run, table))
-    candidates = publish.as_stored(candidates)
+    candidates = publish.as_stored(candidates.drop(columns=PASSES))
     metrics = ultrasound_figures.summarise(table, candidates, policy.normal_share)
     called = table.dropna(subset="malignant")
     details = {
@@ -80,7 +90,10 @@ def _with_calls(
     An image in a fold that was not tested has no call, and is there for its `unseen` probability.
     """
     trials = trials.reset_index(drop=True)
-    of = {str(name): rows.drop(columns="trial") for name, rows in trials.groupby("trial")}
+    of = {
+        str(name): rows.drop(columns="trial").dropna(axis=1, how="all")
+        for name, rows in trials.groupby("trial")
+    }
     images, table = table, table[table.name.isin(of[PLAIN].name)]
     parts = decide.cross_fit(table, of[PLAIN], policy)
     called, candidates = decide.apply(parts, of[PLAIN])
@@ -89,18 +102,31 @@ def _with_calls(
             drawn = [(rows[rows.name.isin(of[trial].name)], fit) for rows, fit in parts]
             drawn = [(rows, fit) for rows, fit in drawn if len(rows)]
             called[column] = decide.apply(drawn, of[trial])[0].malignant
-    for column, scores in _ABLATIONS.items():
-        blind = of[PLAIN].copy()
-        blind[list(blind.filter(regex=f"^({scores})_"))] = 0.0
-        called[column] = decide.apply(decide.cross_fit(table, blind, policy), blind)[0].malignant
+    blind = of[PLAIN].copy()
+    blind[list(blind.filter(regex="^(likeness|linear|close_up)_"))] = 0.0
+    blind = blind.drop(columns=PASSES)
+    without = decide.apply(decide.cross_fit(table, blind, policy), blind)[0]
+    called["without_close_up"] = without.malignant
+    if BOXED in of:
+        called = called.join(_from_boxes(parts, of[BOXED]), on="name")
     if UNSEEN in of:
         whole_sets = [
             (rows, decide.fit_decisions(table[table.source != source], of[PLAIN], policy))
             for source, rows in images[images.name.isin(of[UNSEEN].name)].groupby("source")
         ]
         called = pd.concat([called, images.drop(called.index)]).sort_index()
-        called["unseen"] = decide.apply(whole_sets, of[UNSEEN])[0].malignant
+        unseen = decide.apply(whole_sets, of[UNSEEN])[0]
+        called = called.join(unseen[list(_OF_UNSEEN)].add_prefix(f"{UNSEEN}_"))
     return called, candidates
+
+
+def _from_boxes(
+    parts: Sequence[tuple[pd.DataFrame, Decisions]], boxed: pd.DataFrame
+) -> pd.DataFrame:
+    """By name. A boxed place is a lesion, so the second calibration alone gives its probability."""
+    own = ((boxed[boxed.name.isin(cases.name)], decisions) for cases, decisions in parts)
+    judged = [rows.assign(boxed=fit.malignant_if_abnormal(dict(rows))) for rows, fit in own]
+    return pd.concat(judged).set_index("name")[["boxed", "box_dice", "click_dice"]]
 
 
 @dataclass(frozen=True)
@@ -159,5 +185,7 @@ class Study:
             name = trial if item.version == PLAIN else item.version
             found, key = candidate_rows(ensemble, item, checked=name == PLAIN)
             rows += [{"trial": name} | row for row in found]
+            if name == PLAIN and (pointed := pointed_row(ensemble, item)):
+                rows.append({"trial": BOXED} | pointed)
             keys.setdefault(item.sample.name, key)
         return pd.DataFrame(rows), keys

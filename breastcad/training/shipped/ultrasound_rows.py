@@ -1,5 +1,6 @@
 """Read test images as the app does, into a row for each image and one for each candidate."""
 
+from dataclasses import astuple
 from typing import Any
 
 import cv2
@@ -13,8 +14,11 @@ from breastcad.imaging.scan import Pixels
 from breastcad.models import scoring
 from breastcad.models.ensemble import Ensemble
 from breastcad.models.neighbours import lesion_key
+from breastcad.preprocessing.calipers import measured_boxes
+from breastcad.training import augment, prompts
 from breastcad.training.features import Item
 from breastcad.training.shipped import folds
+from breastcad.training.shipped.calls import PASSES
 from breastcad.training.shipped.lessons import is_real
 
 Row = dict[str, Any]
@@ -41,7 +45,8 @@ def candidate_rows(
         if real is None:  # where nobody outlined the lesion, it is taken to be the strongest mark
             real = True if region is regions[0] else None
         row: Row = {"name": item.sample.name, "real": np.nan if real is None else float(real)}
-        row |= scoring.means(scoring.score_lesion(ensemble.heads, examined))
+        scores = scoring.score_lesion(ensemble.heads, examined)
+        row |= scoring.means(scores) | {PASSES: scores}
         if mask is not None and mask.any():
             row |= {"hit": float(folds.is_hit(region, item, mask))} | _outline(item, region, mask)
             if region is regions[0]:
@@ -52,6 +57,37 @@ def candidate_rows(
             row |= {f"given {name}": item.sample.facts.get(name)} if checked else {}
         rows.append(row)
     return rows, lesion_key(places[0].vector, ensemble.architecture)
+
+
+def pointed_row(ensemble: Ensemble, item: Item) -> Row | None:
+    """The scores from a loose box round the largest lesion, and its Dice from that and a click."""
+    if item.mask is None or item.mask.max() <= 127:
+        return None
+    located = scoring.locate(ensemble.heads, item.tokens, item.square)
+    lesion, rng = prompts.main_lesion(item.mask), augment.generator(item.sample.name, "pointed")
+    boxed, clicked = (
+        ensemble.region_at(located, astuple(draw(lesion, rng)))
+        for draw in (prompts.loose_box, prompts.click)
+    )
+    (examined,) = ensemble.examine_lesions(located, [boxed], item.framing)
+    truth = item.sample.mask(item.shape)
+    assert truth is not None
+    truth = prompts.main_lesion(truth)
+    return {
+        "name": item.sample.name,
+        **scoring.means(scoring.score_lesion(ensemble.heads, examined)),
+        "box_dice": _outline(item, boxed, truth)["dice"],
+        "click_dice": _outline(item, clicked, truth)["dice"],
+    }
+
+
+def measured_row(item: Item) -> Row:
+    """Whether the app finds the sonographer's calipers, and whether they are round a lesion."""
+    pixels, crop = item.sample.pixels(), item.framing.box
+    boxes = [box.moved_into(crop) for box in measured_boxes(pixels[crop.slices])]
+    mask = item.sample.mask(pixels.shape) if boxes else None
+    hits = [] if mask is None else [mask[(b.y0 + b.y1) // 2, (b.x0 + b.x1) // 2] > 0 for b in boxes]
+    return {"measured": len(boxes), "measured_hit": float(any(hits)) if hits else np.nan}
 
 
 def _outline(item: Item, region: Region, mask: Pixels) -> Row:
