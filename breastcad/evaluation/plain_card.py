@@ -8,12 +8,17 @@ _LEFT_OUT = ", with the set left out of training"
 _FAILURES = 3  # a card lists the gravest first
 # A measure's name in a card, and a sentence about it.
 _SHARES = {
-    "Lesions marked, BUS-UCLM": "In one set, BUS-UCLM, it marks {} of lesions,",
+    "Cancers marked, BUS-UCLM": "In one set, BUS-UCLM, it marks {} of cancers,",
     "Normal images marked, BUS-UCLM": "and {} of normal images.",
     "Normal images marked, Curated BUSI": "In another, BUSI, it marks {} of normal images.",
     "Cancers with a shown mark on them": "It marks {} of cancers.",
     "Benign findings' breasts marked": "It marks {} of breasts with a benign finding.",
     "Normal breasts marked": "It marks {} of normal breasts.",
+}
+_UNSEEN = {
+    "Cancers marked, BrEaST, left out": "On BrEaST it then marks {} of cancers.",
+    "Cancers marked, BUS-UCLM, left out": "On BUS-UCLM it marks {} of cancers,",
+    "Normal images marked, BUS-UCLM, left out": "and {} of normal images.",
 }
 _TOP_MARK = "Top mark inside a malignant lesion, per image"
 _AMONG_FINDINGS = "malignant, among abnormal breasts"
@@ -36,6 +41,10 @@ def plain_summary(card: dict[str, Any]) -> str:
         if sets
         else "This has not been measured. Expect less than at its own."
     )
+    unseen = (
+        words.format(percentage(rows[name])) for name, words in _UNSEEN.items() if name in rows
+    )
+    elsewhere = " ".join([elsewhere, *unseen])
     own = []
     if row := rows.get("All sets") or metrics.get("AUC per breast", {}).get("malignant"):
         own.append(f"The AUC for cancer is {area(row)}.")

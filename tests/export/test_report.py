@@ -6,7 +6,7 @@ import pytest
 from breastcad.calibration.decisions import SPECIFIC
 from breastcad.export.patient import patient_sections
 from breastcad.export.table import COLUMNS, csv_line, table_row
-from breastcad.export.text import CONFIRM_FIRST, percent, report_sections, report_text
+from breastcad.export.text import percent, report_sections, report_text
 from breastcad.imaging.kinds import Kind
 from breastcad.reading import edits
 from breastcad.reading.headline import CONSPICUOUS
@@ -32,13 +32,13 @@ def test_the_findings_say_which_parts_are_the_readers():
     assert report_text(reading).startswith("a.png (Ultrasound, left breast)\n")
     assert report_sections(reading)["Findings"] == [
         "Side: left (set by the reader).",
-        "Finding 1: 30 × 20 px. Clock position: 3 o'clock; shape: oval. Model: 60% malignant. "
+        "Finding 1: 30 × 20 px. Clock position: 3 o'clock; shape: oval. Model: 61% malignant. "
         "The reader redrew its outline; set clock position; removed margin.",
         "Finding 2: Rejected by the reader.",
     ]
 
 
-def test_spots_where_the_model_sees_nothing_share_one_caveat_and_have_no_size():
+def test_unjudged_spots_from_an_earlier_release_share_one_caveat_and_have_no_size():
     sections = report_sections(ultrasound(lesion(0.66), bare_spot(100), bare_spot(150)))
     assert sections["Findings"][1:] == [
         "Finding 2: The reader pointed at it.",
@@ -82,14 +82,27 @@ def test_without_a_category_nothing_is_recommended_and_nothing_is_said_twice(rea
     assert "BI-RADS" not in text and text.count(reading.summary) == 1
 
 
-def test_a_biopsy_of_what_is_probably_normal_tissue_waits_for_the_reader_to_confirm_it():
+def test_a_possible_finding_gets_no_category_or_recommendation_until_it_is_confirmed():
     faint = ultrasound(Finding((mark(),), 0.25, Chances(0.4, 0.07)), case="faint.png")
-    assert report_sections(faint)["Recommendation"] == [CONFIRM_FIRST, "Tissue diagnosis."]
+    text = report_text(faint)
+    assert "If this is a lesion: 18% malignant." in text and "Normal tissue is more likely" in text
+    assert "BI-RADS" not in text and "Tissue diagnosis" not in text and not faint.defer
+    assert "Tissue diagnosis" not in str(patient_sections([faint, ultrasound()]))
     assert report_sections(with_opinion(faint, "4a"))["Recommendation"] == ["Tissue diagnosis."]
-    for other, waits in ((ultrasound(), True), (ultrasound(lesion(0.07)), False)):
-        assert (CONFIRM_FIRST in patient_sections([faint, other])["Recommendation"]) is waits
-    namesake = ultrasound(lesion(0.07), case="faint.png")
-    assert CONFIRM_FIRST not in patient_sections([namesake, faint])["Recommendation"]
+
+    confirmed = edits.confirm(faint, 1)
+    sections = report_sections(confirmed)
+    assert confirmed.probabilities == {"abnormal": 1, "malignant": 0.175}
+    assert sections["Findings"] == ["Finding 1: 12 × 8 mm. The reader confirmed it."]
+    assert sections["Assessment"][0].startswith("BI-RADS 4b")
+    assert sections["Recommendation"] == ["Tissue diagnosis."]
+    assert edits.confirm(confirmed, 1, confirmed=False).to_dict() == faint.to_dict()
+
+
+def test_with_nothing_marked_no_number_reassures():
+    text = report_text(ultrasound())
+    assert "Nothing is marked. That excludes nothing." in text
+    assert "%" not in text and "±" not in text
 
 
 def test_cesm_findings_are_ranked_and_regrouped():

@@ -75,6 +75,8 @@ def readings(draw):
                 terms={"shape": draw(st.sampled_from(["oval", "oval", "irregular"]))},
                 reader_terms=draw(st.sampled_from([{}, {}, {"margin": "spiculated"}])),
                 pointed=number > 0 and draw(st.booleans()),
+                confirmed=draw(st.sampled_from([False, False, True])),
+                measured=draw(st.sampled_from([False, False, False, True])),
                 rejected=draw(st.sampled_from([False, False, False, True])),
             )
         )
@@ -103,11 +105,13 @@ def readings(draw):
 @given(readings())
 def test_nothing_that_is_shown_conflicts(reading):
     result = reading.to_dict()
-    standing = [f for f in result["findings"] if f["seen"] and "rejected" not in f["by_reader"]]
+    counted = [f for f in result["findings"] if f["seen"] or f["lesion"] == 1]
+    standing = [f for f in counted if "rejected" not in f["by_reader"]]
+    lesions = [f for f in standing if not f["possible"]]
     category, summary, opinion = result["category"], result["summary"], result["opinion"]
     assert [f["number"] for f in result["findings"]] == list(range(1, len(result["findings"]) + 1))
     assert sorted(f["rank"] for f in standing) == list(range(1, len(standing) + 1))
-    assert all(f["probability"] is None for f in result["findings"] if not f["seen"])
+    assert all(f["probability"] is None for f in result["findings"] if f not in counted)
     assert result["descriptors"].get("category") == (category and category[0])
     assert len(set(result["warnings"])) == len(result["warnings"])
     row = table_row(reading)
@@ -122,11 +126,26 @@ def test_nothing_that_is_shown_conflicts(reading):
     assert 0 <= malignant <= result["probabilities"]["abnormal"] <= 1
     assert all((f["probability"] or 0) <= malignant for f in standing)
     assert result["suspicious"] == (malignant >= result["thresholds"][result["operating_point"]])
-    assert ("don't rely" in summary) == result["defer"]
-    assert summary.startswith("No ") == (not standing)
+    assert ("Deferred" in summary) == result["defer"]
+    assert summary.startswith("Nothing is marked") == (not standing)
+    for each in standing:
+        chance = result["probabilities"]["abnormal"] if each["lesion"] is None else each["lesion"]
+        assert each["possible"] == (chance < 0.5)
+        if each["probability"] is not None and not reading.site:
+            product = each["lesion"] * each["malignant_if_lesion"]
+            assert each["probability"] == pytest.approx(product, abs=2e-4)
+            would_be_flagged = each["malignant_if_lesion"] >= result["thresholds"][BALANCED]
+            assert "look_here" in result["warning_kinds"] or not (
+                each["possible"] and would_be_flagged
+            )
+    assert result["defer"] or "look_here" not in result["warning_kinds"]
+    if lesions and reading.breast is None:  # a possible finding has no say in the category
+        malignant = max(each["probability"] for each in lesions)
     if not standing:
         assert category is None and not result["suspicious"] and not result["descriptors"]
-        assert "found" not in summary or malignant <= 0.02
+    elif not lesions:
+        assert category is None and "possible" in summary and "Tissue" not in row["summary"]
+        assert not opinion or opinion["agrees"] is None
     elif category is None:
         assert malignant <= 0.02 and "not enough to call it" in summary
     else:
@@ -135,7 +154,7 @@ def test_nothing_that_is_shown_conflicts(reading):
         terms = {term for f in standing for term in f["terms"].values()}
         assert not (result["defer"] or result["suspicious"] or terms & {"irregular", "spiculated"})
         assert not {reading.first_opinion, reading.final_opinion} & {"4b", "4c", "5", "6"}
-    if opinion and opinion["first"] != "0":
+    if opinion and opinion["first"] != "0" and (lesions or not standing):
         (low, high), told = SPANS[opinion["first"]], malignant if standing else 0
         expected = "higher" if told > high else "lower" if told <= low else None
         assert (opinion["model_is"], opinion["agrees"]) == (expected, expected is None)
@@ -184,4 +203,27 @@ def test_the_case_takes_its_worst_finding_until_that_is_rejected():
 def test_a_candidate_too_faint_to_mark_is_never_flagged():
     faint = reading_of(finding(0.15, 0.08)).at(SENSITIVE)
     assert (faint.marks, faint.suspicious, faint.probabilities["malignant"]) == ((), False, 0.08)
-    assert faint.summary == "No lesion is clear enough to mark."
+    assert faint.summary == "Nothing is marked. That excludes nothing."
+
+
+def test_a_possible_finding_that_would_be_flagged_defers_and_says_look_here():
+    faint = reading_of(finding(0.2, 0.16))
+    (told,) = faint.to_dict()["findings"]
+    assert (told["lesion"], told["malignant_if_lesion"], told["possible"]) == (0.2, 0.8, True)
+    assert faint.defer and faint.summary.startswith("Look here") and faint.call.category is None
+    assert not reading_of(finding(0.45, 0.08)).defer
+
+
+def test_a_possible_finding_neither_raises_nor_removes_a_lesions_category():
+    both = reading_of(finding(0.9, 0.06), finding(0.45, 0.12))
+    assert (both.call.category, both.call.verdict.malignant) == ("4a", 0.06)
+    assert both.probabilities["malignant"] == 0.12
+    assert reading_of(finding(0.99, 0.01), finding(0.45, 0.08)).call.category is None
+
+
+@pytest.mark.parametrize("word", ["confirmed", "measured"])
+def test_a_persons_word_stops_the_models_doubt_from_clearing_a_cancer(word):
+    assert reading_of(finding(0.005, 0.0045)).marks == ()
+    given = reading_of(finding(0.005, 0.0045, **{word: True}))
+    assert given.probabilities == {"abnormal": 1, "malignant": 0.9}
+    assert (given.call.category, given.suspicious, len(given.marks)) == ("4c", True, 1)

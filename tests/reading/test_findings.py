@@ -1,4 +1,3 @@
-from unittest import mock
 
 import numpy as np
 import pytest
@@ -9,57 +8,19 @@ from breastcad.errors import RefusedError
 from breastcad.explainability.evidence import token_shares
 from breastcad.explainability.gradcam import grad_cam, lesion_logit
 from breastcad.explainability.regions import candidates, find_regions
-from breastcad.imaging.kinds import Kind
-from breastcad.imaging.load import load_scan
-from breastcad.imaging.phantoms import save_phantom
 from breastcad.imaging.scan import View
 from breastcad.models.close_up import Window
-from breastcad.models.ensemble import Ensemble
 from breastcad.reading import edits
 from breastcad.reading.loaded import load_model
 from breastcad.reading.pairing import Placed, pair_up
-from breastcad.reading.pointer import evidence_of, point_at
+from breastcad.reading.pointer import evidence_of
 from breastcad.settings import Settings
-
-
-@pytest.fixture(scope="module")
-def two(phantoms, tmp_path_factory):
-    """An oval mass on the left, and an irregular one on the right."""
-    halves = [load_scan(phantoms[name]).pixels[:, 120:460] for name in ("oval", "irregular")]
-    path = tmp_path_factory.mktemp("two") / "two.png"
-    return breastcad.read_ultrasound(save_phantom(np.hstack(halves), path, Kind.ULTRASOUND))
-
-
-@pytest.fixture(scope="module")
-def breast(phantoms):
-    return breastcad.read_cesm(phantoms["CM_CC"], phantoms["CM_MLO"])
 
 
 def test_every_lesion_is_judged_and_the_case_takes_the_worst(two):
     irregular, oval = two.call.findings
     assert oval.finding.marks[0].x < 340 < irregular.finding.marks[0].x
     assert oval.probability < irregular.probability == two.probabilities["malignant"]
-
-
-def test_pointing_adds_a_finding_and_changes_nothing_else(two, breast):
-    for reading, spot in ((two, (60, 420)), (breast, (40, 560))):
-        file = reading.images[0].file
-        with mock.patch.object(Ensemble, "locate", side_effect=AssertionError):
-            pointed, number = point_at(reading, file, spot * 2)
-        added = pointed.to_dict()["findings"][-1]
-        assert number == added["number"] == len(reading.call.findings) + 1
-        assert (added["seen"], added["probability"], added["terms"]) == (False, None, {})
-        assert added["marks"][0]["size_mm"] is None and added["by_reader"] == ["pointed"]
-        for field in ("probabilities", "summary", "marks", "warnings"):
-            assert getattr(pointed, field) == getattr(reading, field)
-        assert point_at(pointed, file, spot * 2) == (pointed, number)
-
-
-def test_pointing_at_a_listed_finding_selects_it(two):
-    assert point_at(two, "two.png", (170, 185, 170, 185)) == (two, 2)
-    assert point_at(two, "two.png", (420, 90, 600, 280)) == (two, 1)
-    with pytest.raises(RefusedError, match="outside"):
-        point_at(two, "two.png", (-50, 0, -50, 0))
 
 
 def test_a_rejected_finding_leaves_the_call_and_can_be_restored(two):
@@ -73,9 +34,9 @@ def test_the_readers_outline_and_terms_are_marked_as_theirs(two):
     square = [(100, 100), (200, 100), (200, 160), (100, 160)]
     edited = edits.set_term(edits.redraw(two, 2, "two.png", square), 2, "orientation", "parallel")
     own = edited.to_dict()["findings"][1]
-    assert own["by_reader"] == ["outline", "orientation"] and own["terms"]["orientation"]
-    assert own["marks"][0]["box"] == [100, 100, 200, 160]
-    assert edited.probabilities == two.probabilities
+    assert own["by_reader"] == ["confirmed", "outline", "orientation"]
+    assert own["marks"][0]["box"] == [100, 100, 200, 160] and own["terms"]["orientation"]
+    assert edited.probabilities["malignant"] == two.probabilities["malignant"]
     with pytest.raises(RefusedError, match="encloses nothing"):
         edits.redraw(two, 2, "two.png", [(5, 5), (90, 90)])
     with pytest.raises(RefusedError, match="not a shape"):

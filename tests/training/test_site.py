@@ -61,7 +61,7 @@ def test_it_resumes_and_trains_an_ultrasound_bundle_that_the_app_loads(
     shipped = breastcad.read_ultrasound(phantoms["irregular"])
     breastcad.reading.loaded._model.cache_clear()
     short = ["tuning.epochs=2", "tuning.draws=8", "tuning.batch=8", "tuning.checkpoint_seconds=0"]
-    short += ["copies.lesion_free_share=0", "copies.measured_share=0.2"]
+    short += ["outliner.draws=16", "copies.lesion_free=false", "copies.measured_share=0.2"]
     job = ("ultrasound-site", manifest(cases, tmp_path), weights / "ultrasound", *short)
 
     def stop_in_tuning(path, state, save=loop.save):

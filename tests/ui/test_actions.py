@@ -1,6 +1,7 @@
 """Late and repeated events, which a browser can't be made to send on cue."""
 
 import csv
+import re
 import time
 from dataclasses import replace
 
@@ -16,12 +17,13 @@ from breastcad.cases.store import Store
 from breastcad.errors import MissingExtraError, ModelError, RefusedError
 from breastcad.reading import pointer
 from breastcad.reading.failure import explain
+from breastcad.reading.record import Chances, Finding
 from breastcad.settings import Settings
 from breastcad.ui import actions, downloads, scratch, viewer
 from breastcad.ui.launch import forget_sent_images
 from breastcad.ui.panel import panel_html
 from breastcad.ui.worklist import cells, readings_csv, table_html
-from tests.export.made_up import cesm, mark
+from tests.export.made_up import cesm, lesion, mark, ultrasound
 from tests.lists import (  # noqa: F401
     answer,
     case_of,
@@ -190,3 +192,41 @@ def test_remedies_and_exceptions_go_to_the_log_alone(caplog):
     assert "Error" not in explain(KeyError("private name"))
     log = caplog.text
     assert "python -m x" in log and "pip" in log and "KeyError" in log and "private" not in log
+
+
+def shown_with(service, *findings):
+    tab = worklist(service, "irregular.png")
+    made = replace(ultrasound(*findings), images=tab.current.reading.images)
+    readings.save_edits(service.store, tab.current.id, made)
+    return drawn(tab)
+
+
+def top_of(tab):
+    """The panel's words, above its findings."""
+    return " ".join(re.sub("<[^>]*>", " ", panel_html(tab).split("<ol")[0]).split())
+
+
+def test_the_panel_gives_one_verdict_and_keeps_the_operating_point_in_its_settings(service):
+    tab = shown_with(service, lesion(0.13))
+    assert "BI-RADS 4b 13% malignant" in top_of(tab)
+    assert top_of(tab).endswith("normal 1% benign 86% malignant 13%")
+    above, settings = panel_html(tab).split("<summary>Settings")
+    assert "lagged" not in above and "Operating point" in settings
+    assert ">high sensitivity<" in settings and ">98%" not in settings
+
+
+def test_the_panel_offers_to_confirm_a_possible_finding(service):
+    tab = shown_with(service, Finding((mark(),), 0.25, Chances(0.2, 0.16)))
+    assert "Look here if this is a lesion: 80% malignant" in top_of(tab)
+    assert "BI-RADS" not in top_of(tab) and 'data-verb="confirm"' in panel_html(tab)
+    assert cells(tab.cases) == ("possible", "look here deferred", "")
+    tab = act(tab, event(tab.current, "confirm", 1))
+    assert "BI-RADS 4c 80% malignant" in top_of(tab)
+    assert cells(tab.cases) == ("80%", "4c ⚑", "edited")
+    assert cells(act(tab, event(tab.current, "unconfirm", 1)).cases)[0] == "possible"
+
+
+def test_with_nothing_marked_the_panel_shows_no_number_and_invites_pointing(service):
+    tab = shown_with(service)
+    assert "Nothing is marked. That excludes nothing. To have any place" in top_of(tab)
+    assert not {"%", "±"} & set(top_of(tab)) and cells(tab.cases)[0] == "no mark"

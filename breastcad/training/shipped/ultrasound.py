@@ -9,7 +9,7 @@ import pandas as pd
 import torch
 from tqdm import tqdm
 
-from breastcad.calibration.decisions import Decisions
+from breastcad.calibration.decisions import BALANCED, Decisions
 from breastcad.imaging.kinds import Kind
 from breastcad.models.heads import Architecture
 from breastcad.models.neighbours import index_tensors
@@ -33,7 +33,15 @@ from breastcad.training.shipped.ultrasound_rows import (
 Tested = tuple[pd.DataFrame, dict[str, torch.Tensor]]  # candidates, and each image's key
 UNSEEN = "unseen"  # a trial, beside the versions: by a model that saw none of the image's set
 BOXED = "boxed"  # another: from a loose box round the lesion
-_OF_UNSEEN = ("malignant", "abnormal", "if_lesion", "marks", "category")
+_OF_UNSEEN = (
+    "malignant",
+    "abnormal",
+    "if_lesion",
+    "marks",
+    "category",
+    "look_here",
+    f"called at {BALANCED}",
+)
 
 
 def train(run: Run) -> None:

@@ -18,7 +18,7 @@ from breastcad.evaluation.metrics import (
     threshold_for_sensitivity,
 )
 from breastcad.models.card import Metrics
-from breastcad.training.shipped import figures
+from breastcad.training.shipped import detection_figures, figures
 from breastcad.training.shipped.decide import case_weights, per_patient
 from breastcad.training.shipped.figures import Section, share
 
@@ -26,13 +26,15 @@ AUC, WORDS = "Benign against malignant: AUC per image", "BI-RADS terms"
 NORMALS = "Normal images and lesions, as the app shows them"
 Measures = Callable[[pd.DataFrame, str], Section]
 HEADLINE = {"section": AUC, "measure": "All sets", "chance": 0.5}
+_UNSEEN = "unseen_malignant"
 _GAIN = ": gain over the commonest term (paired)"
 
 
 def summarise(table: pd.DataFrame, candidates: pd.DataFrame, normal_share: float | None) -> Metrics:
-    every_lesion, table = _scored(table[table.label != "normal"]), _called(table)
+    scored, table = _scored(table), _called(table)
+    every_lesion = scored[scored.label != "normal"]
     lesions, found = table[table.label != "normal"], figures.with_cases(candidates, table)
-    left_out = every_lesion.dropna(subset="unseen") if "unseen" in table else table[:0]
+    left_out = scored.dropna(subset=_UNSEEN) if _UNSEEN in table else table[:0]
     top = found.drop_duplicates("name")
     sets = {str(name): rows for name, rows in lesions.groupby("source")}
     mix = ", all sets" + (f" with {normal_share:.0%} normal" if normal_share else "")
@@ -46,13 +48,19 @@ def summarise(table: pd.DataFrame, candidates: pd.DataFrame, normal_share: float
             AUC: {name: figures.cancer_auc(rows) for name, rows in sets.items()}
             | {"All sets": figures.cancer_auc(lesions)}
             | {
-                f"{name}, with the set left out of training": figures.cancer_auc(rows, "unseen")
-                for name, rows in left_out.groupby("source")
+                f"{name}, with the set left out of training": figures.cancer_auc(rows, _UNSEEN)
+                for name, rows in left_out[left_out.label != "normal"].groupby("source")
             }
-            | each_set(_ensemble_gain),
-            NORMALS: each_set(_normals, table),
-            "Marks and outlines": each_set(_marks, top[top.label != "normal"])
-            | each_set(_false_marks, found[found.label != "normal"]),
+            | each_set(_close_up_gain)
+            | each_set(_if_a_lesion),
+            NORMALS: each_set(detection_figures.detection, table),
+            "Hospitals left out of training": each_set(detection_figures.left_out, left_out),
+            "When the reader points at the lesion": each_set(detection_figures.pointing),
+            "Sonographers' own calipers, which no other figure uses": each_set(
+                detection_figures.measuring, table
+            ),
+            "Marks and outlines": each_set(detection_figures.marks, top[top.label != "normal"])
+            | each_set(detection_figures.false_marks, found[found.label != "normal"]),
             "Against release 0.1.0, on the same images": each_set(_against_release, table)
             | each_set(_left_out_against_release, every_lesion),
             "Calibration": figures.calibration(table, mix, case_weights(table, normal_share))
@@ -64,6 +72,9 @@ def summarise(table: pd.DataFrame, candidates: pd.DataFrame, normal_share: float
             | each_set(figures.operating_points),
             "Deferral, at the balanced point, among lesions": figures.deferral(lesions)
             | each_set(figures.deferral),
+            "AUC for foreseeing an error at the balanced point, among lesions": _foreseeing_errors(
+                lesions
+            ),
             "Reader and model, per patient (retrospective)": each_set(_with_reader),
             WORDS: _words(top[top.label != "normal"]),
             "AUC by subgroup": figures.auc_by(lesions, lesions.scanner, "Scanner")
@@ -107,45 +118,24 @@ def _called(table: pd.DataFrame) -> pd.DataFrame:
     return _scored(table).dropna(subset="malignant").astype({"deferred": bool})
 
 
-def _ensemble_gain(rows: pd.DataFrame, suffix: str) -> Section:
-    close_up = figures.gain(rows, "without_likeness", "without_close_up")
-    likeness = figures.gain(rows, "malignant", "without_likeness")
-    return {
-        f"Gain from the close-up member (paired){suffix}": close_up,
-        f"Further gain from the likeness judge (paired){suffix}": likeness,
+def _close_up_gain(rows: pd.DataFrame, suffix: str) -> Section:
+    gain = figures.gain(rows, "malignant", "without_close_up")
+    return {f"Gain from the judges that read the close-up (paired){suffix}": gain}
+
+
+def _if_a_lesion(rows: pd.DataFrame, suffix: str) -> Section:
+    return {f"AUC if a lesion{suffix}": figures.cancer_auc(rows, "if_lesion")}
+
+
+def _foreseeing_errors(lesions: pd.DataFrame) -> Section:
+    """A probability near a half has a wide spread whatever the passes do, but its logit has not."""
+    signs = {
+        "MC-dropout's spread, as shown": lesions.spread,
+        "MC-dropout's spread in logits": lesions.logit_spread,
+        "Nearness to the threshold, which defers": lesions.doubt,
     }
-
-
-def _normals(rows: pd.DataFrame, suffix: str) -> Section:
-    normal, marked = rows[rows.label == "normal"], rows.marks > 0
-    section = {
-        f"Lesions marked{suffix}": share(rows[rows.label != "normal"], marked),
-        f"Cancers marked{suffix}": share(rows[rows.label == "malignant"], marked),
-    }
-    if len(normal) < figures.FEWEST:
-        return section
-    return section | {
-        f"Normal images marked{suffix}": share(normal, marked),
-        f"Normal images suspicious at the balanced point{suffix}": share(
-            normal, rows[f"called at {BALANCED}"]
-        ),
-    }
-
-
-def _marks(top: pd.DataFrame, suffix: str) -> Section:
-    if "hit" not in top:
-        return {}
-    return {
-        f"Top mark inside the mask, and shown{suffix}": share(top, top.hit * top.shown),
-        f"Top candidate inside the mask, shown or not{suffix}": share(top, top.hit),
-        f"Its outline's Dice{suffix}": share(top, top.dice),
-    }
-
-
-def _false_marks(found: pd.DataFrame, suffix: str) -> Section:
-    images = found.assign(false=found.shown & (found.real == 0)).groupby("name")
-    counts = images.agg(group=("group", "first"), false=("false", "sum"))
-    return {f"False marks per image that has a lesion{suffix}": share(counts, counts.false)}
+    wrong = figures.is_wrong(lesions)
+    return {name: estimate(auc, lesions.group, wrong, sign) for name, sign in signs.items()}
 
 
 def _against_release(rows: pd.DataFrame, suffix: str) -> Section:
@@ -170,7 +160,7 @@ def _against_release(rows: pd.DataFrame, suffix: str) -> Section:
 
 
 def _left_out_against_release(lesions: pd.DataFrame, suffix: str) -> Section:
-    gain = figures.gain(lesions, "unseen", "released_unseen")
+    gain = figures.gain(lesions, _UNSEEN, "released_unseen")
     return {f"Change in AUC with the set left out of training{suffix}": gain}
 
 
@@ -179,8 +169,19 @@ def _finding_calibration(shown: pd.DataFrame) -> Section:
     shown = shown.dropna(subset="real")
     cancer = (shown.real > 0) & (shown.label == "malignant")
     further = shown.duplicated("name")
+    real = shown[shown.real > 0].drop_duplicates("name")
+    answers = {
+        "probability": (shown.group, cancer, shown.malignant),
+        "P(lesion)": (shown.group, shown.real > 0, shown.abnormal),
+        "P(malignant if a lesion)": (
+            real.group,
+            real.label == "malignant",
+            real.malignant / real.abnormal,
+        ),
+    }
     return {
-        f"each finding's probability: {title}": estimate(of, shown.group, cancer, shown.malignant)
+        f"each finding's {name}: {title}": estimate(of, *columns)
+        for name, columns in answers.items()
         for title, of in (("slope", calibration_slope), ("ECE", ece))
     } | {
         "findings after an image's first: mean probability": share(shown[further], shown.malignant),
