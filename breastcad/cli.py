@@ -70,7 +70,7 @@ def _parser() -> argparse.ArgumentParser:
     read.add_argument("--pdf", type=Path, metavar="FILE", help="write a page for each result")
     read.add_argument("--dicom", type=Path, metavar="DIR", help="write a DICOM report and overlays")
     read.add_argument("--same-lesion", action="store_true", help="join the ultrasound images")
-    read.add_argument("--frame", type=int, help="the frame of a cine, from 1 (default: the middle)")
+    read.add_argument("--frame", type=int, help="of a clip, from 1 (default: the clearest)")
     read.add_argument(
         "--box",
         action="append",

@@ -37,7 +37,7 @@ class Source:
     problem: str | None = None  # known before it is opened, as for a zip that won't unpack
     passing: bool = False  # the problem is the machine's, such as a full disk, not the file's
     cleared: frozenset[str] = frozenset()  # labels on which its tags and name are not believed
-    # If it is a clip: whether to sample its frames and default to the clearest; and any sample.
+    # If it is a clip: whether to sample its frames even though one is chosen; and any sample.
     survey: bool = False
     samples: tuple[FrameSample, ...] = ()
     boxes: tuple[Corners, ...] = ()  # round what the reader calls lesions, in the upright picture

@@ -38,7 +38,9 @@ def identify(source: Source, settings: Settings) -> Identified:
     if source.problem:
         raise RefusedError(source.problem)
     scan = load_scan(source.path, source.name, source.frame)
-    if source.survey and scan.frame_count > 1:
+    if scan.frame_count > 1 and source.boxes and source.frame is None:
+        raise RefusedError(f"{scan.name}: it is a clip, so say which frame the box is on.")
+    if scan.frame_count > 1 and (source.survey or source.frame is None):
         scan = surveyed(source, scan, settings)
     check_fit(scan, source.boxes)
     # The guard reads every picture under the ultrasound crop, which only drops margins and text.

@@ -32,7 +32,8 @@ def read_ultrasound(*paths: PathLike, frame: int | None = None, box: Boxes = Non
 
     Args:
         *paths: One or more PNG, JPEG, TIFF, BMP or DICOM images, or MP4 or AVI clips.
-        frame: The frame to read from a clip, counting from 1. The default is the middle one.
+        frame: The frame to read from a clip, counting from 1. The default is the one that shows a
+            lesion most clearly.
         box: `(x0, y0, x1, y1)` round a lesion, in the upright original's pixels. That place is
             outlined and judged, whatever the model finds. With several images, give a list with a
             box or None for each.

@@ -49,6 +49,6 @@ def add_routes(settings: Settings) -> None:
     with gr.Row(visible=False):
         files, cc, mlo = (gr.File(label=n, file_count="multiple") for n in ("Images", "CC", "MLO"))
         same = gr.Checkbox(label="The images show one lesion")
-        frame = gr.Number(0, label="Cine frame (0: the middle)", precision=0, minimum=0)
+        frame = gr.Number(0, label="Cine frame (0: the clearest)", precision=0, minimum=0)
         gr.Button().click(ultrasound, [files, same, frame], gr.JSON(), **for_readings(settings))
         gr.Button().click(cesm, [cc, mlo], gr.JSON(), **for_readings(settings))
