@@ -49,7 +49,7 @@ def read_ultrasound(*paths: PathLike, frame: int | None = None, box: Boxes = Non
     return read_together(sources, Modality.ULTRASOUND, Settings.from_environment(), box)
 
 
-def read_cesm(cc: Paths = None, mlo: Paths = None, box: Boxes = None) -> Reading:
+def read_cesm(cc: Paths = None, mlo: Paths = None, *, box: Boxes = None) -> Reading:
     """Read one breast from its contrast-enhanced mammograms.
 
     Args:

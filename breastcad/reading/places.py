@@ -56,7 +56,7 @@ def same_place(one: Mark, other: Mark) -> bool:
         )
         for x in outlines
     )
-    return bool((first & second).sum() >= _SAME * (first | second).sum())
+    return bool(np.minimum(first, second).sum() >= _SAME * np.maximum(first, second).sum())
 
 
 def fills(mark: Mark, box: Corners) -> bool:
