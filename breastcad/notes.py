@@ -22,6 +22,12 @@ class Why(StrEnum):
     IMPLANT = auto()
     PLAIN_MAMMOGRAM = auto()
     ON_ITS_SIDE = auto()
+    UPSIDE_DOWN = auto()
+    NEGATIVE = auto()
+    FALSE_COLOURS = auto()
+    SEVERAL_PICTURES = auto()
+    LITTLE_DETAIL = auto()
+    RESTORED = auto()
     DOPPLER = auto()
     ELASTOGRAPHY = auto()
     COLOUR_OVERLAY = auto()
@@ -101,6 +107,11 @@ _UNTRAINED = {
     Why.PLAIN_MAMMOGRAM: "{files} is tagged as an ordinary mammogram or a synthetic 2D image, and "
     "was read as low-energy.",
     Why.ON_ITS_SIDE: "{files} seems to lie on its side.",
+    Why.UPSIDE_DOWN: "{files} seems to be upside down.",
+    Why.NEGATIVE: "{files} seems to be a negative, with black and white swapped.",
+    Why.FALSE_COLOURS: "{files} seems to be in false colours.",
+    Why.SEVERAL_PICTURES: "{files} seems to hold several breasts, views or panes.",
+    Why.LITTLE_DETAIL: "{files} is too small or too blurred to judge.",
     Why.DOPPLER: "{files} is a Doppler image.",
     Why.ELASTOGRAPHY: "{files} is an elastography image.",
     Why.COLOUR_OVERLAY: "{files} has a colour overlay, such as Doppler or elastography.",
@@ -142,6 +153,7 @@ _WORDS = {
     **_DEFERRING,
     Why.SYNTHETIC: "synthetic: shows the interface only",
     Why.CINE_FRAME: "{files} is a cine: frame {0} of {1} was read ({2}).",
+    Why.RESTORED: "{files} was stored {0}. It is shown, and was read, in its true greys.",
     Why.FIRST_OF_SEVERAL: "{files} holds several pictures; the first was read.",
     Why.WINDOW_UNFIT: "{files} has a window or lookup table that does not fit its pixels, and was "
     "read {0}.",

@@ -21,6 +21,7 @@ from breastcad.cases.store import Store
 from breastcad.errors import ModelError, RefusedError
 from breastcad.imaging.collect import Source
 from breastcad.imaging.load import load_scan
+from breastcad.imaging.restore import restored
 from breastcad.imaging.scan import FrameSample
 from breastcad.preprocessing.framing import Framing
 from breastcad.reading.result import Picture, Reading
@@ -82,7 +83,7 @@ def load(path: Path, reading: Reading, sources: Sequence[Source]) -> Loaded:
     facts, arrays = _opened(path)
     pictures = []
     for number, (image, source) in enumerate(zip(reading.images, sources, strict=True)):
-        scan = load_scan(source.path, image.file, image.frame)
+        scan = restored(load_scan(source.path, image.file, image.frame), image.restored)
         scan, heat = replace(scan, samples=facts.samples[number]), arrays.get(f"heat {number}")
         pictures.append(Picture(scan, image.kind, image.view, facts.framings[number], heat=heat))
     evidence = {

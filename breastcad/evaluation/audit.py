@@ -15,6 +15,7 @@ from breastcad.evaluation.metrics import auc, auc_gain, calibration_slope, ece, 
 from breastcad.export.overlay import draw_overlay
 from breastcad.export.text import percent
 from breastcad.imaging.load import load_scan
+from breastcad.imaging.restore import restored
 from breastcad.imaging.scan import Box
 from breastcad.models import bundle
 from breastcad.models.card import Estimate
@@ -141,7 +142,9 @@ def _thumbnail(case: Labelled) -> str:
     place = files.index(reading.marks[0].file) if reading.marks else 0
     image = reading.images[place]
     try:
-        scan = load_scan(case.sources[place].path, image.file, image.frame)
+        scan = restored(
+            load_scan(case.sources[place].path, image.file, image.frame), image.restored
+        )
     except BreastCADError as error:
         return html.tag("p", error)
     whole = Framing(Box(0, 0, *scan.pixels.shape[::-1]))

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from breastcad.imaging.scan import Pixels
 
+FEWEST_PIXELS = 192  # along the longer side of a field; `python -m benchmarks.detail` shows why
 _WORKING_SIDE = 640
 _LARGEST_MARKER = 0.04  # of the field
 

@@ -119,6 +119,7 @@ class Scan:
     cautions: tuple[Note, ...] = ()  # the notes that defer, such as that it is a Doppler image
     scales: tuple[tuple[Box, Spacing | None], ...] = ()  # regions that differ in their spacing
     turn: Turn = Turn()
+    restored: str | None = None  # what `restore.restored` has undone
 
     @property
     def shown(self) -> Pixels:

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 from breastcad.imaging.kinds import Kind
+from breastcad.notes import Why
 
 
 @dataclass(frozen=True)
 class GuardVerdict:
-    """A guard that was trained without other organs and photographs leaves those as False."""
+    """A guard that was trained without other organs, photographs or defects never sees them."""
 
     kind: Kind
     confidence: float
@@ -20,3 +21,5 @@ class GuardVerdict:
     other_organ: bool = False
     maybe_other_organ: bool = False
     photographed: bool = False
+    defect: Why | None = None  # such as that it is a negative
+    sure_of_defect: bool = False

@@ -35,7 +35,10 @@ def begin(case: str, images: Sequence[Identified], model: Model, settings: Setti
         side=next((image.side for image in images if image.side), None),
         model_name=card["name"],
         model_version=card["version"],
-        images=tuple(ImageFacts(i.scan.name, i.kind, i.view, i.scan.frame) for i in images),
+        images=tuple(
+            ImageFacts(i.scan.name, i.kind, i.view, i.scan.frame, restored=i.scan.restored)
+            for i in images
+        ),
         notes=tuple(notes),
         rules=model.decisions.rules if model.decisions else None,
         site=site.get(model.bundle.title, {}),

@@ -8,6 +8,7 @@ from breastcad.imaging.collect import Source
 from breastcad.imaging.kinds import Kind, Modality
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.names import labels_from_name
+from breastcad.imaging.restore import NEGATIVE, colour_map_of, restored
 from breastcad.imaging.scan import Labels, Scan, Side, View
 from breastcad.models.verdict import GuardVerdict
 from breastcad.notes import Note, Why
@@ -43,9 +44,7 @@ def identify(source: Source, settings: Settings) -> Identified:
     if scan.frame_count > 1 and (source.survey or source.frame is None):
         scan = surveyed(source, scan, settings)
     check_fit(scan, source.boxes)
-    # The guard reads every picture under the ultrasound crop, which only drops margins and text.
-    prepared = prepare(scan.pixels, Modality.ULTRASOUND, scan.region)
-    verdict = _ask_guard(scan, prepared, settings)
+    scan, prepared, verdict = _in_its_true_greys(scan, settings)
     kind, cautions = decide_kind(scan, source.given, verdict)
     if kind.is_mammogram and scan.frame_count > 1:
         raise RefusedError(f"{scan.name}: it is a clip of mammograms, and the models read stills.")
@@ -65,12 +64,42 @@ def identify(source: Source, settings: Settings) -> Identified:
         side = side or shown_side
         notes += _contradicted(scan, view, side, verdict, shown_side)
         cautions += [Note(Why.ON_ITS_SIDE)] * lies_on_its_side(scan.pixels)
+    cautions += [Note(Why.LITTLE_DETAIL)] * is_too_small(prepared)
+    if Note(Why.SPLIT_SCREEN) in (*scan.cautions, *cautions):  # which says the same
+        cautions = [note for note in cautions if note.why is not Why.SEVERAL_PICTURES]
     unique = tuple(dict.fromkeys([*scan.cautions, *cautions]))
     scan = replace(scan, notes=(*scan.notes, *notes))
     return Identified(source, scan, prepared, kind, view, side, stated, verdict.mlo, unique)
 
 
-def _ask_guard(scan: Scan, prepared: Prepared, settings: Settings) -> GuardVerdict:
+def is_too_small(prepared: Prepared) -> bool:
+    box = prepared.framing.box
+    return max(box.width, box.height) < appearance.FEWEST_PIXELS
+
+
+def _in_its_true_greys(scan: Scan, settings: Settings) -> tuple[Scan, Prepared, GuardVerdict]:
+    """A defect is undone only if the guard then finds nothing wrong with the picture.
+
+    A turned picture is not: nothing says whether it was mirrored too. Nor is a clip, whose frames
+    have been sampled as they are.
+    """
+    prepared, verdict = _ask_guard(scan, settings)
+    how = None
+    if scan.frame_count == 1 and verdict.defect:
+        is_negative = verdict.defect is Why.NEGATIVE and verdict.sure_of_defect
+        how = colour_map_of(scan) or (NEGATIVE if is_negative else None)
+    if how:
+        true = restored(scan, how)
+        field, again = _ask_guard(true, settings)
+        if not (again.defect or again.foreign or again.other_organ):
+            stored = "as a negative" if how == NEGATIVE else f"in the false colours of {how}"
+            return replace(true, notes=(*true.notes, Note(Why.RESTORED, (stored,)))), field, again
+    return scan, prepared, verdict
+
+
+def _ask_guard(scan: Scan, settings: Settings) -> tuple[Prepared, GuardVerdict]:
+    # The kind is not known yet, so it gets the ultrasound crop, which only drops margins and text.
+    prepared = prepare(scan.pixels, Modality.ULTRASOUND, scan.region)
     if appearance.is_blank(prepared.square):
         if scan.frame_count > 1:
             raise RefusedError(
@@ -79,12 +108,15 @@ def _ask_guard(scan: Scan, prepared: Prepared, settings: Settings) -> GuardVerdi
             )
         raise RefusedError(f"{scan.name}: the image is blank.")
     if scan.synthetic and scan.tags.kind:
-        return GuardVerdict(scan.tags.kind, 1, 0.5, 0, unusual=False, foreign=False)
+        return prepared, GuardVerdict(scan.tags.kind, 1, 0.5, 0, unusual=False, foreign=False)
     from breastcad.reading.loaded import judge
 
     # A spot view has no breast's outline, so a file tagged as a mammogram is spared that test.
     tagged = scan.tags.modality is Modality.CESM
-    return judge(prepared.square, lambda: tagged or is_breast_shaped(scan.pixels), settings)
+    colour = None if scan.colour is None else scan.colour[prepared.framing.box.slices]
+    return prepared, judge(
+        prepared.square, colour, lambda: tagged or is_breast_shaped(scan.pixels), settings
+    )
 
 
 def ultrasound_modes(scan: Scan, prepared: Prepared) -> list[Note]:

@@ -10,6 +10,18 @@ from breastcad.models.verdict import GuardVerdict
 from breastcad.notes import Note, Why
 
 _SURE = 0.9
+# What a picture with each defect seems to be, and what to do about it.
+_DEFECTS = {
+    Why.NEGATIVE: ("a negative, with black and white swapped", "Export it again as it is shown."),
+    Why.ON_ITS_SIDE: ("on its side", "Turn it upright."),
+    Why.UPSIDE_DOWN: ("upside down", "Turn it upright."),
+    Why.FALSE_COLOURS: ("in false colours", "Export it again in grey."),
+    Why.SEVERAL_PICTURES: (
+        "several breasts, views or panes in one picture",
+        "Give each as a file of its own.",
+    ),
+    Why.LITTLE_DETAIL: ("too small or too blurred to judge", "Give the original, not a thumbnail."),
+}
 
 
 def decide_kind(scan: Scan, given: Labels, verdict: GuardVerdict) -> tuple[Kind, list[Note]]:
@@ -23,7 +35,7 @@ def decide_kind(scan: Scan, given: Labels, verdict: GuardVerdict) -> tuple[Kind,
 def _advice(scan: Scan, given: Labels, verdict: GuardVerdict) -> str:
     """Another way to ask for the image. It is tried first, so following it is never refused."""
     seen, tagged = verdict.kind.modality, scan.tags.modality
-    if _is_unfit(verdict):
+    if _is_unfit(verdict) or _is_defective(verdict):
         return ""  # whoever insists on a tagged image has it read, but we don't suggest that
     modality = tagged or seen
     try:
@@ -84,6 +96,12 @@ def _is_unfit(verdict: GuardVerdict) -> bool:
     return verdict.foreign or verdict.other_organ
 
 
+def _is_defective(verdict: GuardVerdict) -> bool:
+    """Elastography and a scanner's split screen are made so on purpose, and are only deferred."""
+    split = verdict.defect is Why.SEVERAL_PICTURES and verdict.kind is Kind.ULTRASOUND
+    return verdict.sure_of_defect and not split and verdict.defect is not Why.FALSE_COLOURS
+
+
 def _doubts(verdict: GuardVerdict, vouched: bool) -> list[Note]:
     """What the guard holds against the picture, whichever kind it is."""
     if _is_unfit(verdict) and not vouched:
@@ -92,7 +110,13 @@ def _doubts(verdict: GuardVerdict, vouched: bool) -> list[Note]:
             guess = "a scan of another part of the body"
         elif verdict.photographed and not verdict.maybe_other_organ:
             guess = "a photograph of a screen or of a print, rather than a scan's own file"
+        if verdict.defect:
+            guess = f"{_DEFECTS[verdict.defect][0]}; or else {guess}"
         raise RefusedError(f"it does not look like breast ultrasound or CESM. It may be {guess}.")
+    if verdict.defect and _is_defective(verdict) and not vouched:
+        raise RefusedError("it seems to be {}. {}".format(*_DEFECTS[verdict.defect]))
+    if verdict.defect:
+        return [Note(verdict.defect)]
     if verdict.photographed:
         return [Note(Why.PHOTOGRAPHED)]
     if verdict.other_organ or verdict.maybe_other_organ:

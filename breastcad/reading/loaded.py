@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from breastcad.calibration.decisions import Decisions
 from breastcad.errors import ModelError, is_out_of_memory
 from breastcad.imaging.scan import Pixels
-from breastcad.models import adapters, bundle, neighbours, scoring
+from breastcad.models import adapters, bundle, defects, neighbours, scoring
 from breastcad.models.ensemble import Ensemble
 from breastcad.models.guard import Guard
 from breastcad.models.heads import Architecture, Heads
@@ -51,9 +51,11 @@ def load_model(name: str, settings: Settings) -> Model:
 
 
 @MODELS.held()
-def judge(square: Pixels, breast_shaped: Callable[[], bool], settings: Settings) -> GuardVerdict:
+def judge(
+    square: Pixels, colour: Pixels | None, breast_shaped: Callable[[], bool], settings: Settings
+) -> GuardVerdict:
     guard, member = _guard(_for_models(settings))
-    return guard.judge(member.batch([square]), breast_shaped)
+    return guard.judge(member.batch([square]), defects.plain_signs(square, colour), breast_shaped)
 
 
 def warm(settings: Settings) -> None:

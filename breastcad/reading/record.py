@@ -92,6 +92,7 @@ class ImageFacts:
     view: View | None = None
     frame: int | None = None
     marks_of: str | None = None  # the aligned image whose marks are drawn on this one too
+    restored: str | None = None  # as a Scan has it
 
 
 @dataclass(frozen=True)

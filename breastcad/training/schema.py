@@ -112,6 +112,9 @@ class _Guard(_Bundle):
     shapeless_share: Share
     clear_of_other_organ_share: Share
     not_other_organ_share: Share
+    clear_of_defect_share: Share
+    not_defective_share: Share
+    defects_each: PositiveInt
     other_organ_copies: NonNegativeInt
     altered_share: Share
     photographed_share: Share

@@ -162,9 +162,11 @@ def test_a_guard_without_the_newer_heads_still_judges():
     limits = dict.fromkeys(
         ("unusual_from", "foreign_from", "cesm_unusual_from", "shapeless_from"), 0.4
     )
-    verdict = Guard(tensors, **limits).judge(tensors["prototypes.ultrasound"][0], lambda: False)
+    point = tensors["prototypes.ultrasound"][0]
+    verdict = Guard(tensors, **limits).judge(point, point[:0], lambda: False)
     assert verdict.kind is Kind.ULTRASOUND
     assert not (verdict.foreign or verdict.maybe_other_organ or verdict.photographed)
+    assert verdict.defect is None
 
 
 @pytest.mark.parametrize("stem", ["case005", "P3_L_CM_CC"])

@@ -99,7 +99,9 @@ def test_every_way_in_takes_a_box_and_puts_its_mark_first(phantoms, tmp_path, ca
         assert len(json.loads(out.read_text("utf-8"))["marks"]) == marks
     assert json.loads(out.read_text("utf-8"))["findings"] == expected["findings"]
 
-    breast = breastcad.read_cesm(phantoms["CM_CC"], phantoms["CM_MLO"], box=[None, (20, 530, 70, 590)])
+    breast = breastcad.read_cesm(
+        phantoms["CM_CC"], phantoms["CM_MLO"], box=[None, (20, 530, 70, 590)]
+    )
     assert (breast.marks[0].file, breast.marks[0].y) == (
         phantoms["CM_MLO"].name,
         pytest.approx(560, abs=20),

@@ -14,6 +14,7 @@ from breastcad import __version__, disk
 from breastcad.errors import BreastCADError, MissingExtraError
 from breastcad.export.text import report_text
 from breastcad.imaging.load import load_scan
+from breastcad.imaging.restore import restored
 from breastcad.imaging.scan import Scan
 from breastcad.reading.headline import CONSPICUOUS
 from breastcad.reading.renaming import with_file_names
@@ -110,7 +111,7 @@ def not_read_report(sources: list[SourceHeader], cause: str) -> Dataset:
 
 
 def _is_unchanged(scan: Scan) -> bool:
-    now = load_scan(scan.path, scan.name, scan.frame)
+    now = restored(load_scan(scan.path, scan.name, scan.frame), scan.restored)
     same = (now.tags, now.turn, now.spacing) == (scan.tags, scan.turn, scan.spacing)
     return same and np.array_equal(now.shown, scan.shown)
 

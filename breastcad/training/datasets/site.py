@@ -60,6 +60,8 @@ def _sample(manifest: Path, case: Case, image: Identified, kind: Kind) -> Sample
     told = [facts["label"] for facts in case.facts.values() if facts["label"]]
     if image.kind is not kind:
         raise RefusedError(f"{name}: it is {image.kind}, and this recipe trains on {kind}.")
+    if image.scan.restored:
+        raise RefusedError(f"{name}: it is a negative or in false colours; give its true greys.")
     if not cells["label"] and len(set(told)) != 1:
         raise RefusedError(f"{name}: it has no label.")
     label = cells["label"] or told[0]

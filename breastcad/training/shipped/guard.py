@@ -15,25 +15,32 @@ from sklearn.linear_model import LogisticRegression
 
 from breastcad.errors import RefusedError
 from breastcad.imaging.kinds import MAMMOGRAMS, Kind, Modality
+from breastcad.imaging.raster import split_colour
 from breastcad.imaging.scan import Labels, Pixels, Scan, View
+from breastcad.models import defects
 from breastcad.models.guard import KINDS, OTHER_ORGAN_HEAD, PHOTOGRAPHED_HEAD, Guard, distances
 from breastcad.models.verdict import GuardVerdict
+from breastcad.notes import Why
 from breastcad.preprocessing.field import is_breast_shaped
 from breastcad.reading.kind import decide_kind
 from breastcad.training.datasets.other_organs import CAROTID
 from breastcad.training.features import PLAIN
 from breastcad.training.recipe import Run
 from breastcad.training.shipped import publish
+from breastcad.training.shipped.guard_defects import TINTED, fit_head
 from breastcad.training.shipped.guard_figures import (
     CAUGHT,
     CAUTIONED,
     NOT_BREAST_IMAGES,
     READ,
     REFUSED,
+    is_ordinary,
+    is_split,
     plot,
     summarise,
 )
 from breastcad.training.shipped.guard_pictures import (
+    ORDINARY,
     OTHER_ORGAN,
     PHOTOGRAPHED,
     WRONG,
@@ -51,14 +58,16 @@ def train(run: Run) -> None:
     results: dict[int, dict[str, Any]] = {}
     for fold, held in table.groupby("fold"):
         rows = fitting[fitting.fold != fold]
-        guard = _fit(run, rows, points)
+        guard = _fit(run, rows, pictures)
         results |= {index: _measure(guard, pictures, index) for index in held.index}
         # We have no thyroid scans. Necks that the guard never learnt are the nearest stand-in.
-        unaware = _with_organ_head(run, guard, rows[rows.source != CAROTID], points)
+        unaware = _with_organ_head(
+            run, guard, _without_defects(rows[rows.source != CAROTID]), points
+        )
         for index in held.index[held.source == CAROTID]:
             results[index]["if never learnt"] = _measure(unaware, pictures, index)["in ultrasound"]
     table = publish.as_stored(table.join(pd.DataFrame.from_dict(results, orient="index")))
-    guard = _fit(run, fitting, points)
+    guard = _fit(run, fitting, pictures)
     details = {
         "preprocessing": Kind.ULTRASOUND.traits.preprocessings[0],
         "labels": KINDS,
@@ -72,30 +81,32 @@ def train(run: Run) -> None:
 def _measure(guard: Guard, pictures: Pictures, index: int) -> dict[str, Any]:
     """The guard's verdict, and what the app does with it in each tab, with no tags and no name."""
     shaped = functools.partial(_is_breast_shaped, pictures.pixels[index])
-    verdict = guard.judge(pictures.points[index], shaped)
-    blank = pictures.table.blank[index]
+    verdict = guard.judge(pictures.points[index], pictures.signs[index], shaped)
+    blank, small = pictures.table.blank[index], pictures.table.small[index]
     return {
         "judged": verdict.kind.value,
         "distance": round(verdict.distance, 4),
         "mlo": round(verdict.mlo, 4),
         "judged_photograph": float(verdict.photographed),
-        **{f"in {tab}": REFUSED if blank else _outcome(verdict, tab) for tab in Modality},
+        "defect": verdict.defect or (Why.LITTLE_DETAIL if small else None),
+        **{f"in {tab}": REFUSED if blank else _outcome(verdict, tab, small) for tab in Modality},
     }
 
 
 def _is_breast_shaped(pixels: Callable[[], Pixels]) -> bool:
-    return is_breast_shaped(pixels())
+    return is_breast_shaped(split_colour(pixels())[0])
 
 
-def _outcome(verdict: GuardVerdict, tab: Modality) -> str:
+def _outcome(verdict: GuardVerdict, tab: Modality, small: bool) -> str:
     try:
         _, cautions = decide_kind(_UNTAGGED, Labels(tab), verdict)
     except RefusedError:
         return REFUSED
-    return CAUTIONED if cautions else READ
+    return CAUTIONED if cautions or small else READ
 
 
-def _fit(run: Run, rows: pd.DataFrame, points: torch.Tensor) -> Guard:
+def _fit(run: Run, every: pd.DataFrame, pictures: Pictures) -> Guard:
+    rows, points = _without_defects(every), pictures.points
     breasts = rows[_is_real_breast(rows)]
     mammograms = breasts[breasts.kind.isin(MAMMOGRAMS)]
     tensors = {
@@ -118,7 +129,34 @@ def _fit(run: Run, rows: pd.DataFrame, points: torch.Tensor) -> Guard:
     )
     limits = (unusual, unusual * run["foreign_factor"], *cesm.tolist())
     guard = Guard(tensors, *(round(limit, 4) for limit in limits))
-    return _with_organ_head(run, replace(guard, photographed_from=0.0), rows, points)
+    guard = _with_organ_head(run, replace(guard, photographed_from=0.0), rows, points)
+    return _with_defect_head(run, guard, every, torch.cat([points, pictures.signs], 1))
+
+
+def _without_defects(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[~rows.version.isin([*defects.DEFECTS, TINTED]) & (rows.kind != ORDINARY)]
+
+
+def _with_defect_head(run: Run, guard: Guard, rows: pd.DataFrame, features: torch.Tensor) -> Guard:
+    """Its limits too are set by the ordinary images of hospitals that a head was not fitted on."""
+    version = rows.version.mask(is_split(rows), Why.SEVERAL_PICTURES)
+    classes = version.map({name: n for n, name in enumerate(defects.DEFECTS, 1)}).fillna(0)
+    shares = rows.groupby(["source", "kind", "version"]).name.transform("size") ** -0.5
+
+    def fitted(own: pd.Index) -> dict[str, torch.Tensor]:
+        truth, weights = torch.tensor(classes[own].to_numpy()), torch.tensor(shares[own].to_numpy())
+        return fit_head(features[own], truth.long(), weights.float(), run["seed"])
+
+    logits = [
+        defects.logits(fitted(rows.index[rows.fold != fold]), features[held.index])
+        for fold, held in rows[is_ordinary(rows)].groupby("fold")
+    ]
+    wanted = torch.tensor([run["clear_of_defect_share"], run["not_defective_share"]])
+    maybe, surely = defects.suspicion(torch.cat(logits)).quantile(wanted).tolist()
+    tensors = guard.tensors | fitted(rows.index)
+    return replace(
+        guard, tensors=tensors, maybe_defect_from=round(maybe, 4), defect_from=round(surely, 4)
+    )
 
 
 def _with_organ_head(run: Run, guard: Guard, rows: pd.DataFrame, points: torch.Tensor) -> Guard:

@@ -8,12 +8,14 @@ from breastcad.evaluation.metrics import defined
 from breastcad.imaging.kinds import MAMMOGRAMS, Kind
 from breastcad.imaging.scan import View
 from breastcad.models.card import Metrics
+from breastcad.models.defects import DEFECTS
 from breastcad.models.guard import KINDS
 from breastcad.reading.identify import SURE_OF_VIEW
 from breastcad.training.datasets.other_organs import CAROTID
 from breastcad.training.features import ALTERED, PLAIN
 from breastcad.training.shipped.figures import Section, share
-from breastcad.training.shipped.guard_pictures import OTHER_ORGAN, PHOTOGRAPHED, WRONG
+from breastcad.training.shipped.guard_defects import TINTED
+from breastcad.training.shipped.guard_pictures import ORDINARY, OTHER_ORGAN, PHOTOGRAPHED, WRONG
 
 CAUGHT = "Wrong inputs refused, with their tags stripped"
 NOT_BREAST_IMAGES = "All of those together"
@@ -61,6 +63,13 @@ def summarise(table: pd.DataFrame) -> Metrics:
                 "Breast ultrasound that is given as CESM": share(scans, other_tab == REFUSED),
                 "CESM that is given as ultrasound": share(mammograms, other_tab == REFUSED),
             },
+            "Ordinary images that are stopped for a defect": _wrongly_stopped(table),
+            "Wrong pictures that are restored, refused or deferred": _by_defect(
+                table, own_tab != READ
+            ),
+            "Wrong pictures whose cause is named": _by_defect(
+                table, table.defect == table.version, False
+            ),
             "Taken for a photograph of a screen": {
                 "Simulated photographs": share(
                     table[table.version == PHOTOGRAPHED], table.judged_photograph
@@ -71,6 +80,32 @@ def summarise(table: pd.DataFrame) -> Metrics:
             "Warnings of other ultrasound modes": _modes(scans),
         }
     )
+
+
+def is_split(rows: pd.DataFrame) -> pd.Series:
+    """BUS-UCLM's own split screens."""
+    return (rows.version == PLAIN) & (rows["split screen"] == 1)
+
+
+def is_ordinary(rows: pd.DataFrame) -> pd.Series:
+    return rows.kind.isin([*KINDS, ORDINARY]) & (rows.version == PLAIN) & ~is_split(rows)
+
+
+def _wrongly_stopped(table: pd.DataFrame) -> Section:
+    ordinary, stopped = table[is_ordinary(table)], table.defect.notna()
+    section = {str(source): share(rows, stopped) for source, rows in ordinary.groupby("source")}
+    tinted = share(table[table.version == TINTED], stopped)
+    return section | {"All": share(ordinary, stopped), "Copies with a scanner's tint": tinted}
+
+
+def _by_defect(table: pd.DataFrame, caught: pd.Series, each_set: bool = True) -> Section:
+    section = {}
+    for defect in DEFECTS:
+        rows, name = table[table.version == defect], defect.replace("_", " ").capitalize()
+        section[f"{name}, all sets"] = share(rows, caught)
+        for source, own in rows.groupby("source") if each_set else ():
+            section[f"{name}, {source}"] = share(own, caught)
+    return section
 
 
 def _sorting(mammograms: pd.DataFrame) -> Section:

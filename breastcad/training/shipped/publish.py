@@ -31,6 +31,7 @@ CREDITS = {
     "BrEaST": "Pawłowska et al., Sci Data 11:148, 2024; CC BY 4.0",
     "BUS-UCLM": "Vallez et al., Sci Data, 2025, doi:10.1038/s41597-025-04562-3; CC BY 4.0",
     "CDD-CESM": "Khaled et al., Sci Data 9:122, 2022; CC BY 4.0",
+    "DMID": "Oza et al., figshare, doi:10.6084/m9.figshare.24522883; CC BY 4.0",
     "HC18": "van den Heuvel et al., Zenodo 1327317; CC BY 4.0",
     "Carotid": "Momot, Mendeley Data, doi:10.17632/d4xt63mgjm.1; CC BY 4.0",
     "Chest X-ray": "Hannover Medical School, doi:10.25835/0090041; CC BY 3.0",

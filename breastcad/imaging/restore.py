@@ -1,0 +1,66 @@
+"""Undo a negative, or a map of false colours. Neither moves a pixel, so marks keep their places."""
+
+import functools
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from breastcad.imaging.depth import thinned
+from breastcad.imaging.raster import split_colour
+from breastcad.imaging.scan import Pixels, Scan
+
+NEGATIVE = "negative"
+# The maps in which no two greys share a colour. Their names are stored with readings.
+_COLOUR_MAPS = {
+    name: getattr(cv2, f"COLORMAP_{name.upper()}")
+    for name in (
+        "viridis",
+        "plasma",
+        "inferno",
+        "magma",
+        "cividis",
+        "turbo",
+        "parula",
+        "jet",
+        "hot",
+    )
+}
+# A compressed picture's colours have strayed further, and then its greys are no longer certain.
+_MOST_MEAN_ERROR = 1.0
+
+
+def restored(scan: Scan, how: str | None) -> Scan:
+    """`how` is NEGATIVE, a name from `colour_map_of`, or None to leave the scan as it is."""
+    if how is None:
+        return scan
+    if how == NEGATIVE:
+        pixels, colour = split_colour(255 - scan.shown)
+    else:
+        pixels, colour = _nearest(scan.shown, how)[0].astype(np.uint8), None
+    return replace(scan, pixels=pixels, colour=colour, restored=how)
+
+
+def colour_map_of(scan: Scan) -> str | None:
+    """The map that gives the scan's every colour, if it is a known one."""
+    if scan.colour is None:
+        return None
+    few = thinned(scan.colour, 64)
+    errors = {name: float(_nearest(few, name)[1].mean()) for name in _COLOUR_MAPS}
+    best = min(errors, key=errors.__getitem__)
+    return best if errors[best] <= _MOST_MEAN_ERROR else None
+
+
+def _nearest(rgb: Pixels, name: str) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """For each pixel, the grey whose colour is nearest, and how far off that colour is."""
+    from scipy.spatial import KDTree
+
+    errors, greys = KDTree(_colours(name)).query(rgb)
+    return greys, errors
+
+
+@functools.cache
+def _colours(name: str) -> Pixels:
+    ramp = np.arange(256, dtype=np.uint8)[None]
+    return np.asarray(cv2.applyColorMap(ramp, _COLOUR_MAPS[name])[0, :, ::-1], np.uint8)
