@@ -24,6 +24,7 @@ PLAIN, ALTERED, LESION_FREE = "plain", "altered", "lesion-free"
 MEASURED = "measured"  # to train on: calipers of a random style, as if preprocessing missed them
 CALIPERS = "calipers"  # to test on: the commonest style, drawn before preprocessing
 MISSED_CALIPERS = "missed calipers"  # to test on: the same, drawn after it
+MIRRORED = "mirrored"  # to test on: left for right
 _MASK_SIDE = 224
 _BATCH = 32
 _CATEGORY_RISK = {"1": 0, "2": 0, "3": 0.1, "4": 0.55, "4a": 0.3, "4b": 0.55, "4c": 0.8, "5": 1}
@@ -121,12 +122,16 @@ def _versions(
     for number, version in enumerate(versions):
         rng = augment.generator(sample.name, version, versions[:number].count(version))
         square, framing = plain, prepared.framing
-        if version == CALIPERS:
-            drawn = burn_in.burn(pixels, mask, burn_in.BurnIn(burn_in.Calipers()))
+        if version in (CALIPERS, MIRRORED):
+            drawn = augment.mirrored(pixels, ultrasound)
+            if version == CALIPERS:
+                drawn = burn_in.burn(pixels, mask, burn_in.BurnIn(burn_in.Calipers()))
             found = prepare(drawn, modality, sample.region)
             square, framing = square_for(preprocessing, drawn, found), found.framing
-        outline = framing.to_square(mask, _MASK_SIDE)
-        if version not in (PLAIN, CALIPERS):
+        outline = framing.to_square(
+            augment.mirrored(mask, ultrasound) if version == MIRRORED else mask, _MASK_SIDE
+        )
+        if version not in (PLAIN, CALIPERS, MIRRORED):
             if ultrasound:
                 cropped = field_for(preprocessing, pixels, prepared)
                 copy = _altered_field(cropped, mask[framing.box.slices], version, rng)

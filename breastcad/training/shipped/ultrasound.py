@@ -16,7 +16,7 @@ from breastcad.models.neighbours import index_tensors
 from breastcad.training.datasets.sample import LABELS, DataError, Sample
 from breastcad.training.datasets.site import load_site
 from breastcad.training.datasets.ultrasound import BREAST, load_ultrasound
-from breastcad.training.features import CALIPERS, MISSED_CALIPERS, PLAIN, Item, encoded
+from breastcad.training.features import CALIPERS, MIRRORED, MISSED_CALIPERS, PLAIN, Item, encoded
 from breastcad.training.jobs import side_by_side
 from breastcad.training.recipe import Run
 from breastcad.training.shipped import decide, folds, publish, start, ultrasound_figures
@@ -33,6 +33,13 @@ from breastcad.training.shipped.ultrasound_rows import (
 Tested = tuple[pd.DataFrame, dict[str, torch.Tensor]]  # candidates, and each image's key
 UNSEEN = "unseen"  # a trial, beside the versions: by a model that saw none of the image's set
 BOXED = "boxed"  # another: from a loose box round the lesion
+# The column for the probability of each version that is only tested.
+_REDRAWN = {
+    CALIPERS: "with_calipers",
+    MISSED_CALIPERS: "with_missed_calipers",
+    MIRRORED: "mirrored",
+}
+_MIRRORED_EVERY = 6
 _OF_UNSEEN = (
     "malignant",
     "abnormal",
@@ -105,7 +112,7 @@ def _with_calls(
     images, table = table, table[table.name.isin(of[PLAIN].name)]
     parts = decide.cross_fit(table, of[PLAIN], policy)
     called, candidates = decide.apply(parts, of[PLAIN])
-    for trial, column in ((CALIPERS, "with_calipers"), (MISSED_CALIPERS, "with_missed_calipers")):
+    for trial, column in _REDRAWN.items():
         if trial in of:
             drawn = [(rows[rows.name.isin(of[trial].name)], fit) for rows, fit in parts]
             drawn = [(rows, fit) for rows, fit in drawn if len(rows)]
@@ -145,7 +152,7 @@ class Study:
     samples: list[Sample]
     fold_of: dict[str, int]
     items: list[Item]
-    with_calipers: list[Item]
+    redrawn: list[Item]
     architecture: Architecture
 
     @classmethod
@@ -155,6 +162,8 @@ class Study:
         # BrEaST alone is free of calipers, so it shows what adding them does.
         clean = [s for s in samples if s.source == BREAST and s.label != "normal"]
         drawn = folds.items_of(run, {sample: [CALIPERS, MISSED_CALIPERS] for sample in clean})
+        lesions = [s for s in samples if s.label != "normal" and s.scored and not s.region]
+        drawn += folds.items_of(run, {sample: [MIRRORED] for sample in lesions[::_MIRRORED_EVERY]})
         terms = {
             name: sorted({s.facts[name] for s in clean}) for name in run["descriptors"] if clean
         }
@@ -185,7 +194,7 @@ class Study:
     def _test(self, training: Training, held: set[Sample], trial: str) -> Tested:
         title = training.title
         tested = [i for i in self.items if i.sample in held and i.version == PLAIN]
-        tested += [i for i in self.with_calipers if i.sample in held and trial == PLAIN]
+        tested += [i for i in self.redrawn if i.sample in held and trial == PLAIN]
         ensemble, rows = fit_ensemble(training, self.architecture), []
         keys: dict[str, torch.Tensor] = {}
         tested = encoded(tested, ensemble.backbones, self.run.environment.cache, title)

@@ -84,6 +84,7 @@ def summarise(table: pd.DataFrame, candidates: pd.DataFrame, normal_share: float
             ),
             "Heatmaps": each_set(figures.heatmaps, found),
             "Calipers drawn onto BrEaST's lesions": _calipers(lesions),
+            "Mirrored left for right, one lesion image in six": _mirror(lesions),
         }
     )
 
@@ -242,6 +243,13 @@ def _words(lesions: pd.DataFrame) -> Section:
             lambda values: float(np.median(values)), lesions.group.loc[error.index], error
         )
     return section
+
+
+def _mirror(lesions: pd.DataFrame) -> Section:
+    if "mirrored" not in lesions:
+        return {}
+    moved = (lesions.mirrored - lesions.malignant).abs()
+    return {"Mean size of the change in the malignant probability": share(lesions, moved)}
 
 
 def _calipers(lesions: pd.DataFrame) -> Section:
