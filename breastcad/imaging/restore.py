@@ -29,6 +29,7 @@ _COLOUR_MAPS = {
 }
 # A compressed picture's colours have strayed further, and then its greys are no longer certain.
 _MOST_MEAN_ERROR = 1.0
+_LEAST_CHROMA = 20  # spares the search for a grey picture with coloured labels
 
 
 def restored(scan: Scan, how: str | None) -> Scan:
@@ -46,7 +47,9 @@ def colour_map_of(scan: Scan) -> str | None:
     """The map that gives the scan's every colour, if it is a known one."""
     if scan.colour is None:
         return None
-    few = thinned(scan.colour, 64)
+    few = thinned(scan.colour, 32)
+    if np.percentile(np.ptp(few, axis=2), 90) < _LEAST_CHROMA:
+        return None
     errors = {name: float(_nearest(few, name)[1].mean()) for name in _COLOUR_MAPS}
     best = min(errors, key=errors.__getitem__)
     return best if errors[best] <= _MOST_MEAN_ERROR else None

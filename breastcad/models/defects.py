@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 
 from breastcad.imaging.depth import thinned
-from breastcad.imaging.scan import Pixels
+from breastcad.imaging.scan import Floats, Pixels
 from breastcad.notes import Why
 
 PREFIX = "defect."
@@ -26,24 +26,47 @@ _STEPS = (1, 2, 4, 8)  # in pixels of the square
 
 
 def plain_signs(square: Pixels, colour: Pixels | None) -> torch.Tensor:
-    """What a small grey thumbnail loses: fine detail, colour, and where the picture is bright.
+    """What the embedding of a small grey thumbnail loses: fine detail, layout, seams and colour.
 
     `colour` is the same field as the square, in RGB, if it has any colour.
     """
-    grey, signs = square.astype(np.float32), []
-    for lines in (grey, grey.T):
-        bends = [abs(lines[2 * n :] - 2 * lines[n:-n] + lines[: -2 * n]).mean() for n in _STEPS]
-        signs += [*np.diff(np.log(np.add(bends, 0.05))), np.log(bends[-1] + 0.05)]
-        signs += list(cv2.resize(lines, (1, _BANDS), interpolation=cv2.INTER_AREA)[:, 0] / 255)
+    grey = square.astype(np.float32)
+    signs = [sign for lines in (grey, grey.T.copy()) for sign in (*_detail(lines), *_seams(lines))]
     few = np.zeros((1, 3)) if colour is None else thinned(colour, 48).reshape(-1, 3) / 255
     chroma = np.ptp(few, axis=1)
-    signs += [
-        chroma.mean(),
-        np.percentile(chroma, 10),
-        (chroma > 0.1).mean(),
-        np.diff(few).std(0).sum(),
-    ]
-    return torch.tensor(signs, dtype=torch.float32)
+    signs += [chroma.mean(), np.percentile(chroma, 10), (chroma > 0.1).mean()]
+    return torch.tensor([*signs, np.diff(few).std(0).sum()], dtype=torch.float32)
+
+
+def _detail(lines: Floats) -> list[float]:
+    """From the first line to the last: how sharp they are, and how that and their light change."""
+    bends = [abs(lines[2 * n :] - 2 * lines[n:-n] + lines[: -2 * n]).mean(1) for n in _STEPS]
+    sharpness = np.log([bend.mean() + 0.05 for bend in bends])
+    along = abs(np.diff(lines)).mean(1)  # a beam widens with depth
+    profiles = [np.log(_in_bands(each) + 0.2) for each in (bends[0], bends[2], along)]
+    rises = (lines[2:] - lines[:-2]).ravel()  # an echo starts more sharply than it ends
+    skew = (rises * abs(rises)).mean() / (rises @ rises / len(rises) + 1)
+    changes = np.concatenate([each - each.mean() for each in profiles])
+    return [*np.diff(sharpness), sharpness[-1], skew, *_in_bands(lines.mean(1)) / 255, *changes]
+
+
+def _seams(lines: Floats) -> list[float]:
+    """How far a line near the middle parts the picture, and how alike the two halves are."""
+    half = len(lines) // 2
+    middle, signs = slice(half - len(lines) // 12, half + len(lines) // 12), []
+    steps = abs(lines[3:] - lines[:-3])
+    for profile in (steps.mean(1), (steps > 2 * steps.mean(0) + 1).mean(1) * 20, lines.std(1)):
+        own = np.log(profile + 0.5)
+        signs += [own[middle].max() - np.median(own), own[middle].min() - np.median(own)]
+    small = cv2.resize(lines, (40, 40), interpolation=cv2.INTER_AREA)
+    small -= small.mean(0)
+    for other in (small[20:], small[:19:-1]):
+        signs.append(np.sum(small[:20] * other) / (np.sum(small**2) / 2 + 1))
+    return signs
+
+
+def _in_bands(profile: np.ndarray) -> np.ndarray:
+    return np.array([band.mean() for band in np.array_split(profile, _BANDS)])
 
 
 def logits(tensors: Mapping[str, torch.Tensor], features: torch.Tensor) -> torch.Tensor:

@@ -84,11 +84,8 @@ def _in_its_true_greys(scan: Scan, settings: Settings) -> tuple[Scan, Prepared, 
     have been sampled as they are.
     """
     prepared, verdict = _ask_guard(scan, settings)
-    how = None
-    if scan.frame_count == 1 and verdict.defect:
-        is_negative = verdict.defect is Why.NEGATIVE and verdict.sure_of_defect
-        how = colour_map_of(scan) or (NEGATIVE if is_negative else None)
-    if how:
+    is_negative = verdict.defect is Why.NEGATIVE and verdict.sure_of_defect
+    if scan.frame_count == 1 and (how := colour_map_of(scan) or NEGATIVE * is_negative):
         true = restored(scan, how)
         field, again = _ask_guard(true, settings)
         if not (again.defect or again.foreign or again.other_organ):

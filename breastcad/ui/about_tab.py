@@ -26,6 +26,10 @@ _OPTIMISM = (
     "than a clinic does. There has been no reader study. AUC is 0.5 for guessing and 1 for a "
     "perfect ranking; brackets give 95% intervals."
 )
+_OTHER_ORGANS = (
+    "**It can mistake another organ for a breast.** Half of one outside set of thyroid scans got a "
+    "confident breast reading. Check what you upload."
+)
 
 
 def build(settings: Settings) -> None:
@@ -51,7 +55,7 @@ def build(settings: Settings) -> None:
                 with gr.Column(min_width=300):
                     text = f"### {_TITLES[name]}\n\n{plain_summary(card)}"
                     gr.Markdown(text, latex_delimiters=[])
-        gr.Markdown(f"{_OPTIMISM}\n\n{what_is_kept(settings)}")
+        gr.Markdown(f"{_OTHER_ORGANS}\n\n{_OPTIMISM}\n\n{what_is_kept(settings)}")
         for name, text in in_full.items():
             with gr.Accordion(f"Full card: {_TITLES[name]}", open=False):
                 gr.Markdown(text, latex_delimiters=[])

@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 
 import breastcad
 from breastcad.calibration.decisions import SPECIFIC
-from breastcad.export.text import percent, report_text
-from breastcad.reading import edits
+from breastcad.export.text import percent, report_text, rounded
+from breastcad.reading import edits, pointer
 from breastcad.reading.opinion import with_opinion
 from tests.ui.driving import (
     download,
@@ -28,11 +28,17 @@ def expect_report(result, reading):
     expect(result.locator(".report")).to_have_text(report_text(reading))
 
 
+def expect_verdict(result, reading):
+    expect(result.locator(".big")).to_have_text(f"BI-RADS {reading.call.category}")
+    malignant = percent(reading.probabilities["malignant"])
+    expect(result.locator(".verdict b")).to_have_text(f"{malignant} malignant")
+
+
 def test_ultrasound_shows_the_pipelines_numbers_and_overlay(page, phantoms):
     expected = breastcad.read_ultrasound(phantoms["irregular"])
     result, viewer = read_ultrasound(page, phantoms["irregular"])
-    expect(result.locator(".big")).to_have_text(percent(expected.probabilities["malignant"]))
-    expect(result.locator(".scale")).to_be_in_viewport()
+    expect_verdict(result, expected)
+    expect(result.locator(".bar")).to_be_in_viewport()
     expect(page.locator("#top")).to_contain_text("Research use only, not a medical device")
     expect(result.locator(".summary")).to_have_text(expected.summary)
     expect_report(result, expected)
@@ -84,7 +90,7 @@ def test_edits_outlive_another_reading_and_reach_the_downloads(page, phantoms, t
     result.get_by_role("button", name="Redraw outline").click()
     corners = [(200.5, 100.5), (300.5, 100.5), (300.5, 180.5), (200.5, 180.5)]
     stroke(page, viewer.locator(".pane"), *corners)
-    expect_report(result, expected := edits.redraw(expected, 1, "irregular.png", corners))
+    expect_report(result, expected := pointer.redraw(expected, 1, "irregular.png", corners))
 
     result.get_by_text("Edit terms").click()
     result.get_by_label("distance from the nipple").fill("4 cm")
@@ -92,6 +98,7 @@ def test_edits_outlive_another_reading_and_reach_the_downloads(page, phantoms, t
     result.locator(".strip").get_by_text("oval.png").click()
     expect_report(result, other)
     expect(result.get_by_label("4a", exact=True)).not_to_be_checked()
+    result.get_by_text("Settings").click()
     result.get_by_label("Operating point").select_option(SPECIFIC)
     result.locator(".strip").get_by_text("irregular.png").click()
     expected = edits.set_term(expected, 1, "distance from the nipple", "4 cm").at(SPECIFIC)
@@ -115,10 +122,8 @@ def test_cesm_hangs_both_views_with_their_marks(page, phantoms):
     expect(result).to_contain_text("Only the CC view")
     upload(page, "cesm-add-mlo", phantoms["CM_MLO"])
     expect(viewer.locator("figcaption b")).to_have_text(["Left CC", "Left MLO"])
-    expect(result.locator(".big")).to_have_text(percent(expected.probabilities["malignant"]))
-    expect(result).to_contain_text(
-        f"enhancing finding {percent(expected.probabilities['abnormal'])}"
-    )
+    expect_verdict(result, expected)
+    expect(result).to_contain_text(f"normal {rounded(1 - expected.probabilities['abnormal'])}")
     expect(viewer.locator("polygon")).to_have_count(len(expected.marks))
     expect(viewer.locator(".beside .heat image")).to_have_count(2)
     expect(result.locator(".attention td")).to_have_count(25)
@@ -214,6 +219,7 @@ def test_the_worklist_hides_scores_until_answered_then_ranks_and_exports(page, p
     expect(cell(2, 4)).to_contain_text("refused")
 
     result = page.locator("#worklist-result")
+    result.get_by_text("Settings").click()
     result.get_by_label("Operating point").select_option(SPECIFIC)
     result.get_by_text("Edit terms").click()
     result.get_by_label("clock position").select_option("3 o'clock")

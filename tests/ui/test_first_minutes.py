@@ -94,7 +94,7 @@ def test_calipers_take_a_scale_and_each_image_keeps_its_zoom(page, phantoms):
 
 def test_a_clip_opens_on_its_clearest_frame_and_keeps_its_opinion_on_another(page, tmp_path):
     path = video(sweep(count=7, clearest=1), tmp_path / "sweep.avi")
-    assert breastcad.read_ultrasound(path).images[0].frame == 4
+    assert breastcad.read_ultrasound(path).images[0].frame in (1, 2)
     result, viewer = read_ultrasound(page, path)
     expect(result).to_contain_text(re.compile(r"frame [12] of 7 was read \(the clearest"))
     assert len(viewer.locator(".curve polyline").get_attribute("points").split()) == 7

@@ -130,14 +130,14 @@ def _fit(run: Run, every: pd.DataFrame, pictures: Pictures) -> Guard:
     limits = (unusual, unusual * run["foreign_factor"], *cesm.tolist())
     guard = Guard(tensors, *(round(limit, 4) for limit in limits))
     guard = _with_organ_head(run, replace(guard, photographed_from=0.0), rows, points)
-    return _with_defect_head(run, guard, every, torch.cat([points, pictures.signs], 1))
+    return _with_defect_head(run, guard, every, pictures)
 
 
 def _without_defects(rows: pd.DataFrame) -> pd.DataFrame:
     return rows[~rows.version.isin([*defects.DEFECTS, TINTED]) & (rows.kind != ORDINARY)]
 
 
-def _with_defect_head(run: Run, guard: Guard, rows: pd.DataFrame, features: torch.Tensor) -> Guard:
+def _with_defect_head(run: Run, guard: Guard, rows: pd.DataFrame, pictures: Pictures) -> Guard:
     """Its limits too are set by the ordinary images of hospitals that a head was not fitted on."""
     version = rows.version.mask(is_split(rows), Why.SEVERAL_PICTURES)
     classes = version.map({name: n for n, name in enumerate(defects.DEFECTS, 1)}).fillna(0)
@@ -145,8 +145,11 @@ def _with_defect_head(run: Run, guard: Guard, rows: pd.DataFrame, features: torc
 
     def fitted(own: pd.Index) -> dict[str, torch.Tensor]:
         truth, weights = torch.tensor(classes[own].to_numpy()), torch.tensor(shares[own].to_numpy())
-        return fit_head(features[own], truth.long(), weights.float(), run["seed"])
+        return fit_head(
+            pictures.points[own], pictures.signs[own], truth.long(), weights.float(), run["seed"]
+        )
 
+    features = torch.cat([pictures.points, pictures.signs], 1)
     logits = [
         defects.logits(fitted(rows.index[rows.fold != fold]), features[held.index])
         for fold, held in rows[is_ordinary(rows)].groupby("fold")

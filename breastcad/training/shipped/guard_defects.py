@@ -26,6 +26,7 @@ _MAPS = (
     "COOL",
 )
 _HIDDEN, _STEPS, _BATCH = 96, 700, 128
+_EMPHASIS = 4  # of the plain signs, which would drown among the embedding's many numbers
 _ORDINARY_SHARE = 0.5  # of the draws
 
 
@@ -55,11 +56,17 @@ def spoilt(pixels: Pixels, others: list[Pixels], how: str, rng: np.random.Genera
 
 
 def fit_head(
-    features: torch.Tensor, classes: torch.Tensor, shares: torch.Tensor, seed: int
+    points: torch.Tensor,
+    signs: torch.Tensor,
+    classes: torch.Tensor,
+    shares: torch.Tensor,
+    seed: int,
 ) -> dict[str, torch.Tensor]:
     """The tensors that `defects.logits` takes. `shares` weigh rows within their class."""
     torch.manual_seed(seed)
+    features = torch.cat([points, signs], 1)
     mean, scale = features.mean(0), features.std(0) + 1e-3
+    scale[points.shape[1] :] /= _EMPHASIS
     standard, count = (features - mean) / scale, len(defects.DEFECTS)
     wanted = torch.tensor([_ORDINARY_SHARE] + [(1 - _ORDINARY_SHARE) / count] * count)
     shares = shares * (wanted / torch.zeros(1 + count).index_add(0, classes, shares))[classes]
