@@ -18,6 +18,7 @@ from breastcad.models.card import Example
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Folds = Annotated[int, Field(ge=2)]
+_SCORE = "^((linear|scene|close_up)_(abnormal|malignant)|likeness_malignant)$"
 Depth = Annotated[int, Field(ge=-1)]
 
 
@@ -139,7 +140,7 @@ class _Ultrasound(_Model):
     judges: Literal["findings"]
     tested_folds: Folds
     outliner: _Outliner
-    scores: list[str]
+    scores: list[Annotated[str, Field(pattern=_SCORE)]]
     landmarks: NonNegativeInt = 0
     steadiness: NonNegativeFloat
     normal_share: Annotated[float, Field(ge=0, lt=1)]

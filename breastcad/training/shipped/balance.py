@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from breastcad.training.datasets.sample import Sample
 
-_GROWTH = 0.4  # a source's share grows as its number of images to this power
+GROWTH = 0.4  # a source's share grows as its number of images to this power
 
 
 def fair_shares(samples: Sequence[Sample]) -> np.ndarray:
@@ -37,5 +37,5 @@ def balanced_shares(
     for source, size in Counter(sample.source for sample in set(samples)).items():
         for part, share in ((is_lesion, lesion_share), (~is_lesion, 1 - lesion_share)):
             if (own := part & (sources == source)).any():
-                shares[own] *= size**_GROWTH * share / shares[own].sum()
+                shares[own] *= size**GROWTH * share / shares[own].sum()
     return np.asarray(shares / shares.mean())

@@ -20,6 +20,7 @@ from breastcad.calibration.decisions import (
 from breastcad.calibration.logistic import Logistic, logit, sigmoid
 from breastcad.evaluation import metrics
 from breastcad.training.datasets.sample import DataError
+from breastcad.training.shipped.balance import GROWTH
 from breastcad.training.shipped.calls import called, weighed
 
 DEFERRED_SHARE = 0.19  # a little under the 20% that we allow, as new cases will not match exactly
@@ -43,17 +44,22 @@ class Policy:
 
     benign_worth: float
     marked_share: float  # of the ultrasound lesions, or of the CESM cancers
-    normal_share: float | None = None  # that probabilities are calibrated at; None: the data's own
+    normal_share: float | None = None  # of each set, in calibrating; None: the data's own
     start: Decisions | None = None  # those of the bundle that a run continues from
 
 
 def case_weights(cases: pd.DataFrame, normal_share: float | None) -> pd.Series:
-    """Weights that make that share of the cases normal."""
-    normal = cases.label == "normal"
-    if normal_share is None or normal.all() or not normal.any():
+    """Weights that make that share of each set normal, if it has enough normal cases.
+
+    Small sets count for more, or the largest one's scanner would set the scale for all.
+    """
+    if normal_share is None:
         return pd.Series(1.0, cases.index)
-    odds = normal_share / (1 - normal_share) * (~normal).sum() / normal.sum()
-    return normal.map({True: odds, False: 1.0})
+    normal, sizes = cases.label == "normal", cases.groupby("source").label.transform("size")
+    normals = normal.groupby(cases.source).transform("sum")
+    own = (normal_share / normals).where(normal, (1 - normal_share) / (sizes - normals))
+    weights = own.where((normals >= FEWEST_NORMALS) & (normals < sizes), 1 / sizes) * sizes**GROWTH
+    return weights / weights.mean()
 
 
 def prevalence(cases: pd.DataFrame, policy: Policy) -> dict[str, float]:

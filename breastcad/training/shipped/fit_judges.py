@@ -15,7 +15,7 @@ from breastcad.models.ensemble import Ensemble
 from breastcad.models.heads import LIKENESS, Architecture
 from breastcad.training.datasets.cesm import Breast, breasts_of
 from breastcad.training.features import MEASURED, PLAIN, Item, suspicion
-from breastcad.training.shipped.balance import fair_shares
+from breastcad.training.shipped.balance import balanced_shares, fair_shares
 from breastcad.training.shipped.fit_classifiers import (
     fit_descriptor,
     fit_fusion,
@@ -25,7 +25,7 @@ from breastcad.training.shipped.fit_classifiers import (
     set_linear,
 )
 from breastcad.training.shipped.fit_likeness import choose_landmarks, fit_likeness
-from breastcad.training.shipped.lessons import Lesson
+from breastcad.training.shipped.lessons import TRUE_SHARE, Lesson
 from breastcad.training.shipped.steps import Training
 
 Row = TypeVar("Row")
@@ -52,7 +52,7 @@ def fit_finding_judge(
     if not training.continues:
         fit_standardiser(heads, vectors[real])
     standard = heads.standardise(vectors)
-    shares = torch.from_numpy(fair_shares([lesson.item.sample for lesson in lessons]))
+    samples = [lesson.item.sample for lesson in lessons]
     row_of = {(x.item.sample, x.item.version): row for row, x in enumerate(lessons) if x.real}
     pairs = [
         (row, row_of[sample, PLAIN])
@@ -62,14 +62,24 @@ def fit_finding_judge(
     with_calipers, without = torch.tensor(pairs, dtype=torch.long).view(-1, 2).T
     twins = standard[with_calipers], standard[without]
     calipers = run["steadiness"] ** 0.5 * (twins[0] - twins[1])
+    cancer = [lesson.real and lesson.item.label == "malignant" for lesson in lessons]
+    emphasis = np.where(cancer, run["localiser"]["cancer_emphasis"], 1)
+    suspicions = torch.tensor([lesson.item.suspicion for lesson in lessons])
+    # For each question: the rows that it is asked of, their answers, and what each counts for.
     truths = {
-        "abnormal": (torch.ones_like(real), real.float()),
-        "malignant": (real, torch.tensor([lesson.item.suspicion for lesson in lessons])),
+        "abnormal": (
+            torch.ones_like(real),
+            real.float(),
+            balanced_shares(samples, real.numpy(), TRUE_SHARE, emphasis),
+        ),
+        "malignant": (real, suspicions, fair_shares(samples)),
     }
     rows = rows_of(heads.linear)
     for weights, output in zip(rows, heads.architecture.outputs, strict=True):
         features, _, question = output.rpartition("_")
-        (known, truth), read = truths[question], _columns(heads.architecture, features, weights)
+        known, truth, counts = truths[question]
+        shares = torch.from_numpy(counts)
+        read = _columns(heads.architecture, features, question, weights)
         if output == LIKENESS:
             if not training.continues:
                 choose_landmarks(heads.likeness, standard[known], run["seed"])
@@ -88,11 +98,11 @@ def fit_finding_judge(
     set_linear(heads.linear, rows)
 
     for name, terms in heads.architecture.descriptors.items():
-        samples = {row: sample for (sample, _), row in row_of.items() if name in sample.facts}
-        if samples and not training.continues:
-            given = [sample.facts[name] for sample in samples.values()]
+        described = {row: sample for (sample, _), row in row_of.items() if name in sample.facts}
+        if described and not training.continues:
+            given = [sample.facts[name] for sample in described.values()]
             layer, ridge = heads.descriptors[name], run["descriptor_ridge"]
-            fit_descriptor(layer, standard[list(samples)], given, terms, ridge)
+            fit_descriptor(layer, standard[list(described)], given, terms, ridge)
 
 
 def fit_breast_judge(training: Training, ensemble: Ensemble, items: Sequence[Item]) -> None:
@@ -153,7 +163,9 @@ def _locate(ensemble: Ensemble, item: Item) -> scoring.Located:
     return scoring.locate(ensemble.heads, item.tokens, item.square)
 
 
-def _columns(architecture: Architecture, features: str, row: torch.Tensor) -> torch.Tensor:
+def _columns(
+    architecture: Architecture, features: str, question: str, row: torch.Tensor
+) -> torch.Tensor:
     """Which of a linear head's weights an output uses. All use the shape and the bias."""
     used, ends = torch.ones(len(row), dtype=torch.bool), np.cumsum([0, *architecture.pooled])
     split = ends[len(architecture.whole_image_channels)]
@@ -161,4 +173,6 @@ def _columns(architecture: Architecture, features: str, row: torch.Tensor) -> to
         used[split : ends[-1]] = False
     elif features == "close_up":
         used[:split] = False
+    if question == "abnormal":  # the pool of the whole image mostly tells the scanner
+        used[ends[1] - architecture.channels[0] : ends[1]] = False
     return used

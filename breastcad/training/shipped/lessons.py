@@ -12,6 +12,7 @@ from breastcad.models.heads import Heads
 from breastcad.preprocessing.framing import resize
 from breastcad.training.features import PLAIN, Item
 
+TRUE_SHARE = 0.7  # of what a judge learns from, within each source
 _ON_THE_LESION = 0.25  # the share of a region that must lie inside the radiologist's outline
 _FAINT = 0.3  # a false mark that scores less teaches nothing, unless it is on a real normal image
 

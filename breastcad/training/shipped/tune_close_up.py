@@ -16,10 +16,9 @@ from breastcad.training import augment, burn_in, redraw
 from breastcad.training.features import PLAIN
 from breastcad.training.shipped import tuning
 from breastcad.training.shipped.balance import balanced_shares
-from breastcad.training.shipped.lessons import Lesson
+from breastcad.training.shipped.lessons import TRUE_SHARE, Lesson
 from breastcad.training.shipped.steps import Training, smoothed_loss
 
-_TRUE_SHARE = 0.7  # of the draws, within each source
 _MASK_SIDE = 36
 
 
@@ -36,7 +35,7 @@ def tune_close_up(
     # A false mark is drawn as often as it is convincing.
     emphasis = [1 if lesson.real else lesson.region.score + 0.1 for lesson in lessons]
     samples, real = [x.item.sample for x in lessons], [x.real for x in lessons]
-    shares = balanced_shares(samples, real, _TRUE_SHARE, emphasis)
+    shares = balanced_shares(samples, real, TRUE_SHARE, emphasis)
     windows = _Windows(lessons, spec.size, settings)
     training.fit("tuning", network, windows, shares.tolist(), partial(_loss, settings))
     return network.encoder.adapters()
