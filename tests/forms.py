@@ -193,7 +193,7 @@ def _tinted(grey):
 
 
 def _cine(grey):
-    return dicom(np.stack([grey[::-1], grey, grey[:, ::-1]]))
+    return dicom(np.stack([grey * 0, grey, grey * 0]))
 
 
 FORMS = {

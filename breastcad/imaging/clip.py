@@ -22,7 +22,7 @@ def read_frame(decode: Callable[[int], Scan], count: int, asked: int | None) -> 
     limits.check_frame_count(count)
     if count < 2:
         scan = decode(0)
-        check_exposure(scan.pixels)
+        check_exposure(scan)
         return scan
     if asked is None:
         return _near_the_middle(decode, count)
@@ -55,6 +55,6 @@ def _near_the_middle(decode: Callable[[int], Scan], count: int) -> Scan:
 
 def _frame(decode: Callable[[int], Scan], frame: int, count: int, why: str) -> Scan:
     scan = decode(frame - 1)
-    check_exposure(scan.pixels)
+    check_exposure(scan)
     note = Note(Why.CINE_FRAME, (str(frame), str(count), why))
     return replace(scan, frame=frame, frame_count=count, notes=(note, *scan.notes))

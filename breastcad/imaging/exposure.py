@@ -8,7 +8,7 @@ import numpy as np
 
 from breastcad.errors import RefusedError
 from breastcad.imaging.depth import thinned
-from breastcad.imaging.scan import Pixels
+from breastcad.imaging.scan import Pixels, Scan
 
 BLANK = "is blank"
 FEWEST_LEVELS = 20
@@ -17,6 +17,7 @@ _BLACK, _WHITE = 3, 250
 _DIMMEST = 40
 _PALEST = 190  # for the darkest tissue
 _MOST_CLIPPED = 0.45  # white pixels for each grey one
+_VIVID = 128  # between a colour's strongest and weakest channel; a scanner's tint has far less
 
 
 class ExposureError(RefusedError):
@@ -34,8 +35,13 @@ class ExposureError(RefusedError):
         )
 
 
-def check_exposure(pixels: Pixels) -> None:
-    if fault := _fault(thinned(pixels, 200)):
+def check_exposure(scan: Scan) -> None:
+    small = thinned(scan.shown, 200)
+    if small.ndim == 3:
+        # False colours keep some channel at its limit throughout, though no grey has been lost.
+        vivid = np.percentile(np.ptp(small, axis=2), 90) >= _VIVID
+        small = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY) if vivid else small.max(2)
+    if fault := _fault(small):
         raise ExposureError(fault)
 
 

@@ -33,7 +33,7 @@ EXIF_TURNS = {
 
 def load(path: Path, name: str, _frame: int | None) -> Scan:
     scan = decode(path, name)
-    check_exposure(scan.pixels)
+    check_exposure(scan)
     return scan
 
 

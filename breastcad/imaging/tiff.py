@@ -43,7 +43,7 @@ def load(path: Path, name: str, _frame: int | None) -> Scan:
             scan = _grey(path, name, page, negative)
         else:
             scan = raster.decode(path, name, _opening_on(page, path))
-    check_exposure(scan.pixels)
+    check_exposure(scan)
     return replace(scan, notes=(Note(Why.FIRST_OF_SEVERAL),) if others else ())
 
 

@@ -23,11 +23,11 @@ _PREVIEW_SIDE = 640
 
 def surveyed(source: Source, opened: Scan, settings: Settings) -> Scan:
     """The frame that was asked for, or else the clearest of an even sample, with that sample."""
-    count = opened.frame_count
+    count, opened_at = opened.frame_count, opened.frame or 1
     samples = source.samples or _samples(source, count, settings)
     if source.frame is not None or not samples:
         return replace(opened, samples=samples)
-    clearest = max(samples, key=lambda sample: sample.evidence).frame
+    clearest = max(samples, key=lambda x: (x.evidence, -abs(x.frame - opened_at))).frame
     scan = load_scan(source.path, source.name, clearest)
     why = f"the clearest of {len(samples)} that were sampled"
     notes = [note for note in scan.notes if note.why is not Why.CINE_FRAME]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from breastcad.errors import RefusedError
 from breastcad.imaging import appearance
 from breastcad.imaging.collect import Source
+from breastcad.imaging.exposure import ExposureError, check_exposure
 from breastcad.imaging.kinds import Kind, Modality
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.names import labels_from_name
@@ -87,6 +88,10 @@ def _in_its_true_greys(scan: Scan, settings: Settings) -> tuple[Scan, Prepared, 
     is_negative = verdict.defect is Why.NEGATIVE and verdict.sure_of_defect
     if scan.frame_count == 1 and (how := colour_map_of(scan) or NEGATIVE * is_negative):
         true = restored(scan, how)
+        try:
+            check_exposure(true)
+        except ExposureError as error:
+            raise RefusedError(f"{scan.name}: {error}.") from error
         field, again = _ask_guard(true, settings)
         if not (again.defect or again.foreign or again.other_organ):
             stored = "as a negative" if how == NEGATIVE else f"in the false colours of {how}"

@@ -37,6 +37,8 @@ def point_at(reading: Reading, file: str, box: Corners) -> tuple[Reading, int]:
     marks.sort(key=lambda pair: pair[0].finding.rejected)
     if clicked and (under := next((x for x, mark in marks if is_under(mark, *box[:2])), None)):
         return _confirmed(reading, under, under.finding), under.number
+    if again := next((x for x, mark in marks if mark.found_at == box), None):
+        return _confirmed(reading, again, again.finding), again.number
 
     region = region_in(picture, box)
     new = assemble.mark_of(region, picture, 0)

@@ -138,7 +138,7 @@ def test_a_low_energy_bundle_is_used_when_present(phantoms, weights):
     [
         (lambda card: card.update(quick=True), "--quick"),
         (lambda card: card["metrics"]["AUC per breast"]["abnormal"].update(low=0.49), "chance"),
-        (lambda card: card.update(format=3), "format 3"),
+        (lambda card: card.update(format=4), "format 4"),
         (lambda card: card.pop("metrics"), "incomplete"),
     ],
 )

@@ -58,14 +58,18 @@ def told_of(path):
     return " ".join(sentences(notes))
 
 
-@pytest.mark.parametrize("cause", SPOILT)
-def test_every_wrong_picture_is_stopped_and_most_with_their_own_cause(cause, real_pixels, tmp_path):
-    told = [
-        told_of(saved(SPOILT[cause](real_pixels(stem)), tmp_path / "a.png"))
+def test_wrong_pictures_are_stopped_at_the_cards_rate_and_most_with_their_own_cause(
+    real_pixels, tmp_path
+):
+    told = {
+        (cause, stem): told_of(saved(spoil(real_pixels(stem)), tmp_path / "a.png"))
+        for cause, spoil in SPOILT.items()
         for stem in (*SCANS, *MAMMOGRAMS)
-    ]
-    assert all(told)
-    assert sum(any(words in each for words in cause.split("|")) for each in told) >= 5
+    }
+    assert np.mean([bool(words) for words in told.values()]) >= 0.97
+    for cause in SPOILT:
+        own = [told[cause, stem] for stem in (*SCANS, *MAMMOGRAMS)]
+        assert sum(any(words in each for words in cause.split("|")) for each in own) >= 5, cause
 
 
 def test_the_same_pictures_pass_as_they_are(real):

@@ -18,6 +18,7 @@ from breastcad.errors import MissingExtraError, ModelError, RefusedError
 from breastcad.reading import pointer
 from breastcad.reading.failure import explain
 from breastcad.reading.record import Chances, Finding
+from breastcad.reading.renaming import with_file_names
 from breastcad.settings import Settings
 from breastcad.ui import actions, downloads, scratch, viewer
 from breastcad.ui.launch import forget_sent_images
@@ -196,7 +197,8 @@ def test_remedies_and_exceptions_go_to_the_log_alone(caplog):
 
 def shown_with(service, *findings):
     tab = worklist(service, "irregular.png")
-    made = replace(ultrasound(*findings), images=tab.current.reading.images)
+    made = with_file_names(ultrasound(*findings), {"a.png": "irregular.png"})
+    made = replace(made, images=tab.current.reading.images)
     readings.save_edits(service.store, tab.current.id, made)
     return drawn(tab)
 
