@@ -147,7 +147,7 @@ class _Ultrasound(_Model):
     descriptors: list[str]
     descriptor_ridge: PositiveFloat
     leave_out: list[str]
-    no_fold: list[str]
+    held_out: list[str]
 
 
 class _Cesm(_Model):

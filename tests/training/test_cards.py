@@ -132,10 +132,10 @@ def test_no_example_was_trained_on(name):
 
 
 def test_each_ultrasound_model_is_kept_from_what_it_is_judged_on(monkeypatch):
-    folds = {"case011": 0, "case002": 0, "case003": 1, "elsewhere": 1}
+    folds = {"case011": 0, "case002": 0, "case003": 1, "case010": 1, "elsewhere": 1}
     samples = [
         Sample("BrEaST" * name.startswith("case"), name, Path(), Kind.ULTRASOUND, "benign", name)
-        for name in (*folds, "case001")
+        for name in folds
     ]
     items = [mock.Mock(sample=sample) for sample in samples]
     run = Run("a", read_recipe("ultrasound"), Path(), Path(), False, Settings())
@@ -146,8 +146,8 @@ def test_each_ultrasound_model_is_kept_from_what_it_is_judged_on(monkeypatch):
     monkeypatch.setattr(ultrasound, "fit_tensors", trained_on)
     monkeypatch.setattr(ultrasound.Study, "_test", staticmethod(trained_on))
     study = ultrasound.Study(run, samples, folds, items, [], None)
-    assert study.fit_served() == {"case001", "case002", "case003", "elsewhere"}
-    assert study.test_fold(0) == {"case003", "elsewhere"}
+    assert study.fit_served() == {"case002", "case003", "elsewhere"}
+    assert study.test_fold(0) == {"case003", "case010", "elsewhere"}
     assert study.test_set("BrEaST") == {"elsewhere"}
     assert card("ultrasound")["examples"] == run["examples"]
 

@@ -43,7 +43,7 @@ def train(run: Run) -> None:
     table, candidates = pd.DataFrame(rows), pd.DataFrame([row for own in found for row in own])
     if architecture.judges != MARKS:
         table, candidates = decide.apply(decide.cross_fit(table, candidates, policy), candidates)
-    table = publish.as_stored(publish.beside_baseline(run, table))
+    table = publish.as_stored(table)
     candidates = publish.as_stored(candidates)
     details: dict[str, Any] = {"architecture": asdict(architecture)}
     if architecture.judges != MARKS:

@@ -12,7 +12,7 @@ from breastcad.imaging.scan import View
 from breastcad.models.card import Estimate, Metrics
 from breastcad.reading.pairing import Placed, pair_up
 from breastcad.training.shipped import figures
-from breastcad.training.shipped.figures import Section, share
+from breastcad.training.shipped.figures import share
 
 AUC, MARKS = "AUC per breast", "Marks"
 HIT = "Top mark inside a malignant lesion, per image"
@@ -64,7 +64,6 @@ def summarise(table: pd.DataFrame, candidates: pd.DataFrame) -> Metrics:
                 for name in ("abnormal", "malignant")
             },
             MARKS: marks,
-            "Against release 0.1.0, on the same breasts": _against_release(table),
             "Calibration": figures.calibration(table),
             "Share of cancers in each band": figures.cancers_by_band(table),
             "Operating points": figures.operating_points(table),
@@ -107,16 +106,6 @@ def plot(table: pd.DataFrame, candidates: pd.DataFrame) -> Figure:
     froc.set(xlim=(0, 2), ylim=(0, 1))
     plots.finish(froc, "FROC", "False marks per normal breast", "Share of cancers marked")
     return figure
-
-
-def _against_release(table: pd.DataFrame) -> Section:
-    if "released_malignant" not in table:
-        return {}
-    normal = table[table.label == "normal"]
-    return {
-        f"Change in {name} AUC": figures.gain(table, name, f"released_{name}", name)
-        for name in ("abnormal", "malignant")
-    } | {"Change in marks per normal breast": share(normal, table.marks - table.released_marks)}
 
 
 def _joined(found: pd.DataFrame) -> Estimate | None:

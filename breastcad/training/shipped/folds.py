@@ -24,21 +24,18 @@ from breastcad.training.splits import assign_folds, subsample
 def choose(run: Run, samples: Sequence[Sample]) -> tuple[list[Sample], dict[str, int]]:
     """The samples to use, without the patients that the app offers as examples, and their folds."""
     examples = example_groups(run, samples)
-    chosen, folds = deal(run, samples, examples)
-    return [sample for sample in chosen if sample.group not in examples], folds
+    return deal(run, [sample for sample in samples if sample.group not in examples], examples)
 
 
 def deal(
-    run: Run, samples: Sequence[Sample], no_fold: set[str]
+    run: Run, samples: Sequence[Sample], examples: set[str]
 ) -> tuple[list[Sample], dict[str, int]]:
-    """All the samples, or a quick run's few; and a fold for each group but those."""
+    """All the samples, or a quick run's few; and a fold for each group."""
     check_destination(run)
-    examples = sorted(example_groups(run, samples))
     if run.quick:
-        others = [sample for sample in samples if sample.group not in no_fold]
-        samples = subsample(others, run["groups_each"], run["seed"])
-    folds = assign_folds([s for s in samples if s.group not in no_fold], run["folds"], run["seed"])
-    run.record({"fold of each group": folds, "kept out as examples": examples})
+        samples = subsample(samples, run["groups_each"], run["seed"])
+    folds = assign_folds(samples, run["folds"], run["seed"])
+    run.record({"fold of each group": folds, "kept out as examples": sorted(examples)})
     return list(samples), folds
 
 

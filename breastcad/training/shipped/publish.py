@@ -7,7 +7,6 @@ import os
 import shutil
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -36,7 +35,6 @@ CREDITS = {
     "Carotid": "Momot, Mendeley Data, doi:10.17632/d4xt63mgjm.1; CC BY 4.0",
     "Chest X-ray": "Hannover Medical School, doi:10.25835/0090041; CC BY 3.0",
 }
-_BASELINES = Path(__file__).parents[1] / "baselines"
 _TEXT_COLUMNS = dict.fromkeys(("name", "group", "birads", "category"), str)
 
 
@@ -53,15 +51,6 @@ def read_predictions(source: Any) -> pd.DataFrame:
 def as_stored(table: pd.DataFrame) -> pd.DataFrame:
     """The table as it reads back from its file, so that the card can be recomputed exactly."""
     return read_predictions(io.StringIO(_csv(table)))
-
-
-def beside_baseline(run: Run, table: pd.DataFrame) -> pd.DataFrame:
-    """Add release 0.1.0's out-of-fold predictions for the same cases, for paired comparisons."""
-    path = _BASELINES / f"{run['bundle']}.csv"
-    if starting_card(run) or not path.is_file():
-        return table
-    released = read_predictions(path).set_index("name").add_prefix("released_")
-    return table.join(released, on="name")
 
 
 def write_model(

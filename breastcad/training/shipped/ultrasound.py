@@ -72,12 +72,12 @@ def train(run: Run) -> None:
     plain = [item for item in study.items if item.version == PLAIN and item.sample.name in keys]
     table = pd.DataFrame(
         [
-            image_row(i) | measured_row(i) | {"fold": study.fold_of.get(i.sample.group)}
+            image_row(i) | measured_row(i) | {"fold": study.fold_of[i.sample.group]}
             for i in plain
         ]
     )
     table, candidates = _with_calls(table, pd.concat([rows for rows, _ in results]), policy)
-    table = publish.as_stored(publish.beside_baseline(run, table))
+    table = publish.as_stored(table)
     candidates = publish.as_stored(candidates.drop(columns=PASSES))
     metrics = ultrasound_figures.summarise(table, candidates, policy.normal_share)
     called = table.dropna(subset="malignant")
@@ -94,7 +94,7 @@ def train(run: Run) -> None:
     }
     tensors = served | index_tensors(torch.stack([keys[name] for name in table.name]))
     figure = ultrasound_figures.plot(table)
-    publish.write_model(run, study.unshown, tensors, table, candidates, figure, details)
+    publish.write_model(run, study.served, tensors, table, candidates, figure, details)
 
 
 def _with_calls(
@@ -157,7 +157,7 @@ class Study:
 
     @classmethod
     def of(cls, run: Run, samples: list[Sample]) -> "Study":
-        samples, fold_of = folds.deal(run, samples, folds.groups_of(samples, run["no_fold"]))
+        samples, fold_of = folds.deal(run, samples, folds.example_groups(run, samples))
         items = folds.training_items(run, samples)
         # BrEaST alone is free of calipers, so it shows what adding them does.
         clean = [s for s in samples if s.source == BREAST and s.label != "normal"]
@@ -170,22 +170,22 @@ class Study:
         return cls(run, samples, fold_of, items, drawn, architecture_of(run, items, terms))
 
     @property
-    def unshown(self) -> list[Sample]:
-        """All but the app's examples."""
-        examples = folds.example_groups(self.run, self.samples)
-        return [sample for sample in self.samples if sample.group not in examples]
+    def served(self) -> list[Sample]:
+        """What the served model learns from: all but the app's examples and the tests' images."""
+        apart = folds.example_groups(self.run, self.samples)
+        apart |= folds.groups_of(self.samples, self.run["held_out"])
+        return [sample for sample in self.samples if sample.group not in apart]
 
     def fit_served(self) -> Tensors:
-        return fit_tensors(self._training("All", set(self.unshown)), self.architecture)
+        return fit_tensors(self._training("All", set(self.served)), self.architecture)
 
     def test_fold(self, fold: int) -> Tested:
-        dealt = {sample for sample in self.samples if sample.group in self.fold_of}
-        held = {sample for sample in dealt if self.fold_of[sample.group] == fold}
-        return self._test(self._training(f"Fold {fold + 1}", dealt - held), held, PLAIN)
+        held = {sample for sample in self.samples if self.fold_of[sample.group] == fold}
+        return self._test(self._training(f"Fold {fold + 1}", set(self.samples) - held), held, PLAIN)
 
     def test_set(self, source: str) -> Tested:
-        held = {sample for sample in self.unshown if sample.source == source}
-        training = self._training(f"Without {source}", set(self.unshown) - held)
+        held = {sample for sample in self.samples if sample.source == source}
+        training = self._training(f"Without {source}", set(self.samples) - held)
         return self._test(training, held, UNSEEN)
 
     def _training(self, title: str, samples: set[Sample]) -> Training:

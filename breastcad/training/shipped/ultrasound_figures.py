@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from breastcad.calibration.decisions import BALANCED, CATEGORY_ORDER, COMBINABLE
+from breastcad.calibration.decisions import CATEGORY_ORDER, COMBINABLE
 from breastcad.evaluation import plots
 from breastcad.evaluation.metrics import (
     auc,
@@ -32,7 +32,6 @@ _GAIN = ": gain over the commonest term (paired)"
 
 def summarise(table: pd.DataFrame, candidates: pd.DataFrame, normal_share: float | None) -> Metrics:
     scored, table = _scored(table), _called(table)
-    every_lesion = scored[scored.label != "normal"]
     lesions, found = table[table.label != "normal"], figures.with_cases(candidates, table)
     left_out = scored.dropna(subset=_UNSEEN) if _UNSEEN in table else table[:0]
     top = found.drop_duplicates("name")
@@ -61,8 +60,6 @@ def summarise(table: pd.DataFrame, candidates: pd.DataFrame, normal_share: float
             ),
             "Marks and outlines": each_set(detection_figures.marks, top[top.label != "normal"])
             | each_set(detection_figures.false_marks, found[found.label != "normal"]),
-            "Against release 0.1.0, on the same images": each_set(_against_release, table)
-            | each_set(_left_out_against_release, every_lesion),
             "Calibration": figures.calibration(table, mix, case_weights(table, normal_share))
             | {k: v for k, v in each_set(figures.calibration, table).items() if "malignant" in k}
             | _finding_calibration(found[found.shown]),
@@ -137,32 +134,6 @@ def _foreseeing_errors(lesions: pd.DataFrame) -> Section:
     }
     wrong = figures.is_wrong(lesions)
     return {name: estimate(auc, lesions.group, wrong, sign) for name, sign in signs.items()}
-
-
-def _against_release(rows: pd.DataFrame, suffix: str) -> Section:
-    if "released_malignant" not in rows:
-        return {}
-    lesions, normal = rows[rows.label != "normal"], rows[rows.label == "normal"]
-    normal = normal if len(normal) >= figures.FEWEST else normal[:0]
-    section = {
-        f"Change in AUC{suffix}": figures.gain(lesions, "malignant", "released_malignant"),
-        f"Change in normal images marked{suffix}": share(
-            normal, (rows.marks > 0) - rows.released_marks
-        ),
-        f"Change in normal images suspicious{suffix}": share(
-            normal, rows[f"called at {BALANCED}"] - rows.released_suspicious
-        ),
-    }
-    if "with_calipers" in rows:
-        ours = (rows.with_calipers - rows.malignant).abs()
-        theirs = (rows.released_with_calipers - rows.released_malignant).abs()
-        section[f"Change in how far calipers move the score{suffix}"] = share(rows, ours - theirs)
-    return section
-
-
-def _left_out_against_release(lesions: pd.DataFrame, suffix: str) -> Section:
-    gain = figures.gain(lesions, _UNSEEN, "released_unseen")
-    return {f"Change in AUC with the set left out of training{suffix}": gain}
 
 
 def _finding_calibration(shown: pd.DataFrame) -> Section:
