@@ -62,7 +62,8 @@ def _parser() -> argparse.ArgumentParser:
             )
         return added
 
-    command("app", "start the app")
+    app = command("app", "start the app")
+    command("models", "list the models, with their headline figures", False)
 
     read = command("read", "read one patient's files, folders or zips")
     read.add_argument("files", nargs="+", metavar="FILE")
@@ -109,8 +110,8 @@ def _parser() -> argparse.ArgumentParser:
         help="also fit the threshold, to flag this share of your cancers",
     )
 
-    study = command("study", "make, serve and analyse a reader study", False)
-    for each in (batch, audit, calibrate, _study_steps(study)):
+    create = _study_steps(command("study", "make, serve and analyse a reader study", False))
+    for each in (batch, audit, calibrate, create):
         each.add_argument(
             "--encoding",
             metavar="NAME",
@@ -142,6 +143,14 @@ def _parser() -> argparse.ArgumentParser:
     )
 
     listen = command("listen", "run a DICOM node that reads studies and sends the results back")
+    for each in (app, read, batch, audit, calibrate, create, listen):
+        each.add_argument(
+            "--model",
+            action="append",
+            default=[],
+            metavar="NAME_OR_FOLDER",
+            help="read with this model, which `breastcad models` lists; once for each modality",
+        )
     listen.add_argument(
         "--allow",
         action="append",

@@ -23,6 +23,8 @@ from breastcad.imaging.collect import collect
 from breastcad.imaging.kinds import Kind
 from breastcad.imaging.scan import Labels, Side
 from breastcad.imaging.unpacked import unpacking_folder
+from breastcad.models.catalogue import available, chosen, default_for
+from breastcad.models.headline import headline_figures
 from breastcad.models.specs import fetch_shared
 from breastcad.reading.record import READ, REFUSED
 from breastcad.reading.result import Reading
@@ -33,7 +35,10 @@ _POINTS = {"sensitive": SENSITIVE, "balanced": BALANCED, "specific": SPECIFIC}
 
 
 def run(args: Namespace) -> int:
-    settings = Settings.from_environment()
+    given = getattr(args, "model", ())
+    if len(chosen(Settings(model=given, weights=Settings.from_environment().weights))) < len(given):
+        raise BreastCADError("Give --model at most once for ultrasound, and once for CESM.")
+    settings = Settings.from_environment().with_models(*given)
     if args.command == "calibrate":  # a new calibration starts from the model's own scale
         settings = settings.model_copy(update={"calibration": None})
     elif getattr(args, "calibration", None):
@@ -41,7 +46,7 @@ def run(args: Namespace) -> int:
     read_site_calibration(settings.calibration)  # fails now, rather than at the first reading
     if args.command in ("read", "batch", "listen"):
         fetch_shared(settings)
-    commands = (app, read, batch, audit, calibrate, study, lists, examples, space, listen)
+    commands = (app, models, read, batch, audit, calibrate, study, lists, examples, space, listen)
     return {each.__name__: each for each in commands}[args.command](args, settings) or 0
 
 
@@ -49,6 +54,14 @@ def app(_: Namespace, settings: Settings) -> None:
     from breastcad.ui.launch import launch
 
     launch(settings)
+
+
+def models(_: Namespace, settings: Settings) -> None:
+    defaults = {default_for(kind, settings) for kind in Kind}
+    for each in available(settings):
+        _print(f"{each.name}: {each.kind} images{', the default' * (each.name in defaults)}")
+        _print("".join(f"    {figure}\n" for figure in headline_figures(each.card)))
+    _print("The figures are out of fold, with 95% intervals. Choose a model with --model NAME.")
 
 
 def read(args: Namespace, settings: Settings) -> int:

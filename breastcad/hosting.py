@@ -55,10 +55,9 @@ def stage(folder: Path, hardware: str) -> None:
     with disk.writing(folder):
         ignored = shutil.ignore_patterns(*_LEFT_OUT)
         shutil.copytree(Path(__file__).parent, folder / "breastcad", ignore=ignored)
-        for name in set(bundle.NAMES) - {bundle.LOW_ENERGY}:
-            (own := folder / "weights" / name).mkdir(parents=True)
-            for file in (bundle.CARD, bundle.WEIGHTS, bundle.FIGURES):
-                shutil.copyfile(bundle.SHIPPED / name / file, own / file)
+        tables = shutil.ignore_patterns("*.csv", "run.json", "metrics.json", "checkpoints")
+        for name in bundle.NAMES:
+            shutil.copytree(bundle.SHIPPED / name, folder / "weights" / name, ignore=tables)
         shutil.copyfile(bundle.SHIPPED.parent / "LICENSE", folder / "LICENSE")
         texts = {
             "app.py": _APP,

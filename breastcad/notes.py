@@ -21,6 +21,7 @@ class Why(StrEnum):
     OTHER_VIEW = auto()
     IMPLANT = auto()
     PLAIN_MAMMOGRAM = auto()
+    SYNTHETIC_2D = auto()
     ON_ITS_SIDE = auto()
     UPSIDE_DOWN = auto()
     NEGATIVE = auto()
@@ -55,6 +56,10 @@ class Why(StrEnum):
     # The model and its call
     NO_LOW_ENERGY_MODEL = auto()
     LOW_ENERGY_MODEL_UNFIT = auto()
+    FALSE_ALARMS_UNMEASURED = auto()
+    FOR_COMPARISON = auto()
+    RECOMBINED_NOT_READ = auto()
+    NON_ENHANCING_MASS = auto()
     NON_ENHANCING_NOT_EXCLUDED = auto()
     TOO_CLOSE = auto()
     LOOK_HERE = auto()
@@ -104,8 +109,8 @@ _UNTRAINED = {
     Why.SPECIAL_VIEW: "{files} is {0} view.",
     Why.OTHER_VIEW: "{files} is a view other than CC or MLO.",
     Why.IMPLANT: "{files} shows a breast with an implant.",
-    Why.PLAIN_MAMMOGRAM: "{files} is tagged as an ordinary mammogram or a synthetic 2D image, and "
-    "was read as low-energy.",
+    Why.PLAIN_MAMMOGRAM: "{files} is tagged as an ordinary mammogram, and was read as low-energy.",
+    Why.SYNTHETIC_2D: "{files} is a synthetic 2D image, made from tomosynthesis.",
     Why.ON_ITS_SIDE: "{files} seems to lie on its side.",
     Why.UPSIDE_DOWN: "{files} seems to be upside down.",
     Why.NEGATIVE: "{files} seems to be a negative, with black and white swapped.",
@@ -136,11 +141,14 @@ _DEFERRING = {
     Why.IMAGES_DISAGREE: "{files} were read as one lesion, but the model sees them very "
     "differently. Check that they show the same lesion, or read them apart.",
     Why.TOO_CLOSE: "The probability is in the range where the model is most often wrong.",
+    Why.NON_ENHANCING_MASS: "Look here: finding {0} does not enhance, but is suspicious on the "
+    "low-energy images.",
     Why.LOOK_HERE: "Look here: finding {0} would be suspicious if it is a lesion. Confirm or "
     "reject it.",
 }
 _ABOUT_THE_CALL = {
     Why.IMAGES_DISAGREE,
+    Why.NON_ENHANCING_MASS,
     Why.NON_ENHANCING_NOT_EXCLUDED,
     Why.TOO_CLOSE,
     Why.LOOK_HERE,
@@ -171,10 +179,13 @@ _WORDS = {
     Why.ONE_VIEW: "Only the {0} view was read; two views are more reliable.",
     Why.LOW_ENERGY_NOT_READ: "The model read the recombined images, not the low-energy ones. Those "
     "carry its marks only where the two line up.",
-    Why.NO_LOW_ENERGY_MODEL: "There is no probability for low-energy images alone. Add the "
-    "recombined images, or have the cesm-low-energy model trained from the public CDD-CESM "
-    "download, as the training guide describes.",
-    Why.LOW_ENERGY_MODEL_UNFIT: "There is no probability. {0}",
+    Why.RECOMBINED_NOT_READ: "This model read the low-energy images, not the recombined ones.",
+    Why.NO_LOW_ENERGY_MODEL: "There is no probability: the model cesm-low-energy-marks only "
+    "marks. Its successor, cesm-low-energy, gives one.",
+    Why.LOW_ENERGY_MODEL_UNFIT: "The low-energy images have no probability. {0}",
+    Why.FALSE_ALARMS_UNMEASURED: "The low-energy model learnt normal breasts only from ordinary "
+    "mammograms. On low-energy CESM its rate of false alarms is unmeasured, and may be high.",
+    Why.FOR_COMPARISON: "This is a paper's model, for comparison. Its own figures: {0}.",
     Why.NON_ENHANCING_NOT_EXCLUDED: "A low score does not exclude non-enhancing cancer, such as "
     "calcified DCIS.",
     Why.SITE_CALIBRATED: "The probabilities use this site's calibration.",

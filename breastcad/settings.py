@@ -27,6 +27,7 @@ class Settings(BaseModel):
     )
 
     weights: tuple[Path, ...] = ()
+    model: tuple[str, ...] = ()  # names or folders; a modality that has none gets its default
     backbones: Path | None = None
     calibration: Path | None = None
     data: Path | None = None
@@ -52,6 +53,11 @@ class Settings(BaseModel):
         except ValidationError as error:
             raise BreastCADError(f"A setting can't be used: {faults_of(error)}.") from error
 
+    def with_models(self, *given: str | os.PathLike[str] | None) -> "Settings":
+        """Those that are given come before any that were chosen already."""
+        own = tuple(os.fspath(each) for each in given if each)
+        return self.model_copy(update={"model": (*own, *self.model)})
+
     @field_validator("device")
     @classmethod
     def _known_device(cls, given: str) -> str:
@@ -59,7 +65,7 @@ class Settings(BaseModel):
             raise ValueError("give auto, cpu, cuda, cuda:N or mps")
         return device
 
-    @field_validator("weights", mode="before")
+    @field_validator("weights", "model", mode="before")
     @classmethod
     def _several_as_in_path(cls, given: object) -> object:
         return tuple(filter(None, given.split(os.pathsep))) if isinstance(given, str) else given

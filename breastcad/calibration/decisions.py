@@ -28,6 +28,8 @@ class Rules:
     defer_within: float  # of the balanced threshold, in logits
     mark_from: float  # the importance that a candidate needs to be shown
     with_reader: Logistic | None = None
+    # Such a model leads with P(tumorous), which is its P(abnormal), and suggests no category.
+    normal_or_tumorous: bool = False
 
     def shows(self, importance: float) -> bool:
         """The one rule by which a mark is shown."""

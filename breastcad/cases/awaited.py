@@ -19,7 +19,7 @@ from breastcad.reading.result import Reading
 
 def replace_files(service: CaseService, of: CaseList, upload: Upload) -> dict[str, Reading]:
     """For a single-case tab. Returns the readings by their cases' ids."""
-    store, results = service.store, dict[str, Reading]()
+    store = service.store
     with store.adding(files.images_of(upload)) as database:
         earlier = [file.content for file in files.select(database, of.id)]
         database.execute("DELETE FROM files WHERE list_id = ?", (of.id,))
@@ -28,8 +28,14 @@ def replace_files(service: CaseService, of: CaseList, upload: Upload) -> dict[st
             files.insert(database, of.id, file)
     store.remove_images(earlier)
     service.pictures.forget(of.id)
-    for tie in dict.fromkeys(file.tie for file, _ in upload):
-        read = _read(service, of, [file.source(store) for file, _ in upload if file.tie == tie])
+    return read_files(service, of)
+
+
+def read_files(service: CaseService, of: CaseList) -> dict[str, Reading]:
+    """All of a single-case tab's, by the list's model. Returns the readings by their cases' ids."""
+    listed, results = files.files_of(service.store, of.id), dict[str, Reading]()
+    for tie in dict.fromkeys(file.tie for file in listed):
+        read = _read(service, of, [f.source(service.store) for f in listed if f.tie == tie])
         results |= _save(service, of, tie, read)
     return results
 
@@ -61,7 +67,8 @@ def choose_frame(
     listed = {each.name: each for each in files.files_of(service.store, of.id)}
     images = tuple(replace(i, frame=frame) if i.file == file else i for i in reading.images)
     sources = sources_of(service.store, reading, listed)
-    new = read_again(replace(reading, images=images), sources, service.settings)
+    settings = service.settings.with_models(of.model)
+    new = read_again(replace(reading, images=images), sources, settings)
     new = _with_readers_word(replace(new, case=reading.case), [reading])
     with service.store.writing() as database:
         files.set_frame(database, listed[file], frame)
@@ -71,9 +78,10 @@ def choose_frame(
 
 
 def _read(service: CaseService, of: CaseList, sources: Sequence[Source]) -> list[Reading]:
+    settings = service.settings.with_models(of.model)
     if of.purpose is Purpose.CESM:
-        return guarded(lambda: read_breasts(sources, service.settings))
-    return guarded(lambda: read_study(sources, service.settings, same_lesion=True))
+        return guarded(lambda: read_breasts(sources, settings))
+    return guarded(lambda: read_study(sources, settings, same_lesion=True))
 
 
 def _save(

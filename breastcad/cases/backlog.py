@@ -34,11 +34,17 @@ def retry(store: Store, of: lists.CaseList, names: Collection[str]) -> set[str]:
     return {file.name for file in due}
 
 
+def read_all_again(store: Store, of: lists.CaseList) -> None:
+    with store.writing() as database:
+        for tie in dict.fromkeys(file.tie for file in files.select(database, of.id)):
+            files.leave_unread(database, of.id, tie)
+
+
 def read_a_round(store: Store, settings: Settings, failed_too: bool = False) -> bool:
     """One tie of every list that has any; returns whether one was read."""
     # A correction goes before the files that have never been read.
     query = (
-        "SELECT turn, tie, lists.* FROM unread JOIN lists ON lists.id = list_id "
+        f"SELECT turn, tie, {lists.COLUMNS} FROM unread JOIN lists ON lists.id = list_id "
         "WHERE ? OR failure = '' ORDER BY failure != '', "
         "NOT EXISTS (SELECT 1 FROM cases WHERE list_id = lists.id AND tie = unread.tie), turn"
     )
@@ -52,6 +58,7 @@ def read_a_round(store: Store, settings: Settings, failed_too: bool = False) -> 
 def _read(store: Store, settings: Settings, of: lists.CaseList, tie: str, turn: int) -> bool:
     tied = [file for file in files.files_of(store, of.id) if file.tie == tie]
     sources = (file.source(store) for file in tied)
+    settings = settings.with_models(of.model)
     with with_urgency(Urgency.BACKLOG):
         read = guarded(lambda: read_case(Case(tuple(sources)), settings)) if tied else []
     failure = next((each.message for each in read if isinstance(each, PassingFailure)), "")

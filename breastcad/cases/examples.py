@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import shutil
 import threading
 from collections.abc import Iterator, Mapping
@@ -11,9 +12,9 @@ from pathlib import Path
 from breastcad import disk
 from breastcad.errors import BreastCADError, ModelError
 from breastcad.imaging.data_folder import images_under
-from breastcad.imaging.kinds import Kind, Modality
+from breastcad.imaging.kinds import MAMMOGRAMS, Kind, Modality
 from breastcad.imaging.phantoms import cesm_phantom, save_phantom, ultrasound_phantom
-from breastcad.imaging.scan import View
+from breastcad.imaging.scan import Side, View
 from breastcad.models import bundle
 from breastcad.settings import Settings
 
@@ -108,10 +109,18 @@ def _phantoms(modality: Modality, folder: Path) -> Iterator[Example]:
     with disk.writing("The temporary folder"):
         folder.mkdir(parents=True, exist_ok=True)
         for shape in ("irregular", "oval") if modality is Modality.ULTRASOUND else ():
-            drawn = ultrasound_phantom(shape == "irregular")
-            path = save_phantom(drawn, folder / f"phantom-{shape}.png", Kind.ULTRASOUND)
+            scan = ultrasound_phantom(shape == "irregular")
+            path = save_phantom(scan, folder / f"phantom-{shape}.png", Kind.ULTRASOUND)
             yield Example(f"Phantom: {shape} mass", "", modality, (path,))
-        for kind in (Kind.RECOMBINED, Kind.LOW_ENERGY) if modality is Modality.CESM else ():
-            paths = {view: folder / f"phantom_L_{kind}_{view}.png" for view in View}
-            views = (save_phantom(cesm_phantom(kind, v), path, kind) for v, path in paths.items())
-            yield Example(f"Phantom: {kind}", "", modality, tuple(views))
+        if modality is Modality.CESM:
+            drawn = {kind: tuple(_both_breasts(kind, folder)) for kind in MAMMOGRAMS}
+            both = (*drawn[Kind.RECOMBINED], *drawn[Kind.LOW_ENERGY])
+            yield Example("Phantom: both kinds", "", modality, both)
+            yield Example("Phantom: low-energy only", "", modality, drawn[Kind.LOW_ENERGY])
+
+
+def _both_breasts(kind: Kind, folder: Path) -> Iterator[Path]:
+    """The left has a mass, and the right none."""
+    for side, view in itertools.product(Side, View):
+        drawn = cesm_phantom(kind, view, side is Side.LEFT, side=side)
+        yield save_phantom(drawn, folder / f"phantom_{side}_{kind}_{view}.png", kind)

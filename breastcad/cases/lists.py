@@ -3,13 +3,18 @@
 import secrets
 import sqlite3
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from breastcad.calibration.decisions import BALANCED
 from breastcad.cases.store import Store, StoreFullError
 
 LONGEST_NAME = 80
+# A list's model is among the preferences, with the list as their owner.
+COLUMNS = (
+    "lists.*, coalesce((SELECT value FROM preferences AS own "
+    "WHERE own.owner = 'list:' || lists.id AND own.name = 'model'), '') AS model"
+)
 
 
 class Purpose(StrEnum):
@@ -30,6 +35,7 @@ class CaseList:
     operating_point: str = BALANCED
     open_case: str = ""
     notes: str = ""
+    model: str = ""  # the name of one that reads in the place of a default
 
 
 def create(store: Store, owner: str, purpose: Purpose, name: str = "") -> CaseList:
@@ -48,7 +54,7 @@ def insert(database: sqlite3.Connection, owner: str, purpose: Purpose, name: str
 
 def lists_of(store: Store, owner: str | None, purpose: Purpose) -> list[CaseList]:
     """The newest first. With no owner, everybody's."""
-    query = "SELECT * FROM lists WHERE owner = coalesce(?, owner) ORDER BY rowid DESC"
+    query = f"SELECT {COLUMNS} FROM lists WHERE owner = coalesce(?, owner) ORDER BY rowid DESC"
     with store.reading() as database:
         found = map(from_row, database.execute(query, (owner,)))
         return [each for each in found if each.purpose is purpose]
@@ -76,6 +82,11 @@ def save(store: Store, changed: CaseList) -> None:
         )
 
 
+def choose_model(store: Store, of: CaseList, model: str) -> CaseList:
+    store.prefer(f"list:{of.id}", "model", model)
+    return replace(of, model=model)
+
+
 def touch(store: Store, list_id: str) -> None:
     if store.keep_seconds is not None:
         with store.writing() as database:
@@ -91,6 +102,7 @@ def delete(store: Store, list_id: str) -> None:
     def delete_rows(journal: bool = True) -> None:
         with store.writing(journal) as database:
             database.execute("DELETE FROM lists WHERE id = ?", (list_id,))
+            database.execute("DELETE FROM preferences WHERE owner = ?", (f"list:{list_id}",))
 
     try:
         delete_rows()
@@ -114,5 +126,6 @@ def expired(store: Store) -> list[str]:
 def from_row(row: sqlite3.Row) -> CaseList:
     """Whatever a damaged row holds, the list can be opened and deleted."""
     purpose = next((each for each in Purpose if each == row["purpose"]), Purpose.WORKLIST)
-    texts = (str(row[name]) for name in ("name", "operating_point", "open_case", "notes"))
+    columns = ("name", "operating_point", "open_case", "notes", "model")
+    texts = (str(row[name]) for name in columns)
     return CaseList(row["id"], str(row["owner"]), purpose, *texts)

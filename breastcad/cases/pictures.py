@@ -43,14 +43,14 @@ class Pictures:
 
     def get(self, list_id: str, case_id: str, reading: Reading) -> Loaded | None:
         with self._lock:
-            if loaded := self._held.get((list_id, case_id, reading.images)):
+            if loaded := self._held.get((list_id, case_id, _how_read(reading))):
                 loaded.used = time.monotonic()
             return loaded
 
     def put(self, list_id: str, case_id: str, reading: Reading, loaded: Loaded) -> None:
         """The least lately used make room, but never those that may be on their way to a screen."""
         with self._lock:
-            self._held[list_id, case_id, reading.images] = loaded
+            self._held[list_id, case_id, _how_read(reading)] = loaded
             for key, old in sorted(self._held.items(), key=lambda pair: pair[1].used):
                 full = sum(each.size for each in self._held.values()) > _MOST_BYTES
                 if full and loaded.used - old.used > _IN_USE_SECONDS:
@@ -70,6 +70,10 @@ class Pictures:
     def _drop(self, goes: Callable[[tuple[str, str, object], Loaded], bool]) -> None:
         with self._lock:
             self._held = {key: held for key, held in self._held.items() if not goes(key, held)}
+
+
+def _how_read(reading: Reading) -> object:
+    return reading.images, reading.model
 
 
 def sources_of(store: Store, reading: Reading, files: Mapping[str, ListedFile]) -> list[Source]:
@@ -98,5 +102,7 @@ def loaded_again(reading: Reading, sources: Sequence[Source], settings: Settings
     if again.model == reading.model:
         return Loaded(again.pictures)
     # Another model's features would not explain this reading.
-    bare = tuple(replace(picture, heat=None, located=None) for picture in again.pictures)
+    shown = {picture.scan.name: picture for picture in again.pictures}
+    pictures = (shown[image.file] for image in reading.images if image.file in shown)
+    bare = tuple(Picture(p.scan, p.kind, p.view, p.framing, p.model) for p in pictures)
     return Loaded(bare, of_another_model=True)

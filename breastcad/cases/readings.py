@@ -17,6 +17,7 @@ from breastcad.disk import digest_of
 from breastcad.errors import BreastCADError
 from breastcad.imaging.kinds import Modality
 from breastcad.imaging.names import labels_from_name, residue
+from breastcad.reading.marks import at_readers_scales
 from breastcad.reading.result import Reading
 from breastcad.reading.stored import reading_from_json, reading_to_json
 
@@ -105,6 +106,8 @@ def save_tie(
         earlier = database.execute(query, (of.id, fingerprint)).fetchone()
         ids.append(earlier["id"] if earlier else secrets.token_hex(8))
         old = earlier and sound_reading(earlier["reading"])
+        if old and old.model != reading.model:
+            old = _swap_models(database, of.id, fingerprint, old, reading)
         kept = _with_edits(reading, old) if old else reading
         first = own or ([named[reading.case]] if reading.case in named else files)
         position = min((file.position for file in first), default=0)
@@ -165,15 +168,32 @@ def _closed(reading: Reading) -> str:
     return reading_to_json(bare)
 
 
+def _swap_models(
+    database: sqlite3.Connection, list_id: str, fingerprint: str, old: Reading, new: Reading
+) -> Reading:
+    """Set the old model's reading aside, with its edits, as a superseded case.
+
+    Returns the one that was set aside for the new model, or else the old one.
+    """
+    aside, wanted = (digest_of([fingerprint, each.model], _NAME_LENGTH) for each in (old, new))
+    database.execute(
+        "REPLACE INTO cases VALUES (?, ?, ?, '', 0, '', ?, 1)",
+        (secrets.token_hex(8), list_id, aside, _closed(old)),
+    )
+    query = "SELECT reading FROM cases WHERE list_id = ? AND fingerprint = ?"
+    row = database.execute(query, (list_id, wanted)).fetchone()
+    earlier = (row and sound_reading(row["reading"])) or old
+    return replace(earlier, reader_fields=old.reader_fields, reader_scales=old.reader_scales)
+
+
 def _with_edits(new: Reading, old: Reading) -> Reading:
     """The findings are the same, and keep their edits, if one model read them in one way."""
-    if (new.images, new.model) != (old.images, old.model):
-        return new
     stale = {"side"} if new.side != old.side else set()
     fields = {name: term for name, term in old.reader_fields.items() if name not in stale}
-    return replace(
-        new, candidates=old.candidates, reader_fields=fields, reader_scales=old.reader_scales
-    )
+    new = replace(new, reader_fields=fields, reader_scales=old.reader_scales)
+    if (new.images, new.model) == (old.images, old.model):
+        new = replace(new, candidates=old.candidates)
+    return at_readers_scales(new)
 
 
 def _patient_of(

@@ -17,7 +17,7 @@ from breastcad.export.text import percent
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.restore import restored
 from breastcad.imaging.scan import Box
-from breastcad.models import bundle
+from breastcad.models import catalogue
 from breastcad.models.card import Estimate
 from breastcad.preprocessing.framing import Framing
 from breastcad.reading.result import Picture
@@ -33,7 +33,7 @@ def audit_html(labelled: Sequence[Labelled], left_out: LeftOut, settings: Settin
     parts = [html.tag("p", "Intervals are 95%, from resampling patients.")]
     for model, rows in as_table(labelled).groupby("model"):
         cancer, first = rows.label == "malignant", labelled[rows.index[0]].reading
-        card = bundle.open_bundle(first.model_name, settings.weights).card["metrics"]
+        card = next(x.card["metrics"] for x in catalogue.in_use(settings) if x.title == model)
         counts = (
             f"{len(rows)} readings of {rows.group.nunique()} patients; {cancer.sum()} malignant."
         )

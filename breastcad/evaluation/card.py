@@ -10,6 +10,7 @@ def card_markdown(card: dict[str, Any], plots: str | None = None, command: bool 
     members = [_member(entry, "the whole image") for entry in card["backbones"]]
     if close_up := card.get("close_up"):
         members.append(_member(close_up, "a close-up of the finding"))
+    members += map(_paper_member, (card.get("classifier") or {}).get("members", ()))
     lines = [
         f"## {card['name']} (version {card['version']})\n",
         f"**Intended use.** {card['intended_use']} Research use only, not a medical device.\n",
@@ -43,6 +44,13 @@ def card_markdown(card: dict[str, Any], plots: str | None = None, command: bool 
 def _member(entry: dict[str, Any], reads: str) -> str:
     state = "tuned with low-rank adapters" if entry.get("tuned") else "frozen"
     return f"`{entry['repo']}`, {state}, on {reads} at {entry['size']} px"
+
+
+def _paper_member(entry: dict[str, Any]) -> str:
+    states = {0: "frozen", -1: "tuned throughout"}
+    state = states.get(entry["tune"], f"with its last {entry['tune']} layers tuned")
+    role = "" if entry["network"].startswith(entry["role"]) else f" for the paper's {entry['role']}"
+    return f"`{entry['network']}`{role}, {state}, at {entry['size']} px"
 
 
 def metrics_markdown(metrics: Metrics) -> str:

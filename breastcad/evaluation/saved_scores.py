@@ -13,7 +13,7 @@ from pathlib import Path
 from breastcad import __version__, disk
 from breastcad.calibration.site import read_site_calibration
 from breastcad.errors import BreastCADError
-from breastcad.models import bundle
+from breastcad.models import catalogue
 from breastcad.reading.case import Case, read_case
 from breastcad.reading.failure import PassingFailure
 from breastcad.reading.record import READ
@@ -61,11 +61,7 @@ class SavedScores:
 
     @functools.cached_property
     def _made_by(self) -> list[str]:
-        titles = [__version__]
-        for name in bundle.NAMES:
-            with contextlib.suppress(BreastCADError):  # a reading that needs it says why
-                titles.append(bundle.open_bundle(name, self._settings.weights).identity)
-        return titles
+        return [__version__, *(each.identity for each in catalogue.in_use(self._settings))]
 
     def _calibrated(self, stored: str) -> Reading:
         reading = reading_from_json(stored)

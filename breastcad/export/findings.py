@@ -32,7 +32,7 @@ def terms(reading: Reading, listed: Listed) -> str:
 def case_fields(reading: Reading) -> dict[str, str]:
     """Every field about the whole case, with what it is set to; empty where it is unfilled."""
     names = CASE_FIELDS[reading.modality] if reading.modality else {}
-    own = {"side": reading.side.name.lower()} if reading.side else {}
+    own = reading.suggested_fields | ({"side": reading.side.name.lower()} if reading.side else {})
     return {name: (own | reading.reader_fields).get(name, "") for name in names}
 
 

@@ -50,12 +50,11 @@ def heat_box(picture: Picture) -> Box | None:
 
 def marks_on(reading: Reading, file: str) -> list[tuple[Listed, Mark]]:
     """Every listed finding's mark on that image, rejected ones and bare spots included."""
-    owner = reading.marked_image(file)
     return [
         (listed, mark)
         for listed in reading.call.findings
         for mark in listed.finding.marks
-        if mark.file == owner
+        if reading.shows(mark, file)
     ]
 
 

@@ -17,7 +17,7 @@ COLUMNS = (
     "size_mm", "first_opinion", "final_opinion", "combined", "message", "warnings", "files",
     "model", "notice", "schema",
     "category", "suspicious", "operating_point", "findings", "assessment", "reader_edits",
-    "model_seen",
+    "model_seen", "tumorous", "density",
 )  # fmt: skip
 
 
@@ -30,6 +30,7 @@ def table_row(reading: Reading) -> dict[str, object]:
         "warnings": " | ".join(reading.warnings),
         "files": " | ".join(entry["file"] for entry in result["files"]),
         "notice": NOTICE,
+        "tumorous": (result["low_energy"] or reading.classes or {}).get("tumorous"),
         "findings": len(kept) if reading.status == READ and reading.rules else None,
         "assessment": assessment(reading),
         "reader_edits": " | ".join(readers_edits(reading)),

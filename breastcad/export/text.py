@@ -1,11 +1,13 @@
 """A Reading in words, for the page, the terminal, the PDF and pasting into a report."""
 
+import statistics
 from collections.abc import Iterable
 
 from breastcad.calibration import bands
 from breastcad.calibration.decisions import point_label
 from breastcad.export import findings
 from breastcad.reading.call import Listed, Verdict
+from breastcad.reading.headline import rounded, tumorous
 from breastcad.reading.lexicon import ASSESSMENTS, RECOMMENDATIONS
 from breastcad.reading.record import READ
 from breastcad.reading.result import NOTICE, Picture, Reading
@@ -20,11 +22,6 @@ def percent(probability: float) -> str:
         if bands.band_of(float(shown) / 100) == bands.band_of(probability):
             break
     return f"{shown}%"
-
-
-def rounded(probability: float) -> str:
-    """For a probability that is not of malignancy, and so has no band."""
-    return f"{probability:.0%}" if 0.005 <= probability < 0.995 else percent(probability)
 
 
 def sentence(words: str) -> str:
@@ -49,8 +46,12 @@ def caption(picture: Picture) -> str:
 
 def score(reading: Reading) -> str:
     """The verdict's probability; empty where nothing is marked."""
+    if given := reading.classification:
+        return f"{rounded(given.probabilities[given.predicted])} {given.predicted}"
     if not (verdict := reading.call.verdict):
         return ""
+    if reading.classes:
+        return tumorous(reading.classes["tumorous"])
     if reading.call.band is None:
         return f"if this is a lesion: {percent(verdict.malignant_if_lesion)} malignant"
     return f"{percent(verdict.malignant)} malignant"
@@ -66,8 +67,36 @@ def three_ways(verdict: Verdict) -> dict[str, tuple[float, str]]:
     }
 
 
-def uncertainty(verdict: Verdict) -> str:
-    return f"uncertainty ±{100 * verdict.spread:.1f} points"
+def shares(reading: Reading) -> dict[str, tuple[float, str]]:
+    """What the bar is divided into: the model's classes, or else the verdict's three."""
+    if classes := reading.classes:
+        order = sorted(classes, key=lambda name: (name != "normal", name))
+        own = {name: (classes[name], rounded(classes[name])) for name in order}
+        return own if reading.classification or classes["normal"] else {}
+    return three_ways(reading.call.verdict) if reading.call.verdict else {}
+
+
+def uncertainty(reading: Reading) -> str:
+    """Of the probability that the result leads with."""
+    call, given = reading.call, reading.classification
+    if call.class_uncertainty:
+        spread = call.class_uncertainty[given.predicted if given else "tumorous"]
+    else:
+        spread = call.verdict.spread if call.verdict else 0
+    return f"uncertainty ±{100 * spread:.1f} points"
+
+
+def beside(reading: Reading) -> list[str]:
+    """What another model, or another head, says beside the verdict."""
+    lines = []
+    if result := reading.low_energy:
+        spread = f"±{100 * statistics.pstdev(result.chances.abnormal_passes):.1f} points"
+        lines.append(f"Low-energy images: {tumorous(result.chances.abnormal)} ({spread}).")
+    if (given := reading.classification) and given.birads and given.predicted != "normal":
+        each = ", ".join(f"{name} at {rounded(share)}" for name, share in given.birads.items())
+        likeliest = max(given.birads, key=given.birads.__getitem__)
+        lines.append(f"Its BI-RADS classifier, for a lesion, gives {likeliest} ({each}).")
+    return lines
 
 
 def suggestion(reading: Reading) -> str:
@@ -81,6 +110,8 @@ def suggestion(reading: Reading) -> str:
 def standing(reading: Reading, listed: Listed) -> str:
     """A finding's own probability, or else its rank; empty where that would only repeat."""
     call = reading.call
+    if listed.finding.non_enhancing:
+        return "does not enhance"
     if not listed.stands or reading.rules is None:
         return ""
     if listed.probability is None or listed.malignant_if_lesion is None:
@@ -110,7 +141,7 @@ def assessment(reading: Reading) -> str | None:
 def at_a_glance(reading: Reading) -> str:
     """The reader's latest category, and the model's headline and probability."""
     own = reading.final_opinion or reading.first_opinion
-    said = _sentences([reading.summary, score(reading)])
+    said = _sentences([reading.summary, "" if reading.classes else score(reading)])
     return f"Reader: BI-RADS {own}. Model: {said}" if own else f"Model: {said}"
 
 
@@ -137,7 +168,8 @@ def report_text(reading: Reading) -> str:
 
 
 def signature(readings: Iterable[Reading]) -> str:
-    models = " and ".join(dict.fromkeys(reading.model for reading in readings if reading.model))
+    used = (x for r in readings for x in (r.model, r.low_energy and r.low_energy.model) if x)
+    models = " and ".join(dict.fromkeys(used))
     return f"BreastCAD, model {models}." if models else "BreastCAD."
 
 
@@ -159,10 +191,15 @@ def _findings(reading: Reading) -> list[str]:
         for name, term in reading.reader_fields.items()
     ]
     lines += [
+        f"{name.capitalize()}: {term} (the model's suggestion)."
+        for name, term in reading.suggested_fields.items()
+        if name not in reading.reader_fields
+    ]
+    lines += [
         f"Sizes on {file} use a scale that the reader set: {scale:.3g} mm a pixel."
         for file, scale in reading.reader_scales.items()
     ]
-    if reading.rules is None:
+    if reading.only_marks:
         # These marks are no findings, so they share a line with the headline that says so.
         own = [each for each in listed if not findings.readers_part(each)]
         places = ", ".join(f"{x.number} {findings.measured_size(reading, x)}" for x in own)
@@ -203,18 +240,22 @@ def _assessment(reading: Reading) -> list[str]:
     headline = reading.summary if reading.rules and _reported(reading) else ""
     if said := _sentences([headline, *_numbers(reading)]):
         lines.append(f"Model: {said}")
-    return [*lines, *_with_the_reader(reading)]
+    return [*lines, *beside(reading), *_with_the_reader(reading)]
 
 
 def _numbers(reading: Reading) -> list[str]:
-    if not (verdict := reading.call.verdict):
-        return []
-    shares = three_ways(verdict)
-    others = ", ".join(f"{name} {shares[name][1]}" for name in ("normal", "benign"))
-    if reading.call.band is None:
-        return [score(reading), f"normal tissue is more likely, at {shares['normal'][1]}"]
+    words = {name: told for name, (_, told) in shares(reading).items()}
     flag = f"flagged at the {point_label(reading.operating_point)} operating point"
-    return [f"{score(reading)} ({uncertainty(verdict)}); {others}", flag * bool(reading.suspicious)]
+    flag *= bool(reading.suspicious and reading.thresholds)
+    if reading.classes and words:
+        each = ", ".join(f"{name} {told}" for name, told in words.items())
+        return [f"{each} ({uncertainty(reading)})", flag]
+    if not words:
+        return [flag]
+    if reading.call.band is None:
+        return [score(reading), f"normal tissue is more likely, at {words['normal']}"]
+    others = ", ".join(f"{name} {words[name]}" for name in ("normal", "benign"))
+    return [f"{score(reading)} ({uncertainty(reading)}); {others}", flag]
 
 
 def _comparison(reading: Reading) -> str:
@@ -224,7 +265,7 @@ def _comparison(reading: Reading) -> str:
     if opinion.agrees is None:
         verdict = ""
     elif not reading.call.standing:
-        verdict = "the model marks nothing"
+        verdict = f"the model marks {'no enhancement' if reading.call.non_enhancing else 'nothing'}"
     else:
         verdict = (
             "the model agrees" if opinion.agrees else f"the model's estimate is {opinion.model_is}"

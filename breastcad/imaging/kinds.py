@@ -41,10 +41,10 @@ class Traits:
     # A card names the one that it was trained with. A change that moves pixels needs a new name,
     # and the old one kept working for bundles that users have stored.
     preprocessings: tuple[str, ...]
-    bundles: tuple[str, ...]  # that can read it, the best first
+    bundles: tuple[str, ...]  # that read it unless another is chosen, the best first
 
 
-_CESM = (Modality.CESM, "CESM", "a mammogram", True, ("breast-crop-1",))
+_CESM = (Modality.CESM, "CESM", "a mammogram", True, ("breast-crop-1", "breast-crop-2"))
 _TRAITS = {
     Kind.ULTRASOUND: Traits(
         Modality.ULTRASOUND,

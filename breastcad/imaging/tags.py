@@ -141,6 +141,8 @@ def cautions(header: Dataset) -> list[Note]:
         for code in _codes(holder, "ViewModifierCodeSequence")
         if code in _MODIFIERS
     ]
+    if text(header, "Modality") == "MG" and "GENERATED_2D" in _image_type(header):
+        found.append(Note(Why.SYNTHETIC_2D))
     if _MAGNIFIED <= geometry.magnification(header) <= geometry.GREATEST_MAGNIFICATION:
         found.append(Note(Why.SPECIAL_VIEW, ("a magnification",)))
     found += [Note(Why.SPECIAL_VIEW, (view,)) for view in _worded_views(header)]

@@ -21,13 +21,15 @@ CARD, WEIGHTS, PREDICTIONS, FIGURES = (
     "plots.png",
 )
 ULTRASOUND, RECOMBINED, GUARD = "ultrasound", "cesm-recombined", "guard"
-LOW_ENERGY, LOW_ENERGY_MARKS = "cesm-low-energy", "cesm-low-energy-marks"
-NAMES = (ULTRASOUND, RECOMBINED, LOW_ENERGY, LOW_ENERGY_MARKS, GUARD)
+LOW_ENERGY = "cesm-low-energy"
+LOW_ENERGY_MARKS = "cesm-low-energy-marks"  # earlier releases' localiser, which a user may keep
+ULTRASOUND_PAPER, CESM_PAPER = "ultrasound-paper", "cesm-paper"
+DEFAULTS = (ULTRASOUND, RECOMBINED, LOW_ENERGY)
+NAMES = (*DEFAULTS, ULTRASOUND_PAPER, CESM_PAPER, GUARD)  # those that are shipped
 CANDIDATES = "candidates.csv"
+PAPER_PREPROCESSING = "paper-1"
 
-# What each bundle can be given. The guard reads an image before its kind is known.
-_PREPROCESSINGS = {name: k.traits.preprocessings for k in Kind for name in k.traits.bundles}
-_PREPROCESSINGS[GUARD] = Kind.ULTRASOUND.traits.preprocessings[:1]
+_KINDS = {name: kind for kind in Kind for name in kind.traits.bundles}
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the weights inside the package; a clone keeps them beside it.
 SHIPPED = _PACKAGE / "weights" if (_PACKAGE / "weights").is_dir() else _PACKAGE.parent / "weights"
@@ -37,6 +39,20 @@ SHIPPED = _PACKAGE / "weights" if (_PACKAGE / "weights").is_dir() else _PACKAGE.
 class Bundle:
     folder: Path
     card: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        return str(self.card["name"])
+
+    @property
+    def kind(self) -> Kind | None:
+        """Of the images that it reads. The guard has none."""
+        return Kind(self.card["kind"]) if self.card.get("kind") else _KINDS.get(self.name)
+
+    @property
+    def is_classifier(self) -> bool:
+        """Whether it is a paper's model, which gives classes and finds no lesion."""
+        return bool(self.card.get("classifier"))
 
     @property
     def title(self) -> str:
@@ -66,15 +82,23 @@ def find_bundle(name: str, folders: Sequence[Path]) -> Path | None:
 
 
 def open_bundle(name: str, folders: Sequence[Path]) -> Bundle:
-    """The named bundle, provided that it is fit to read patients' images."""
-    folder = find_bundle(name, folders)
-    if folder is None:
+    """The bundle of that name, or in that folder, provided that it is fit to read images."""
+    if Path(name).name == name and (folder := find_bundle(name, folders)):
+        card = _read_card(folder)
+    elif ((folder := Path(name).expanduser()) / CARD).is_file():
+        card = _read_card(folder)
+        name = str(card.get("name"))
+    elif name in NAMES:
         raise ModelError(f"There is no {name} bundle.", f"Train it with: {training_command(name)}")
-    card = _read_card(folder)
+    else:
+        raise ModelError(
+            f"There is no model named {name}, nor such a folder with a {CARD}.",
+            "`breastcad models` lists the models.",
+        )
     if fault := _fault(name, card):
         raise ModelError(
             f"The {name} bundle is refused: {fault}.",
-            f"Remove it, or train it again with: {training_command(name)}",
+            f"Remove it, or train it again with: {training_command(name, card.get('recipe'))}",
         )
     return Bundle(folder, card)
 
@@ -90,9 +114,14 @@ def _fault(name: str, stored: dict[str, Any]) -> str | None:
         return f"its card says that it is {card.name}"
     if card.quick:
         return "it comes from a --quick run, which only proves that training works"
-    if card.preprocessing not in _PREPROCESSINGS[name]:
-        known = " or ".join(_PREPROCESSINGS[name])
-        return f"it needs the preprocessing {card.preprocessing}, and can only be given {known}"
+    if not (kind := Kind(card.kind) if card.kind else _KINDS.get(name)) and name != GUARD:
+        return "its card does not say which kind of image it reads"
+    # The guard reads an image before its kind is known.
+    known = kind.traits.preprocessings if kind else Kind.ULTRASOUND.traits.preprocessings[:1]
+    known = (PAPER_PREPROCESSING,) if card.classifier else known
+    if card.preprocessing not in known:
+        given = " or ".join(known)
+        return f"it needs the preprocessing {card.preprocessing}, and can only be given {given}"
     for check in card.must_beat_chance:
         found = card.metrics.get(check.section, {}).get(check.measure)
         if not found or min(found["value"], found["low"] or 0) <= check.chance:

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel, Field, model_validator
 from typing_extensions import TypedDict
 
 
@@ -25,6 +25,34 @@ class Member(BaseModel):
     tuned: bool = False
 
 
+class LogisticFit(TypedDict):
+    weights: dict[str, float]
+    bias: float
+
+
+class PaperMember(BaseModel):
+    role: str  # the paper's network, for which this one may stand in
+    network: str  # one of our checkpoints, or any timm model
+    size: int
+    tune: int  # how many of its last layers were trained; -1 for all
+    frozen_sha256: str
+    file: str | None = Field(None, pattern=r"^tuned-\d+\.safetensors$")  # holds those layers
+    sha256: str | None = None
+
+
+class ClassifierCard(BaseModel):
+    """What builds a paper's model."""
+
+    members: list[PaperMember] = Field(min_length=1)
+    head: str
+    width: int
+    classes: list[str]
+    passes: int  # of MC-dropout
+    calibration: LogisticFit | None = None
+    threshold: float | None = None
+    birads: list[str] = []  # the classes of a second head
+
+
 class DataSet(BaseModel):
     name: str
     credit: str
@@ -41,12 +69,15 @@ class Example(BaseModel):
     truth: str = ""
 
 
-class Check(BaseModel):
-    """A figure among the metrics, and what guessing would score on it."""
+class Figure(BaseModel):
+    """Where a figure is among the metrics."""
 
     section: str
     measure: str
-    chance: float
+
+
+class Check(Figure):
+    chance: float  # what guessing would score
 
 
 class Card(BaseModel):
@@ -57,14 +88,19 @@ class Card(BaseModel):
     quick: bool
     intended_use: str
     known_failures: list[str]
+    origin: str = ""  # the paper that it comes from, and what was kept and changed
+    kind: Literal["ultrasound", "low-energy", "recombined"] | None = None  # else its name says
     preprocessing: str
     backbones: list[Member]
     close_up: Member | None = None
     architecture: dict[str, Any] | None = None  # heads.Architecture; the guard has none
     decisions: dict[str, Any] | None = None  # a Decisions, or the guard's limits
+    classifier: ClassifierCard | None = None  # in the place of those two, in a paper's model
     data: list[DataSet]
     examples: list[Example]
+    warnings: list[Literal["false_alarms_unmeasured"]] = []  # that each of its results carries
     must_beat_chance: list[Check]
+    headline: dict[str, Figure] = {}  # by the words for each
     metrics: Metrics
 
     @model_validator(mode="after")

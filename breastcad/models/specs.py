@@ -9,7 +9,7 @@ from breastcad.errors import ModelError
 from breastcad.models.hub import Checkpoint
 from breastcad.settings import Settings
 
-SHARED = "dinov2-s"  # the one that every shipped bundle uses
+SHARED = "dinov2-s"  # the one that the guard and every default model use
 _GRAPH = 2  # in the exported file's name; raise it when adaptable.py changes
 HALF = (0.5, 0.5, 0.5)
 CHECKPOINTS = {
@@ -38,6 +38,12 @@ CHECKPOINTS = {
         "resnet50",
         "767268603ca0cb0bfe326fa87277f19c419566ef",
         sha256="773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
+    ),
+    "densenet121": Checkpoint(
+        "timm/densenet121.tv_in1k",
+        "densenet121",
+        "f0d0f2698a02cb133b09d48396db6e1e46fe9f3b",
+        sha256="c894c6d9caa317a8ca1942986dee7a16a86c77734a4d691d2abe05389cfef358",
     ),
     "resnet18": Checkpoint(
         "timm/resnet18.a1_in1k",

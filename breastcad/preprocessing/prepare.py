@@ -1,6 +1,7 @@
 """From a picture to the square that the models read. Training and reading share this."""
 
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import cv2
 import numpy as np
@@ -16,6 +17,8 @@ SIDE = {Modality.ULTRASOUND: 280, Modality.CESM: 336}
 # The same crop as "ultrasound-field-1", in a square that is large enough to cut close-ups from.
 DETAILED_FIELD, DETAILED_SIDE = "ultrasound-field-2", 448
 CLEANED_FIELD = "ultrasound-field-3"  # the same again, with calipers and lettering painted out
+LEVELLED_BREAST = "breast-crop-2"  # "breast-crop-1", with every breast's greys spread alike
+_AIR = 6  # darker greys are the background, which is seldom quite black
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +39,8 @@ def prepare(pixels: Pixels, modality: Modality, region: Box | None = None) -> Pr
 
 def square_for(preprocessing: str, pixels: Pixels, prepared: Prepared) -> Pixels:
     """The square that a bundle's card asks for."""
+    if preprocessing == LEVELLED_BREAST:
+        return level_breast(prepared.square)
     if preprocessing not in (DETAILED_FIELD, CLEANED_FIELD):
         return prepared.square
     return level_gain(resize(field_for(preprocessing, pixels, prepared), DETAILED_SIDE))
@@ -53,6 +58,14 @@ def level_gain(square: Pixels) -> Pixels:
     ranked = np.sort(square, axis=None, kind="stable")
     bright = float(ranked[int(0.90 * ranked.size) : int(0.99 * ranked.size)].mean())
     return cv2.convertScaleAbs(square, alpha=180 / max(bright, 45)).astype(np.uint8)
+
+
+def level_breast(square: Pixels) -> Pixels:
+    """Match the breast's histogram to one bell curve, as its brightness tells only the scanner."""
+    counts = np.bincount(square.ravel(), minlength=256)[_AIR:]
+    ranks = ((counts.cumsum() - counts / 2) / max(counts.sum(), 1)).clip(1e-4, 1 - 1e-4)
+    greys = np.array([*map(NormalDist(128, 45).inv_cdf, ranks)]).round().clip(1, 255)
+    return np.array([0] * _AIR + [*greys], np.uint8)[square]
 
 
 def _mammogram(pixels: Pixels) -> Prepared:

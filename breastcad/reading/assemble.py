@@ -9,7 +9,9 @@ from breastcad.calibration.site import read_site_calibration
 from breastcad.explainability.gradcam import grad_cam
 from breastcad.explainability.outline import outline_of
 from breastcad.explainability.regions import Region
+from breastcad.imaging.kinds import Kind
 from breastcad.imaging.scan import Floats
+from breastcad.models.bundle import Bundle
 from breastcad.models.scoring import Scores, means
 from breastcad.notes import Note, Why
 from breastcad.reading.identify import Identified
@@ -19,31 +21,46 @@ from breastcad.reading.record import Chances, ImageFacts, Mark
 from breastcad.reading.result import Picture, Reading
 from breastcad.settings import Settings
 
+_ORDINARY_MAMMOGRAMS = "DMID"  # the data set from which a model knows them
+
 
 def begin(case: str, images: Sequence[Identified], model: Model, settings: Settings) -> Reading:
     """A Reading that has the images and their warnings, and no finding yet."""
+    reading = unscored(case, images, model.bundle, settings)
+    pictures = tuple(replace(picture, model=model) for picture in reading.pictures)
+    return replace(reading, rules=model.decisions and model.decisions.rules, pictures=pictures)
+
+
+def unscored(case: str, images: Sequence[Identified], by: Bundle, settings: Settings) -> Reading:
     notes = [Note(Why.SYNTHETIC)] * any(image.scan.synthetic for image in images)
     notes += [note.about(i.scan.name) for i in images for note in (*i.cautions, *i.scan.notes)]
     if len({image.scan.tags.study for image in images} - {None}) > 1:
         notes.append(Note(Why.DIFFERENT_STUDIES))
-    card, site = model.bundle.card, read_site_calibration(settings.calibration)
-    if model.bundle.title not in site and any(t.split()[0] == card["name"] for t in site):
+    if all(data["name"] != _ORDINARY_MAMMOGRAMS for data in by.card["data"]):
+        plain = (i for i in images if i.scan.plain_mammogram and i.kind is Kind.LOW_ENERGY)
+        notes += [Note(Why.PLAIN_MAMMOGRAM, files=(image.scan.name,)) for image in plain]
+    notes += warnings_of(by)
+    site = read_site_calibration(settings.calibration)
+    if by.title not in site and any(title.split()[0] == by.name for title in site):
         notes.append(Note(Why.SITE_CALIBRATION_OUTDATED))
     return Reading(
         case,
         images[0].kind.modality,
         side=next((image.side for image in images if image.side), None),
-        model_name=card["name"],
-        model_version=card["version"],
+        model_name=by.name,
+        model_version=by.card["version"],
         images=tuple(
             ImageFacts(i.scan.name, i.kind, i.view, i.scan.frame, restored=i.scan.restored)
             for i in images
         ),
         notes=tuple(notes),
-        rules=model.decisions.rules if model.decisions else None,
-        site=site.get(model.bundle.title, {}),
-        pictures=tuple(Picture(i.scan, i.kind, i.view, i.prepared.framing, model) for i in images),
+        site=site.get(by.title, {}),
+        pictures=tuple(Picture(i.scan, i.kind, i.view, i.prepared.framing) for i in images),
     )
+
+
+def warnings_of(by: Bundle) -> list[Note]:
+    return [Note(Why(kind)) for kind in by.card.get("warnings", ())]
 
 
 def located_pictures(

@@ -14,7 +14,7 @@ from breastcad.calibration.decisions import BALANCED, COMBINABLE, Rules, point_l
 from breastcad.calibration.site import Line
 from breastcad.notes import Note, Why
 from breastcad.reading.lexicon import any_suspicious
-from breastcad.reading.record import READ, Chances, Finding, Record
+from breastcad.reading.record import READ, Chances, Classification, Finding, Record
 
 NEEDS_BIOPSY = ("4b", "4c", "5", "6")  # against these, the model never suggests less
 _ENRICHED = "The combined estimate comes from patients who were mostly biopsied, so it runs high."
@@ -40,7 +40,8 @@ class Listed:
     @property
     def stands(self) -> bool:
         """Whether it counts toward the call."""
-        return (self.seen or self.finding.is_given) and not self.finding.rejected
+        finding = self.finding
+        return (self.seen or finding.is_given) and not (finding.rejected or finding.non_enhancing)
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,13 @@ class Call:
     thresholds: dict[str, float] = field(default_factory=dict)
     suspicious: bool | None = None
     opinion: Opinion | None = None
+    # For a model whose task is stated in classes: each one's probability, and its spread.
+    classes: dict[str, float] | None = None
+    class_uncertainty: dict[str, float] | None = None
+
+    @property
+    def non_enhancing(self) -> list[Listed]:
+        return [x for x in self.findings if x.finding.non_enhancing and not x.finding.rejected]
 
     @property
     def standing(self) -> list[Listed]:
@@ -91,12 +99,12 @@ class Call:
 
     @property
     def unmarked(self) -> bool:
-        """Whether the model scored the case, and nothing stands in it."""
-        return self.probabilities is not None and not self.standing
+        """Whether a model that finds lesions scored the case, and nothing stands in it."""
+        return bool(self.thresholds) and not self.standing
 
     @property
     def look_here(self) -> bool:
-        return any(note.why is Why.LOOK_HERE for note in self.notes)
+        return any(note.why in (Why.LOOK_HERE, Why.NON_ENHANCING_MASS) for note in self.notes)
 
 
 def make_call(record: Record) -> Call:
@@ -105,6 +113,12 @@ def make_call(record: Record) -> Call:
     call = Call(_listed(record), record.notes)
     if record.rules and (own := _case_chances(record, call.findings)):
         call = _with_probabilities(_with_verdict(call, record), record, record.rules, own)
+    elif record.classification:
+        call = _with_classes(call, record.classification, record.site)
+    beside = record.low_energy
+    if beside and beside.flagged and call.non_enhancing and not call.band:
+        numbers = " or ".join(str(listed.number) for listed in call.non_enhancing)
+        call = replace(call, notes=(*call.notes, Note(Why.NON_ENHANCING_MASS, (numbers,))))
     call = replace(call, defer=any(note.defers for note in call.notes))
     return replace(call, category=_category(call, record), opinion=_opinion(call, record))
 
@@ -112,7 +126,8 @@ def make_call(record: Record) -> Call:
 def _listed(record: Record) -> tuple[Listed, ...]:
     listed: list[Listed] = []
     for index, finding in enumerate(record.candidates):
-        seen = record.rules is None or record.rules.shows(finding.importance)
+        rules = None if finding.non_enhancing else record.rules  # its own model has shown it
+        seen = rules is None or rules.shows(finding.importance)
         # Pointing confirms a finding, except in a reading that an earlier release stored.
         counts = seen or finding.is_given
         if counts or finding.pointed:
@@ -142,7 +157,8 @@ def _with_answers(listed: Listed, site: Mapping[str, Line]) -> Listed:
 def _case_chances(record: Record, findings: Sequence[Listed]) -> Chances | None:
     """The case takes its worst finding. A score that rested on a rejected finding is withheld."""
     standing = [listed.finding for listed in findings if listed.stands]
-    models = [x.finding for x in findings if x.seen and not x.finding.pointed]
+    seen = (listed.finding for listed in findings if listed.seen)
+    models = [each for each in seen if not (each.pointed or each.non_enhancing)]
     breast = record.breast
     if breast and any(finding.is_given for finding in standing):
         breast = breast.if_a_lesion
@@ -216,6 +232,10 @@ def _with_probabilities(call: Call, record: Record, rules: Rules, own: Chances) 
         notes.append(Note(Why.NON_ENHANCING_NOT_EXCLUDED))
     if point != chosen:
         notes.append(Note(Why.NO_SUCH_OPERATING_POINT, facts=(point_label(record.chosen_point),)))
+    if rules.normal_or_tumorous:
+        tumorous, spread = probabilities["abnormal"], uncertainty["abnormal"]
+        classes = {"normal": round(1 - tumorous, 4), "tumorous": tumorous}
+        call = replace(call, classes=classes, class_uncertainty=dict.fromkeys(classes, spread))
     return replace(
         call,
         notes=tuple(notes),
@@ -226,6 +246,23 @@ def _with_probabilities(call: Call, record: Record, rules: Rules, own: Chances) 
         thresholds=thresholds,
         suspicious=malignant >= thresholds[point],
     )
+
+
+def _with_classes(call: Call, given: Classification, site: Mapping[str, Line]) -> Call:
+    """A paper's model flags the case if its class is the worst. It has no threshold to choose."""
+    classes, passes = given.probabilities, given.passes
+    spread = {name: round(float(np.std(each)), 4) for name, each in passes.items()}
+    suspicious = given.predicted in ("malignant", "tumorous")
+    call = replace(call, classes=classes, class_uncertainty=spread, suspicious=suspicious)
+    if "malignant" not in classes:
+        return call
+    # A model with no class for normal takes every picture for a lesion.
+    normal = passes.get("normal", (0,) * len(passes["malignant"]))
+    abnormal = 1 - classes.get("normal", 0)
+    own = Chances(abnormal, classes["malignant"], tuple(1 - x for x in normal), passes["malignant"])
+    probabilities, uncertainty = _calibrated(own, site)
+    notes = (*call.notes, *[Note(Why.SITE_CALIBRATED)] * bool(site))
+    return replace(call, notes=notes, probabilities=probabilities, uncertainty=uncertainty, own=own)
 
 
 def _would_be_flagged(call: Call, threshold: float) -> list[str]:
@@ -258,7 +295,7 @@ def _calibrated(
 
 def _category(call: Call, record: Record) -> str | None:
     """Category 3 tells a reader not to biopsy, so it is withheld at any doubt."""
-    if call.band is None or call.probabilities is None:
+    if call.band is None or call.probabilities is None or call.classes:
         return None
     kept = [listed for listed in call.findings if not listed.finding.rejected]
     doubts = (
@@ -276,9 +313,10 @@ def _opinion(call: Call, record: Record) -> Opinion | None:
         return None
     # With nothing marked, the model's opinion is that of the lowest band. It has none on a finding
     # that is only possible.
-    step = bands.compare(call.band or 0, first) if call.band is not None or call.unmarked else None
+    banded = (call.band is not None or call.unmarked) and not call.classes
+    step = bands.compare(call.band or 0, first) if banded else None
     current, notes, combined = record.final_opinion or first, [], None
-    if current in NEEDS_BIOPSY[:-1] and call.probabilities and not call.band:
+    if current in NEEDS_BIOPSY[:-1] and (call.probabilities or call.classes) and not call.band:
         notes.append(_NEVER_LESS.format(current))
     if call.own and record.rules and record.rules.with_reader and first in COMBINABLE:
         if "malignant" in record.site:

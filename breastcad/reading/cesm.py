@@ -1,6 +1,6 @@
 """Read one breast from its CC and MLO views."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple, replace
 
 import numpy as np
@@ -9,35 +9,101 @@ from breastcad.errors import ModelError
 from breastcad.explainability.regions import Region, candidates
 from breastcad.imaging.kinds import Kind
 from breastcad.imaging.scan import View
-from breastcad.models import bundle, scoring
+from breastcad.models import scoring
+from breastcad.models.catalogue import default_for
 from breastcad.models.lock import MODELS
 from breastcad.notes import Note, Why
 from breastcad.reading import assemble
 from breastcad.reading.identify import Identified
 from breastcad.reading.loaded import Model, load_model
 from breastcad.reading.pairing import pair_up, place
-from breastcad.reading.record import Finding
+from breastcad.reading.record import Finding, LowEnergyResult, Mark
 from breastcad.reading.result import Picture, Reading
 from breastcad.settings import Settings
+
+_SAME_PLACE = 0.04  # of the breast's square: the widest gap between two marks on one lesion
 
 
 @MODELS.held()
 def read_breast(
-    case: str, images: Sequence[Identified], settings: Settings, heatmaps: bool = True
+    case: str, images: Sequence[Identified], model: Model, settings: Settings, heatmaps: bool
 ) -> Reading:
-    images = sorted(images, key=lambda i: (i.kind is not Kind.RECOMBINED, i.view is not View.CC))
-    model, notes = _choose_model(images[0].kind, settings)
+    """The images of the model's kind come first, and give the breast its score."""
     used = [image for image in images if image.kind is images[0].kind]
+    reading, read = _read_kind(case, images, used, model, settings, heatmaps)
+    notes = [Note(Why.NO_LOW_ENERGY_MODEL)] * (model.decisions is None)
     if len(used) == 1 and model.decisions:
         notes.append(Note(Why.ONE_VIEW, facts=(str(used[0].view),)))
-    if len(used) < len(images):
-        notes.append(Note(Why.LOW_ENERGY_NOT_READ))
+    reading = _with_pictures(replace(reading, notes=(*reading.notes, *notes)), read)
+    if not (others := images[len(used) :]):
+        return reading
+    if not reading.recombined:
+        return replace(reading, notes=(*reading.notes, Note(Why.RECOMBINED_NOT_READ)))
+    return _with_low_energy(reading, others, settings, heatmaps)
+
+
+def _read_kind(
+    case: str,
+    images: Sequence[Identified],
+    used: Sequence[Identified],
+    model: Model,
+    settings: Settings,
+    heatmaps: bool,
+) -> tuple[Reading, dict[View, Picture]]:
     reading = assemble.begin(case, images, model, settings)
     read = {p.view: p for p in assemble.located_pictures(reading, used, model) if p.view}
-    reading = _judged(replace(reading, notes=(*reading.notes, *notes)), model, read)
+    reading = _judged(reading, model, read)
     if heatmaps:
         read = {view: assemble.with_heat(reading, model, p, None) for view, p in read.items()}
-    return _with_pictures(reading, read)
+    return reading, read
+
+
+def _with_low_energy(
+    reading: Reading, images: Sequence[Identified], settings: Settings, heatmaps: bool
+) -> Reading:
+    """Their own result beside the breast's, and their marks wherever nothing enhances."""
+    try:
+        model = load_model(default_for(Kind.LOW_ENERGY, settings), settings)
+    except ModelError as error:
+        unfit = Note(Why.LOW_ENERGY_MODEL_UNFIT, facts=(error.cause,))
+        return replace(reading, notes=(*reading.notes, unfit))
+    own, read = _read_kind(reading.case, images, images, model, settings, heatmaps)
+    if own.breast is None:
+        return replace(reading, notes=(*reading.notes, Note(Why.LOW_ENERGY_NOT_READ)))
+    placed = {picture.scan.name: picture for picture in reading.pictures}
+    enhancing = [mark for finding in reading.candidates for mark in finding.marks]
+    apart = [
+        replace(finding, non_enhancing=True)
+        for finding in own.candidates
+        if not any(_coincide(one, other, placed) for one in finding.marks for other in enhancing)
+    ]
+    for picture in read.values():
+        name = picture.scan.name
+        placed[name] = replace(placed[name], framing=picture.framing, heat=picture.heat)
+    # Whether a mammogram without contrast is known is for the model that read it to say.
+    notes = [note for note in reading.notes if note.why is not Why.PLAIN_MAMMOGRAM]
+    notes += [note for note in own.notes if note.why is Why.PLAIN_MAMMOGRAM]
+    return replace(
+        reading,
+        notes=(*notes, *assemble.warnings_of(model.bundle)),
+        candidates=(*reading.candidates, *apart),
+        low_energy=LowEnergyResult(own.model, own.breast, bool(own.suspicious)),
+        suggested_fields=own.suggested_fields,
+        pictures=tuple(placed.values()),
+    )
+
+
+def _coincide(one: Mark, other: Mark, pictures: Mapping[str, Picture]) -> bool:
+    """Two kinds' images may differ in size, so marks are compared on the breast's square."""
+    if pictures[one.file].view is not pictures[other.file].view:
+        return False
+    boxes = []
+    for mark in (one, other):
+        framing = pictures[mark.file].framing
+        corners = [framing.point_to_square(*mark.box[at : at + 2]) for at in (0, 2)]
+        boxes.append(np.sort(corners, 0))
+    gap = np.maximum(boxes[0][0], boxes[1][0]) - np.minimum(boxes[0][1], boxes[1][1])
+    return bool(gap.max() < _SAME_PLACE)
 
 
 def mark_importance(breast: float, score: float, strongest: float) -> float:
@@ -72,7 +138,15 @@ def _judged(reading: Reading, model: Model, read: dict[View, Picture]) -> Readin
     groups = pair_up([place(v, region, located[v].square, read[v].framing) for v, region in shown])
     findings = [Finding(tuple(marks[i] for i in group), importances[group[0]]) for group in groups]
     weights = tuple(tuple(row) for row in attention.astype(float).round(5).tolist())
-    return replace(reading, candidates=tuple(findings), breast=chances, attention=weights)
+    terms = scoring.describe(model.ensemble.heads, scoring.view_pair(views).mean(0))
+    earned = model.bundle.card.get("descriptors_shown", ())
+    return replace(
+        reading,
+        candidates=tuple(findings),
+        breast=chances,
+        attention=weights,
+        suggested_fields={name: term for name, term in terms.items() if name in earned},
+    )
 
 
 def _with_pictures(reading: Reading, read: dict[View, Picture]) -> Reading:
@@ -94,15 +168,3 @@ def _aligned(one: Picture, other: Picture) -> bool:
     shape = one.scan.pixels.shape
     apart = np.abs(np.subtract(astuple(one.framing.box), astuple(other.framing.box))).max()
     return shape == other.scan.pixels.shape and bool(apart < 0.06 * max(shape))
-
-
-def _choose_model(kind: Kind, settings: Settings) -> tuple[Model, list[Note]]:
-    if kind is Kind.RECOMBINED:
-        return load_model(bundle.RECOMBINED, settings), []
-    note = Note(Why.NO_LOW_ENERGY_MODEL)
-    if bundle.find_bundle(bundle.LOW_ENERGY, settings.weights):
-        try:
-            return load_model(bundle.LOW_ENERGY, settings), []
-        except ModelError as error:
-            note = Note(Why.LOW_ENERGY_MODEL_UNFIT, facts=(error.cause,))
-    return load_model(bundle.LOW_ENERGY_MARKS, settings), [note]

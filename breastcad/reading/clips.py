@@ -13,6 +13,7 @@ from breastcad.imaging.kinds import Kind
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.scan import FrameSample, Scan
 from breastcad.models import bundle
+from breastcad.models.catalogue import model_for
 from breastcad.notes import Note, Why
 from breastcad.preprocessing.prepare import prepare
 from breastcad.settings import Settings
@@ -36,10 +37,12 @@ def surveyed(source: Source, opened: Scan, settings: Settings) -> Scan:
 
 
 def _samples(source: Source, count: int, settings: Settings) -> tuple[FrameSample, ...]:
-    from breastcad.reading.loaded import load_model
+    from breastcad.reading.loaded import Model, load_any, load_model
     from breastcad.reading.ultrasound import lesion_evidence
 
-    model, frames, previews = load_model(bundle.ULTRASOUND, settings), [], {}
+    # A paper's model finds no lesion, so the default one chooses the frame for it.
+    model, frames, previews = load_any(model_for([Kind.ULTRASOUND], settings)[0], settings), [], {}
+    model = model if isinstance(model, Model) else load_model(bundle.ULTRASOUND, settings)
     for frame in np.linspace(1, count, min(count, MOST_SAMPLES)).round().astype(int).tolist():
         with contextlib.suppress(RefusedError):  # a frame that can't be read is never the clearest
             scan = load_scan(source.path, source.name, frame)

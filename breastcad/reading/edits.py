@@ -41,11 +41,10 @@ def confirm(reading: Reading, number: int, confirmed: bool = True) -> Reading:
 def redraw(reading: Reading, number: int, file: str, outline: Sequence[Point]) -> Reading:
     """The finding is confirmed, and sized by the new outline. `pointer.redraw` judges it too."""
     listed = listed_as(reading, number)
-    file = reading.marked_image(file)
-    old = next((mark for mark in listed.finding.marks if mark.file == file), None)
+    old = next((mark for mark in listed.finding.marks if reading.shows(mark, file)), None)
     if old is None:
         raise RefusedError(f"Finding {number} is not on that image.")
-    scan = next(picture.scan for picture in reading.pictures if picture.scan.name == file)
+    scan = next(picture.scan for picture in reading.pictures if picture.scan.name == old.file)
     drawn = np.array(outline, np.float32).reshape(-1, 2).clip(0, scan.pixels.shape[::-1])
     drawn = drawn.astype(np.float32)
     if len(drawn) < 3 or not cv2.contourArea(drawn) >= _SMALLEST_OUTLINE:
@@ -84,7 +83,8 @@ def set_term(reading: Reading, number: int, name: str, term: str) -> Reading:
 
 def set_field(reading: Reading, name: str, term: str) -> Reading:
     """A field about the whole case, such as its side."""
-    own = reading.side.name.lower() if name == "side" and reading.side else ""
+    own = reading.suggested_fields.get(name, "")
+    own = reading.side.name.lower() if name == "side" and reading.side else own
     fields = _edited(reading.reader_fields, CASE_FIELDS, reading, name, term, own)
     return replace(reading, reader_fields=fields)
 
@@ -107,6 +107,8 @@ def join(reading: Reading, number: int, other: int) -> Reading:
     marks = (*first.finding.marks, *second.finding.marks)
     if reading.modality is not Modality.CESM or len({mark.file for mark in marks}) < len(marks):
         raise RefusedError("Only findings on different mammographic views can be joined.")
+    if first.finding.non_enhancing != second.finding.non_enhancing:
+        raise RefusedError("A mass that does not enhance can't be joined with one that does.")
     if first.finding.rejected or second.finding.rejected:
         raise RefusedError("Restore the rejected finding before you join it.")
     joined = replace(

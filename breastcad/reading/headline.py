@@ -12,21 +12,48 @@ DEFERRED = "Deferred to the reader."
 def headline(record: Record, call: Call) -> str:
     if record.status != READ:
         return f"Not read. {record.message}"
-    if record.rules is None:
+    if record.only_marks:
         return f"The mark is the {CONSPICUOUS}."
-    if call.probabilities is None:
+    if given := record.classification:
+        sentence = f"The paper's model calls it {given.predicted}"
+        sentence += f", at {rounded(given.probabilities[given.predicted])}."
+    elif call.probabilities is None:
         return "The reader rejected the finding that the model's probability rested on."
+    elif call.classes:
+        sentence = f"{tumorous(call.classes['tumorous']).capitalize()}. {_marks(record, call)}"
+    else:
+        sentence = _marks(record, call)
+    if count := len(call.non_enhancing):
+        masses = f"{count} masses do" if count > 1 else "A mass does"
+        sentence += f" {masses} not enhance, as marked on the low-energy images."
+    return f"{sentence} {DEFERRED}" if call.defer else sentence
+
+
+def rounded(probability: float) -> str:
+    """Never 0% or 100%, which no model earns."""
+    if 0.005 <= probability < 0.995:
+        return f"{probability:.0%}"
+    return "<1%" if probability < 0.005 else ">99%"
+
+
+def tumorous(probability: float) -> str:
+    if probability == 1:
+        return "tumorous, on the reader's word"
+    return f"{rounded(probability)} tumorous"
+
+
+def _marks(record: Record, call: Call) -> str:
     if call.unmarked:
-        sentence = NOTHING_MARKED
-    elif call.band is None:
+        return "No enhancement is marked." if call.non_enhancing else NOTHING_MARKED
+    if call.band is None:
         subject = _counted(len(call.standing), f"possible {_thing(record)}")
         sentence = f"Look here: {subject}" if call.look_here else subject.capitalize()
-        sentence += ", which the reader has not confirmed."
-    else:
-        count = sum(not listed.possible for listed in call.standing)
-        subject = _counted(count, _thing(record)).capitalize() + ", the worst" * (count > 1)
-        sentence = f"{subject} {_verdict(call.category, count)}."
-    return f"{sentence} {DEFERRED}" if call.defer else sentence
+        return f"{sentence}, which the reader has not confirmed."
+    count = sum(not listed.possible for listed in call.standing)
+    subject = _counted(count, _thing(record)).capitalize()
+    if call.classes:
+        return f"{subject} {'are' if count > 1 else 'is'} marked."
+    return f"{subject}{', the worst' * (count > 1)} {_verdict(call.category, count)}."
 
 
 def _thing(record: Record) -> str:

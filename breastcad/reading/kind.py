@@ -87,8 +87,6 @@ def _decide(scan: Scan, given: Labels, verdict: GuardVerdict) -> tuple[Kind, lis
                 f"its name says {kind}, but it looks {seen}. Rename it, or state its kind."
             )
         cautions.append(Note(Why.KIND_CONTRADICTED, (kind.value, seen.value)))
-    if scan.plain_mammogram and kind is Kind.LOW_ENERGY:
-        cautions.append(Note(Why.PLAIN_MAMMOGRAM))
     return kind, cautions
 
 

@@ -5,11 +5,13 @@ from collections.abc import Mapping
 from breastcad.imaging.kinds import Modality
 
 FREE_TEXT: tuple[str, ...] = ()
+DENSITIES = ("A", "B", "C", "D")
 _SIDE: dict[str, tuple[str, ...]] = {"side": ("left", "right")}
 
 CASE_FIELDS: dict[Modality, dict[str, tuple[str, ...]]] = {
     Modality.ULTRASOUND: _SIDE,
-    Modality.CESM: _SIDE | {"background enhancement": ("minimal", "mild", "moderate", "marked")},
+    Modality.CESM: _SIDE
+    | {"density": DENSITIES, "background enhancement": ("minimal", "mild", "moderate", "marked")},
 }
 FINDING_FIELDS = {
     Modality.ULTRASOUND: {

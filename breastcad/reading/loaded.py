@@ -3,6 +3,8 @@
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -10,8 +12,9 @@ from numpy.typing import ArrayLike
 
 from breastcad.calibration.decisions import Decisions
 from breastcad.errors import ModelError, is_out_of_memory
+from breastcad.imaging.kinds import Kind
 from breastcad.imaging.scan import Pixels
-from breastcad.models import adapters, bundle, defects, neighbours, scoring
+from breastcad.models import adapters, bundle, catalogue, defects, neighbours, scoring
 from breastcad.models.ensemble import Ensemble
 from breastcad.models.guard import Guard
 from breastcad.models.heads import Architecture, Heads
@@ -22,6 +25,9 @@ from breastcad.models.verdict import GuardVerdict
 from breastcad.models.weights import read_tensors
 from breastcad.preprocessing.prepare import Prepared, square_for
 from breastcad.settings import Settings
+
+if TYPE_CHECKING:
+    from breastcad.models.papers.classifier import Classifier
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +53,19 @@ class Model:
 
 @MODELS.held()
 def load_model(name: str, settings: Settings) -> Model:
+    """`name` is a bundle's name or its folder."""
     return _model(name, _for_models(settings))
+
+
+@MODELS.held()
+def load_classifier(name: str, settings: Settings) -> "Classifier":
+    return _classifier(name, _for_models(settings))
+
+
+def load_any(name: str, settings: Settings) -> "Model | Classifier":
+    if _is_classifier(name, settings.weights):
+        return load_classifier(name, settings)
+    return load_model(name, settings)
 
 
 @MODELS.held()
@@ -62,14 +80,20 @@ def warm(settings: Settings) -> None:
     """Load everything that a first reading would otherwise wait for."""
     with MODELS.held():
         _guard(_for_models(settings))
-    for name in (bundle.ULTRASOUND, bundle.RECOMBINED, bundle.LOW_ENERGY_MARKS):
-        load_model(name, settings)
+    chosen = [given for given, _ in catalogue.chosen(settings).values()]
+    for name in (*chosen, *(catalogue.default_for(kind, settings) for kind in Kind)):
+        load_any(name, settings)
 
 
 def _for_models(settings: Settings) -> Settings:
     """Without what makes no difference to a model, so that it is loaded once."""
     kept = {"weights", "backbones", "cache", "device", "zero_gpu"}
     return Settings(**settings.model_dump(include=kept))
+
+
+@functools.cache
+def _is_classifier(name: str, folders: tuple[Path, ...]) -> bool:
+    return bundle.open_bundle(name, folders).is_classifier
 
 
 @functools.cache
@@ -93,6 +117,13 @@ def _model(name: str, settings: Settings) -> Model:
             raise MemoryError from error
         raise ModelError(f"The weights of {opened.title} don't match its card.") from error
     return Model(opened, Ensemble(heads, backbones, close_up), decisions, index)
+
+
+@functools.lru_cache(2)  # each holds its own backbones, of up to 700 MB
+def _classifier(name: str, settings: Settings) -> "Classifier":
+    from breastcad.models.papers.classifier import Classifier  # timm is slow to import
+
+    return Classifier.load(bundle.open_bundle(name, settings.weights), settings)
 
 
 @functools.cache

@@ -14,7 +14,9 @@ def at_readers_scales(reading: Reading) -> Reading:
     """With every outline measured on the images whose scale the reader has set."""
 
     def measured(mark: Mark) -> Mark:
-        if not (mark.outline and (scale := reading.reader_scales.get(mark.file))):
+        if not (
+            mark.outline and (scale := reading.reader_scales.get(reading.marked_image(mark.file)))
+        ):
             return mark
         return replace(mark, size_mm=_size(np.array(mark.outline), (scale, scale)))
 

@@ -10,12 +10,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from breastcad.errors import RefusedError
+from breastcad.errors import ModelError, RefusedError
 from breastcad.imaging import limits
 from breastcad.imaging.collect import Source
 from breastcad.imaging.kinds import Modality
 from breastcad.imaging.load import PathLike
 from breastcad.imaging.scan import Labels, View
+from breastcad.models.catalogue import chosen, model_for
 from breastcad.reading.boxes import GivenBox, as_list, with_boxes
 from breastcad.reading.failure import PassingFailure
 from breastcad.reading.identify import Identified, identify
@@ -27,7 +28,9 @@ Paths = PathLike | Sequence[PathLike] | None
 Boxes = GivenBox | Sequence[GivenBox | None] | None
 
 
-def read_ultrasound(*paths: PathLike, frame: int | None = None, box: Boxes = None) -> Reading:
+def read_ultrasound(
+    *paths: PathLike, frame: int | None = None, box: Boxes = None, model: PathLike | None = None
+) -> Reading:
     """Read one lesion from the ultrasound images that show it.
 
     Args:
@@ -37,6 +40,7 @@ def read_ultrasound(*paths: PathLike, frame: int | None = None, box: Boxes = Non
         box: `(x0, y0, x1, y1)` round a lesion, in the upright original's pixels. That place is
             outlined and judged, whatever the model finds. With several images, give a list with a
             box or None for each.
+        model: A name that `breastcad models` lists, or a bundle's folder. The default is our best.
 
     Returns:
         The reading. If any file can't be read, its `status` is "refused" and its `message` says
@@ -46,16 +50,21 @@ def read_ultrasound(*paths: PathLike, frame: int | None = None, box: Boxes = Non
         BreastCADError: A model, the site calibration or a setting is missing or unfit.
     """
     sources = [replace(each, frame=frame) for each in _sources(paths, Labels(Modality.ULTRASOUND))]
-    return read_together(sources, Modality.ULTRASOUND, Settings.from_environment(), box)
+    return read_together(
+        sources, Modality.ULTRASOUND, settings_for(Modality.ULTRASOUND, model), box
+    )
 
 
-def read_cesm(cc: Paths = None, mlo: Paths = None, *, box: Boxes = None) -> Reading:
+def read_cesm(
+    cc: Paths = None, mlo: Paths = None, *, box: Boxes = None, model: PathLike | None = None
+) -> Reading:
     """Read one breast from its contrast-enhanced mammograms.
 
     Args:
         cc: The craniocaudal view: one image, or a list with its low-energy and recombined images.
         mlo: The mediolateral oblique view, likewise. Either view may be left out.
         box: As for `read_ultrasound`, with the CC files first. That place is outlined and ranked.
+        model: As for `read_ultrasound`.
 
     Returns:
         The reading. If any file can't be read, its `status` is "refused" and its `message` says
@@ -64,7 +73,8 @@ def read_cesm(cc: Paths = None, mlo: Paths = None, *, box: Boxes = None) -> Read
     Raises:
         BreastCADError: A model, the site calibration or a setting is missing or unfit.
     """
-    return read_together(cesm_sources(cc, mlo), Modality.CESM, Settings.from_environment(), box)
+    settings = settings_for(Modality.CESM, model)
+    return read_together(cesm_sources(cc, mlo), Modality.CESM, settings, box)
 
 
 def cesm_sources(cc: Paths, mlo: Paths) -> list[Source]:
@@ -127,17 +137,33 @@ def identify_all(
 
 def read_group(images: Sequence[Identified], settings: Settings, heatmaps: bool = True) -> Reading:
     from breastcad.reading.cesm import read_breast
+    from breastcad.reading.loaded import Model, load_any
     from breastcad.reading.pointer import with_boxes_on_breast
     from breastcad.reading.ultrasound import read_lesion
 
-    case, modality = case_name([image.source for image in images]), images[0].kind.modality
+    sources, modality = [image.source for image in images], images[0].kind.modality
+    case = case_name(sources)
     try:
+        name, kind = model_for({image.kind for image in images}, settings)
+        if kind.is_mammogram:
+            images = sorted(images, key=lambda i: (i.kind is not kind, i.view is not View.CC))
+        if not isinstance(model := load_any(name, settings), Model):
+            from breastcad.reading.classes import read_classes
+
+            return read_classes(case, images, model, settings, heatmaps)
         if modality is Modality.ULTRASOUND:
-            return read_lesion(case, images, settings, heatmaps)
-        breast = read_breast(case, images, settings, heatmaps)
-        return with_boxes_on_breast(breast, [image.source for image in images])
-    except RefusedError as error:  # for a box on a place that the model does not read
+            return read_lesion(case, images, model, settings, heatmaps)
+        return with_boxes_on_breast(read_breast(case, images, model, settings, heatmaps), sources)
+    except RefusedError as error:  # of images or a box that the model does not read
         return Reading.refusal(case, str(error), modality)
+
+
+def settings_for(modality: Modality, model: PathLike | None) -> Settings:
+    """A model that is named in a call for the other modality would be passed over in silence."""
+    settings = Settings.from_environment()
+    if model and modality not in chosen(settings.model_copy(update={"model": (os.fspath(model),)})):
+        raise ModelError(f"The model {model} does not read {modality.traits.heading} images.")
+    return settings.with_models(model)
 
 
 def case_name(sources: Sequence[Source]) -> str:

@@ -121,9 +121,9 @@ def _read_picture(reading: Reading, file: str) -> Picture:
     file = reading.marked_image(file)
     picture = next((p for p in reading.pictures if p.scan.name == file), None)
     if picture is None or reading.rules is None:
-        raise RefusedError("Pointing needs a reading with a probability, and one of its images.")
+        raise RefusedError("Pointing needs a model that judges lesions, and one of its images.")
     if picture.model is None or picture.model.bundle.title != reading.model:
         raise RefusedError("Another version of the model read this case, so this one adds nothing.")
     if picture.located is None:
-        raise RefusedError("Point on the recombined image: the model reads that one.")
+        raise RefusedError(f"Point on the {reading.images[0].kind} image, which gives the score.")
     return picture

@@ -74,6 +74,8 @@ class Finding:
     reader_terms: dict[str, str] = field(default_factory=dict)  # an empty one strikes the model's
     confirmed: bool = False  # the reader says that it is a lesion, in words or by pointing
     measured: bool = False  # it lies between the sonographer's calipers
+    # Marked on the low-energy images where nothing enhances. It has no part in the breast's score.
+    non_enhancing: bool = False
 
     @property
     def is_given(self) -> bool:
@@ -96,6 +98,25 @@ class ImageFacts:
 
 
 @dataclass(frozen=True)
+class LowEnergyResult:
+    """It stands beside the recombined images' score, which stays the breast's."""
+
+    model: str
+    chances: Chances
+    flagged: bool  # at that model's balanced point
+
+
+@dataclass(frozen=True)
+class Classification:
+    """All that a paper's model says of a case."""
+
+    probabilities: dict[str, float]  # by class
+    passes: dict[str, tuple[float, ...]] = field(repr=False)  # of MC-dropout
+    predicted: str
+    birads: dict[str, float] = field(default_factory=dict)  # by category
+
+
+@dataclass(frozen=True)
 class Record:
     case: str
     modality: Modality | None
@@ -109,7 +130,10 @@ class Record:
     candidates: tuple[Finding, ...] = ()  # the model's, most important first; then the reader's
     breast: Chances | None = None  # where the case is scored as a whole, not finding by finding
     attention: tuple[tuple[float, ...], ...] = field(default=(), repr=False)
-    rules: Rules | None = None  # None for a model that only marks
+    low_energy: LowEnergyResult | None = None
+    classification: Classification | None = None
+    suggested_fields: dict[str, str] = field(default_factory=dict)  # such as the density
+    rules: Rules | None = None  # None for a paper's model, and for one that only marks
     site: dict[str, Line] = field(default_factory=dict)  # for each probability that it calibrates
     chosen_point: str = BALANCED
     first_opinion: str | None = None
@@ -126,6 +150,15 @@ class Record:
         """The file whose marks are drawn on that one: its aligned twin, or else itself."""
         return next((i.marks_of for i in self.images if i.file == file and i.marks_of), file)
 
+    def shows(self, mark: Mark, file: str) -> bool:
+        """Whether the mark is drawn on that image."""
+        return mark.file in (file, self.marked_image(file))
+
     @property
     def recombined(self) -> bool:
-        return any(image.kind is Kind.RECOMBINED for image in self.images)
+        """Whether it was scored from recombined images. Those that were read come first."""
+        return bool(self.images) and self.images[0].kind is Kind.RECOMBINED
+
+    @property
+    def only_marks(self) -> bool:
+        return self.rules is None and self.classification is None

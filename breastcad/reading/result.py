@@ -12,9 +12,10 @@ from breastcad.notes import sentences
 from breastcad.preprocessing.framing import Framing
 from breastcad.reading.call import Call, Listed, Opinion, make_call
 from breastcad.reading.headline import headline
-from breastcad.reading.record import REFUSED, Mark, Record
+from breastcad.reading.record import REFUSED, LowEnergyResult, Mark, Record
 
 if TYPE_CHECKING:
+    from breastcad.models.papers.classifier import Classifier, Embedded
     from breastcad.models.scoring import Located
     from breastcad.reading.loaded import Model
 
@@ -33,6 +34,8 @@ class Picture:
     model: "Model | None" = None  # that has read its case
     heat: Floats | None = None  # Grad-CAM over the model's square
     located: "Located | None" = None
+    member_heat: dict[str, Floats] = field(default_factory=dict)  # a paper's model's, by member
+    classified: "tuple[Classifier, Embedded] | None" = None  # what such a model made of the case
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +76,10 @@ class Reading(Record):
         return self.call.uncertainty
 
     @property
+    def classes(self) -> dict[str, float] | None:
+        return self.call.classes
+
+    @property
     def defer(self) -> bool:
         return self.call.defer
 
@@ -110,14 +117,15 @@ class Reading(Record):
 
     def numbered_marks(self, file: str | None = None) -> list[tuple[int, Mark]]:
         """The outlines with their findings' numbers; with `file`, those drawn on that image."""
-        owner = None if file is None else self.marked_image(file)
         drawn = [
-            (listed.number, mark)
+            (listed, mark)
             for listed in self.call.findings
             for mark in listed.finding.marks
-            if mark.outline and not listed.finding.rejected and owner in (None, mark.file)
+            if mark.outline and not listed.finding.rejected
+            if file is None or self.shows(mark, file)
         ]
-        return sorted(drawn, key=lambda pair: -pair[1].score)
+        drawn.sort(key=lambda pair: (pair[0].finding.non_enhancing, -pair[1].score))
+        return [(listed.number, mark) for listed, mark in drawn]
 
     @property
     def heatmaps(self) -> dict[str, Floats]:
@@ -163,7 +171,20 @@ class Reading(Record):
             "reader_fields": self.reader_fields,
             "warning_kinds": list(dict.fromkeys(note.why.value for note in self.call.notes)),
             "reader_scales": self.reader_scales,
+            "classes": self.classes,
+            "class_uncertainty": self.call.class_uncertainty,
+            "birads_classes": (self.classification and self.classification.birads) or None,
+            "low_energy": self.low_energy and _low_energy_dict(self.low_energy),
+            "density": (self.suggested_fields | self.reader_fields).get("density") or None,
         }
+
+
+def _low_energy_dict(result: LowEnergyResult) -> dict[str, Any]:
+    return {
+        "model": result.model,
+        "tumorous": round(result.chances.abnormal, 4),
+        "uncertainty": round(float(np.std(result.chances.abnormal_passes)), 4),
+    }
 
 
 def _finding_dict(listed: Listed) -> dict[str, Any]:
@@ -187,4 +208,5 @@ def _finding_dict(listed: Listed) -> dict[str, Any]:
         "malignant_if_lesion": listed.malignant_if_lesion,
         "possible": listed.possible,
         "measured": finding.measured,
+        "non_enhancing": finding.non_enhancing,
     }

@@ -8,7 +8,7 @@ import torch
 
 from breastcad.explainability.regions import Region, candidates
 from breastcad.imaging.scan import Corners, Pixels
-from breastcad.models import bundle, scoring
+from breastcad.models import scoring
 from breastcad.models.heads import FINDINGS
 from breastcad.models.lock import MODELS
 from breastcad.notes import Note, Why
@@ -17,7 +17,7 @@ from breastcad.preprocessing.framing import Framing
 from breastcad.reading import assemble
 from breastcad.reading.identify import Identified
 from breastcad.reading.lexicon import lexicon_word
-from breastcad.reading.loaded import Model, load_model
+from breastcad.reading.loaded import Model
 from breastcad.reading.places import as_pointed, fills, region_in, same_place
 from breastcad.reading.record import Finding
 from breastcad.reading.result import Picture, Reading
@@ -38,9 +38,8 @@ class Judged:
 
 @MODELS.held()
 def read_lesion(
-    case: str, images: Sequence[Identified], settings: Settings, heatmaps: bool = True
+    case: str, images: Sequence[Identified], model: Model, settings: Settings, heatmaps: bool
 ) -> Reading:
-    model = load_model(bundle.ULTRASOUND, settings)
     reading = assemble.begin(case, images, model, settings)
     pictures = assemble.located_pictures(reading, images, model)
     found = [

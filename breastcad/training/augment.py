@@ -66,3 +66,18 @@ def lesion_free_crop(mask: Pixels) -> Box | None:
     if not mask.any() or x1 - x0 < max(0.38 * width, 110):
         return None
     return Box(x0, 0, x1, min(height, int(1.6 * (x1 - x0))))
+
+
+def breast_halves(mask: Pixels) -> tuple[np.ndarray, np.ndarray] | None:
+    """The rows of two made-up breasts: the part above or below the lesion, and the rest.
+
+    Each is set beside its own reflection, so that symmetry says nothing of which has the lesion.
+    """
+    height, (_, top, _, tall) = len(mask), cv2.boundingRect(mask)
+    above, below = top - height // 20, height - (top + tall) - height // 20
+    if not mask.any() or max(above, below) < 0.4 * height:
+        return None
+    rows = np.arange(height) if above > below else np.arange(height)[::-1]
+    cut = min(max(above, below), height // 2)
+    clear, rest = rows[:cut], rows[cut:][::-1]
+    return np.concatenate([clear, clear[::-1]]), np.concatenate([rest, rest[::-1]])

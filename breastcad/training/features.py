@@ -15,12 +15,21 @@ from breastcad.imaging.kinds import Kind
 from breastcad.imaging.scan import Box, Pixels
 from breastcad.models.members import Member
 from breastcad.preprocessing.framing import Framing, resize
-from breastcad.preprocessing.prepare import Prepared, field_for, level_gain, prepare, square_for
+from breastcad.preprocessing.prepare import (
+    LEVELLED_BREAST,
+    Prepared,
+    field_for,
+    level_breast,
+    level_gain,
+    prepare,
+    square_for,
+)
 from breastcad.training import augment, burn_in
 from breastcad.training.datasets.sample import Sample
 from breastcad.training.jobs import side_by_side
 
 PLAIN, ALTERED, LESION_FREE = "plain", "altered", "lesion-free"
+HALVED = "halved"  # the rest of a breast whose lesion-free part is used, mirrored as that is
 MEASURED = "measured"  # to train on: calipers of a random style, as if preprocessing missed them
 CALIPERS = "calipers"  # to test on: the commonest style, drawn before preprocessing
 MISSED_CALIPERS = "missed calipers"  # to test on: the same, drawn after it
@@ -136,23 +145,31 @@ def _versions(
                 cropped = field_for(preprocessing, pixels, prepared)
                 copy = _altered_field(cropped, mask[framing.box.slices], version, rng)
             else:
-                copy = _altered_mammogram(prepared, mask, rng)
+                copy = _altered_mammogram(prepared, mask, version, rng)
             if copy is None:
                 continue
-            if version in (ALTERED, LESION_FREE):
+            if version in (ALTERED, LESION_FREE, HALVED):
                 framing = Framing(Box(0, 0, copy[0].shape[1], copy[0].shape[0]))
             square, outline = resize(copy[0], len(plain)), resize(copy[1], _MASK_SIDE)
-            square = level_gain(square) if ultrasound else square
+            if ultrasound:
+                square = level_gain(square)
+            elif preprocessing == LEVELLED_BREAST:
+                square = level_breast(square)
         made.append((version, (square, None if truth is None else outline, framing, pixels.shape)))
     return made
 
 
 def _altered_mammogram(
-    prepared: Prepared, mask: Pixels, rng: np.random.Generator
-) -> tuple[Pixels, Pixels]:
-    square, how = prepared.square, augment.draw_alteration(rng, ultrasound=False)
+    prepared: Prepared, mask: Pixels, version: str, rng: np.random.Generator
+) -> tuple[Pixels, Pixels] | None:
+    square = prepared.square
     outline = prepared.framing.to_square(mask, len(square))
-    return augment.alter(square, outline, how, ultrasound=False)
+    if version == ALTERED:
+        return augment.alter(square, outline, augment.draw_alteration(rng, False), False)
+    if (halves := augment.breast_halves(outline)) is None:
+        return None
+    rows = halves[version == HALVED]
+    return square[rows], outline[rows]
 
 
 def _altered_field(

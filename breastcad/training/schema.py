@@ -76,6 +76,7 @@ class _Backbone(_Table):
 
 
 class _CardText(_Table):
+    origin: str = ""
     intended_use: str
     known_failures: list[str]
 
@@ -151,9 +152,10 @@ class _Ultrasound(_Model):
 
 
 class _Cesm(_Model):
-    judges: Literal["views", "marks"]
+    judges: Literal["views"]
     kind: Literal["recombined", "low-energy"]
     fusion_epochs: NonNegativeInt
+    descriptor_ridge: PositiveFloat = 1
 
 
 class _PaperModel(_Table):
@@ -167,8 +169,11 @@ class _PaperModel(_Table):
 
 class _Paper(_Recipe):
     size: PositiveInt
-    tune: Depth
-    cache: bool
+    tune: Depth | dict[str, Depth]
+    cache: bool | Literal["frozen layers"]
+    main: str
+    bundle: str = ""
+    card: _CardText
     only: list[str]
     networks: dict[str, str]
     models: dict[str, _PaperModel]
@@ -180,7 +185,7 @@ class _CesmPaper(_Paper):
     folds: Folds
     folds_to_run: PositiveInt
     width: PositiveInt
-    main: str
+    set: Literal["CDD-CESM", "DMID"]
 
 
 class _Experiment(_Table):
@@ -191,7 +196,13 @@ class _Experiment(_Table):
     also_test: list[str] = []
 
 
+class _Served(_Table):
+    classes: str
+    birads: str
+
+
 class _UltrasoundPaper(_Paper):
+    served: _Served
     shares: dict[str, Share]
     run: list[str]
     paired: list[Annotated[list[str], Field(min_length=2, max_length=2)]]

@@ -8,6 +8,8 @@ import numpy as np
 
 from breastcad.training.datasets.sample import LABELS, Sample
 
+VALIDATION_SHARE = 0.15  # of a paper's training cases, which decide when it stops
+
 
 @dataclass(frozen=True)
 class Split:
@@ -50,6 +52,12 @@ def hold_out(groups: np.ndarray, labels: np.ndarray, share: float, seed: int) ->
         alike = sorted(group for group in worst if worst[group] == label)
         picked += rng.permutation(alike)[: max(round(share * len(alike)), len(alike) > 1)].tolist()
     return np.isin(groups, picked)
+
+
+def served_split(groups: Sequence[str], labels: np.ndarray, seed: int) -> Split:
+    """For the model that is served, which has no test cases."""
+    held = hold_out(np.array(groups), labels, VALIDATION_SHARE, seed)
+    return Split(np.flatnonzero(~held), np.flatnonzero(held), np.arange(0))
 
 
 def subsample(samples: Sequence[Sample], groups_each: int, seed: int) -> list[Sample]:

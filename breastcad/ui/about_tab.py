@@ -1,25 +1,31 @@
 """One plain screen about the models in use, with their full cards folded below."""
 
-from typing import Any
-
 import gradio as gr
 
 from breastcad.errors import ModelError
 from breastcad.evaluation.card import card_markdown
-from breastcad.evaluation.plain_card import plain_summary
-from breastcad.models import bundle
+from breastcad.evaluation.plain_card import origin, plain_summary
+from breastcad.imaging.kinds import Kind
+from breastcad.models import bundle, catalogue
 from breastcad.reading.failure import explain
 from breastcad.settings import Settings
 from breastcad.ui.controls import data_uri
 from breastcad.ui.stores import what_is_kept
 
+_BEST_FIRST = (Kind.ULTRASOUND, Kind.RECOMBINED, Kind.LOW_ENERGY)
 _TITLES = {
     bundle.ULTRASOUND: "Ultrasound",
     bundle.RECOMBINED: "CESM, recombined images",
-    bundle.LOW_ENERGY: "CESM, low-energy images",
-    bundle.LOW_ENERGY_MARKS: "CESM, low-energy images alone",
+    bundle.LOW_ENERGY: "Low-energy CESM, and ordinary mammograms",
+    bundle.ULTRASOUND_PAPER: "The ultrasound paper's model",
+    bundle.CESM_PAPER: "The CESM paper's model",
     bundle.GUARD: "The check on what you upload",
 }
+_PAPERS = (
+    "### Where the models come from\n\nTwo papers: *An Interpretable Ensemble Transformer "
+    "Framework for Breast Cancer Detection in Ultrasound Images*, and *Calibrated Transformer "
+    "Fusion for Dual-View Low-Energy CESM Classification*."
+)
 _OPTIMISM = (
     "**The figures are a little optimistic.** They are measured on patients that the model never "
     "saw, but we chose some settings after seeing them, and the public sets hold far more cancer "
@@ -33,32 +39,32 @@ _OTHER_ORGANS = (
 
 
 def build(settings: Settings) -> None:
-    cards: dict[str, dict[str, Any]] = {}
-    in_full: dict[str, str] = {}
-    for name in _TITLES:
+    bundles: dict[str, bundle.Bundle] = {}
+    faults: dict[str, str] = {}
+    defaults = [catalogue.default_for(kind, settings) for kind in _BEST_FIRST]
+    for name in (*defaults, *_TITLES, *settings.model):
         try:
-            if name == bundle.LOW_ENERGY and not bundle.find_bundle(name, settings.weights):
-                continue  # it is not shipped, so its absence is nothing to log
-            opened = bundle.open_bundle(name, settings.weights)
+            bundles[name] = bundle.open_bundle(name, settings.weights)
         except ModelError as error:
-            in_full[name] = explain(error)
-        else:
-            cards[name], in_full[name] = opened.card, _full_card(opened)
-    cards.pop(bundle.GUARD, None)
-    if bundle.LOW_ENERGY in cards:
-        cards.pop(bundle.LOW_ENERGY_MARKS, None)
-    else:
-        in_full.pop(bundle.LOW_ENERGY, None)
+            faults[name] = explain(error)
+    bundles |= {each.name: each for each in catalogue.available(settings)}
     with gr.Column(elem_id="about"):
         with gr.Row(elem_id="plain"):
-            for name, card in cards.items():
+            for each in (bundles[name] for name in defaults if name in bundles):
                 with gr.Column(min_width=300):
-                    text = f"### {_TITLES[name]}\n\n{plain_summary(card)}"
+                    text = f"### {_title(each.name)}\n\n{plain_summary(each.card)}"
                     gr.Markdown(text, latex_delimiters=[])
         gr.Markdown(f"{_OTHER_ORGANS}\n\n{_OPTIMISM}\n\n{what_is_kept(settings)}")
+        origins = (origin(each.card) for each in bundles.values() if each.card.get("origin"))
+        gr.Markdown("\n\n".join([_PAPERS, *origins]), latex_delimiters=[])
+        in_full = {each.name: _full_card(each) for each in bundles.values()} | faults
         for name, text in in_full.items():
-            with gr.Accordion(f"Full card: {_TITLES[name]}", open=False):
+            with gr.Accordion(f"Full card: {_title(name)}", open=False):
                 gr.Markdown(text, latex_delimiters=[])
+
+
+def _title(name: str) -> str:
+    return _TITLES.get(name, name)
 
 
 def _full_card(opened: bundle.Bundle) -> str:

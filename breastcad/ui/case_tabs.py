@@ -7,18 +7,17 @@ from typing import Any
 import gradio as gr
 
 from breastcad.cases.lists import Purpose
+from breastcad.imaging.kinds import Modality
 from breastcad.imaging.scan import View
 from breastcad.ui import gallery, single_case
+from breastcad.ui.model_menu import ModelMenu
 from breastcad.ui.queues import IN_TURN, QUIET, for_readings, triggered
 from breastcad.ui.reading_view import Arrive, ReadingView, controls_block
 from breastcad.ui.stores import Stores
 from breastcad.ui.top_bar import TopBar
 
 _ULTRASOUND = "PNG, JPEG, DICOM, MP4 or AVI. Each file is read by itself."
-_CESM = (
-    "One patient's recombined or low-energy images. An ordinary mammogram looks like low-energy "
-    "CESM, but the model wasn't trained on those."
-)
+_CESM = "One patient's recombined or low-energy images, or ordinary mammograms."
 
 
 def build_ultrasound(bar: TopBar, stores: Stores) -> Arrive:
@@ -43,9 +42,10 @@ def _build(
             gr.Markdown(advice, elem_classes=["small", "advice"])
             adders = {uploader(label, f"add-{v or 'view'}".lower()): v for label, v in adds.items()}
             closer = gr.Button("Close case", size="sm")
+            models = ModelMenu(purpose, [Modality(purpose)], stores.single_cases.settings)
             thumbnails = controls_block(f"{purpose}-examples")
             offer = gallery.DownloadOffer(stores) if purpose is Purpose.ULTRASOUND else None
-        parts = {thumbnails: gallery.thumbnails} | (offer.parts if offer else {})
+        parts = {thumbnails: gallery.thumbnails} | models.parts | (offer.parts if offer else {})
         view = ReadingView(purpose, stores.single_cases, bar, parts, stores.examples)
 
     def then_read(event: Any, ask: Callable[..., None], *inputs: Any, sent: bool = False) -> None:
@@ -59,6 +59,7 @@ def _build(
     for adder, its_view in adders.items():
         then_read(adder.upload, functools.partial(single_case.ask_to_add, view=its_view), adder)
     then_read(thumbnails.select, single_case.ask_for_example, sent=True)
+    then_read(models.fetched(), models.choose, *models.inputs)
     view.on(closer.click, single_case.close, **IN_TURN)
     if offer:
         view.show_after(offer.clicked().then)

@@ -1,4 +1,4 @@
-"""The panel's folded parts: similar cases, and the numbers behind the result."""
+"""The panel's folded parts: how the ensemble decided, similar cases, and the bare numbers."""
 
 from html import escape
 from pathlib import Path
@@ -8,8 +8,9 @@ import numpy as np
 from breastcad.errors import BreastCADError
 from breastcad.export.overlay import viridis
 from breastcad.imaging.load import load_scan
-from breastcad.imaging.scan import View
+from breastcad.reading.headline import rounded
 from breastcad.reading.result import Reading
+from breastcad.templating import render
 from breastcad.ui.controls import folded, paragraphs, thumbnail_uri
 from breastcad.ui.open_case import OpenCase
 
@@ -33,9 +34,29 @@ def technical_html(reading: Reading) -> str:
             spread = reading.uncertainty[name]
             lines.append(f"P({name}) is {value:.3f}; its MC-dropout deviation is {spread:.3f}.")
     lines += [f"Finding {n} at ({mark.x}, {mark.y})." for n, mark in reading.numbered_marks()]
-    explained = reading.attention and any(picture.located for picture in reading.pictures)
-    attention = _attention(reading) if explained else ""
-    return folded("Technical detail", paragraphs(lines, "small") + attention)
+    return folded("Technical detail", paragraphs(lines, "small"))
+
+
+def ensemble_html(case: OpenCase) -> str:
+    """Of the case, or in ultrasound of the selected finding, for as long as its score stands."""
+    reading, listed = case.reading, case.selected
+    of_finding = not (reading.breast or reading.classification)
+    if not case.loaded or not (reading.call.own or reading.classification):
+        return ""
+    if of_finding and not (listed and listed.stands):
+        return ""
+    key = f"ensemble {listed.finding.marks!r} {listed.finding.chances}" if listed else "ensemble"
+    key = key if of_finding else "ensemble"
+    if key not in case.loaded.derived:
+        from breastcad.reading.breakdown import breakdown
+
+        case.loaded.derived[key] = breakdown(reading, listed)
+    if (it := case.loaded.derived[key]) is None:
+        return ""
+    weights = np.array(it.attention, np.float32)
+    colours = viridis(weights / weights.max()).tolist() if weights.size else []
+    subject = f"finding {listed.number}" if of_finding and listed else "the case"
+    return str(render("breakdown.html", it=it, subject=subject, colours=colours, rounded=rounded))
 
 
 def _similar_figures(reading: Reading, data: Path | None) -> str:
@@ -53,33 +74,3 @@ def _similar_figures(reading: Reading, data: Path | None) -> str:
             f'<figcaption class="small">{case.label}</figcaption></figure>'
         )
     return "".join(figures)
-
-
-def _attention(reading: Reading) -> str:
-    weights = np.array(reading.attention, np.float32)
-    names = ["CLS", *(f"{view} {member}" for member in _members(reading) for view in View)]
-    colours = viridis(weights / weights.max())
-
-    def cells(row: int) -> str:
-        return "".join(
-            f'<td style="background:rgb{tuple(rgb.tolist())};'
-            f'color:{"#000" if rgb[1] > 160 else "#fff"}">{weight:.2f}</td>'
-            for weight, rgb in zip(weights[row], colours[row], strict=True)
-        )
-
-    rows = "".join(f"<tr><th>{name}</th>{cells(i)}</tr>" for i, name in enumerate(names))
-    return (
-        '<p class="small">Attention in the fusion, which corrects the score of the averaged views. '
-        "Each row shows what that part draws on; CLS is the summary of the breast.</p>"
-        '<table class="attention"><tr><th></th>'
-        f"{''.join(f'<th>{name}</th>' for name in names)}</tr>{rows}</table>"
-    )
-
-
-def _members(reading: Reading) -> list[str]:
-    model = reading.pictures[0].model
-    assert model is not None
-    architecture = model.ensemble.architecture
-    count = len(architecture.whole_image_channels)
-    whole = ["whole image"] if count == 1 else [f"backbone {n + 1}" for n in range(count)]
-    return whole + ["close-up"] * architecture.close_up

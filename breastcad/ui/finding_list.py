@@ -37,7 +37,7 @@ def _row(reading: Reading, listed: Listed, selected: bool, editable: bool) -> st
     words = "".join(f'<span class="{k}">{escape(line)}</span>' for k, line in lines.items() if line)
     style = (
         "selected " * selected + "rejected" * listed.finding.rejected + "possible" * listed.possible
-    )
+    ) + " non-enhancing" * listed.finding.non_enhancing
     pressed = "true" if selected else "false"
     return (
         f'<li class="{style}" data-finding="{finding_key(listed)}">'
@@ -74,5 +74,6 @@ def _regrouping(reading: Reading, listed: Listed) -> list[str]:
     return [
         button(f"Join with {other.number}", "join", finding_key(other))
         for other in reading.call.findings
+        if other.finding.non_enhancing == listed.finding.non_enhancing
         if not other.finding.rejected and files.isdisjoint(m.file for m in other.finding.marks)
     ]

@@ -42,7 +42,7 @@ def add_samples(tab: OpenList) -> None:
     """A new list of every example."""
     assert tab.examples is not None
     paths = dict.fromkeys(path for example in tab.examples.all() for path in example.paths)
-    tab.open(new := lists.create(tab.store, tab.reader.owner, Purpose.WORKLIST, "Sample list"))
+    new = _new_list(tab, "Sample list")
     files.add(tab.store, new, [Source(path, path.name) for path in paths])
     tab.service.wake()
 
@@ -76,7 +76,8 @@ def _told(what: str, names: list[str]) -> list[str]:
     return [f"{what}: {', '.join(names[:3])}{more}."] if names else []
 
 
-def _new_list(tab: OpenList) -> CaseList:
-    name = datetime.now().astimezone().strftime("List of %Y-%m-%d %H:%M")
-    tab.open(new := lists.create(tab.store, tab.reader.owner, Purpose.WORKLIST, name))
+def _new_list(tab: OpenList, name: str = "") -> CaseList:
+    name = name or datetime.now().astimezone().strftime("List of %Y-%m-%d %H:%M")
+    new = lists.create(tab.store, tab.reader.owner, Purpose.WORKLIST, name)
+    tab.open(new := lists.choose_model(tab.store, new, tab.model))
     return new

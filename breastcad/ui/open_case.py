@@ -92,8 +92,6 @@ class Patient:
 
 def suspicion(reading: Reading) -> float:
     """Refused cases rank last, and those with no probability just above them."""
-    return (
-        reading.probabilities["malignant"]
-        if reading.probabilities
-        else -1 - (reading.status != READ)
-    )
+    if reading.probabilities:
+        return reading.probabilities["malignant"]
+    return (reading.classes or {}).get("tumorous", -1 - (reading.status != READ))

@@ -63,6 +63,13 @@ class OpenList:
         return found
 
     @property
+    def model(self) -> str:
+        """The open list's, or else the one that the reader last chose in this tab."""
+        if self.stored:
+            return self.stored.model
+        return self.store.preference(self.reader.owner, f"model of {self.purpose}")
+
+    @property
     def absence(self) -> str:
         """Why the list that was open is no longer there."""
         if self.stored or not self.screen.list_id:
@@ -192,7 +199,7 @@ class OpenList:
         try:
             sources = sources_of(self.store, reading, self.files)
             if self.purpose is not Purpose.STUDY:
-                return loaded_again(reading, sources, self.service.settings)
+                return loaded_again(reading, sources, self.service.settings.with_models(self.model))
             contents = [self.files[image.file].content for image in reading.images]
             return aids.load(aids.path_of(self.store, reading, contents), reading, sources)
         except Exception as error:

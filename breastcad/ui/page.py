@@ -19,7 +19,7 @@ def build(stores: Stores | None = None) -> gr.Blocks:
     settings = stores.single_cases.settings
     public = " This is a public server: do not upload identifiable images." * bool(settings.space)
     reading_tabs = (
-        ("Ultrasound", Purpose.ULTRASOUND, case_tabs.build_ultrasound),
+        ("Ultrasound ensemble", Purpose.ULTRASOUND, case_tabs.build_ultrasound),
         ("CESM dual-view", Purpose.CESM, case_tabs.build_cesm),
         ("Worklists", Purpose.WORKLIST, worklist_tab.build),
     )

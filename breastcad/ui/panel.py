@@ -15,7 +15,7 @@ from breastcad.reading.lexicon import CASE_FIELDS
 from breastcad.reading.record import READ
 from breastcad.reading.result import Reading
 from breastcad.ui.controls import button, field, folded, menu, opinion_form, paragraphs
-from breastcad.ui.detail import similar_html, technical_html
+from breastcad.ui.detail import ensemble_html, similar_html, technical_html
 from breastcad.ui.downloads import is_dicom
 from breastcad.ui.finding_list import finding_list
 from breastcad.ui.open_case import OpenCase, Patient
@@ -59,6 +59,7 @@ def panel_html(tab: OpenList) -> str:
             finding_list(case),
             opinions and f'<div class="opinion">{opinions}</div>',
             form,
+            ensemble_html(case),
             similar_html(case, tab.service.settings.data),
             technical_html(reading),
             _report(case, patient),
@@ -98,7 +99,7 @@ def _truth(tab: OpenList, case: OpenCase) -> str:
     if not (example := tab.example_of(case)) or not example.truth:
         return ""
     marked = any(x.seen and not x.finding.pointed for x in case.reading.call.findings)
-    missed = not marked and not example.truth.startswith("Normal")
+    missed = not (marked or case.reading.classification or example.truth.startswith("Normal"))
     told = escape(example.truth) + " The model marked nothing, and so missed it." * missed
     return f'<p class="truth"><b>The truth in this example.</b> {told}</p>'
 
@@ -146,7 +147,7 @@ def _earlier(case: OpenCase) -> str:
 
 
 def _settings(reading: Reading) -> str:
-    if reading.suspicious is None:
+    if not reading.thresholds:
         return ""
     points = {point: point_label(point) for point in reading.thresholds}
     if (site := reading.site.get("malignant")) and site.threshold is not None:

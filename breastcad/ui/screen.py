@@ -26,6 +26,7 @@ class Request:
     adds: bool = False  # to the open case, rather than in its place
     view: View | None = None
     example: bool = False
+    again: bool = False  # no new files: the open ones, by the model that has just been chosen
 
 
 @dataclass

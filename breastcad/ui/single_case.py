@@ -39,6 +39,11 @@ def ask_to_add(tab: OpenList, paths: Sequence[str], view: View | None = None) ->
     tab.screen.start_afresh()
 
 
+def ask_to_read_again(tab: OpenList) -> None:
+    tab.screen.requests.append(Request((), again=True))
+    tab.screen.start_afresh()
+
+
 def ask_for_example(tab: OpenList, action: Action) -> None:
     if (example := next((x for x in examples_of(tab) if x.title == action["value"]), None)) is None:
         raise RefusedError("That example is no longer offered. Choose another.")
@@ -89,6 +94,10 @@ def _read_in_order(tab: OpenList) -> None:
 
 
 def _read(tab: OpenList, request: Request) -> None:
+    if request.again:
+        if tab.stored:
+            awaited.read_files(tab.service, tab.stored)
+        return
     unpacked, notes = scratch.new_folder(), list[str]()
     try:
         given = Labels(Modality(tab.purpose), view=request.view)
@@ -115,6 +124,7 @@ def _open(tab: OpenList, sources: Sequence[Source]) -> tuple[lists.CaseList, str
     chosen = next(earlier, None) or lists.create(tab.store, tab.reader.owner, tab.purpose)
     chosen = replace(chosen, operating_point=(tab.stored or chosen).operating_point)
     lists.save(tab.store, chosen)
+    chosen = lists.choose_model(tab.store, chosen, tab.model)
     upload = list(zip(listed, sources, strict=True))
     results = awaited.replace_files(tab.service, chosen, upload)
     if tab.reader.blind:  # opening on the worst would give it away

@@ -1,41 +1,37 @@
-"""The top of the panel: one category, its probability, and one bar."""
-
-from html import escape
+"""The top of the panel: one verdict, its probability, and one bar."""
 
 from breastcad.export import text
-from breastcad.reading.call import Verdict
+from breastcad.reading.headline import rounded
 from breastcad.reading.result import Reading
-from breastcad.ui.controls import paragraphs
-
-_POINT = "To have any place outlined and judged, click it, or shift-drag a box round it."
+from breastcad.templating import render
 
 
 def verdict_html(reading: Reading, can_point: bool) -> str:
-    call, summary = reading.call, paragraphs([reading.summary], "summary")
+    call, (lead, score) = reading.call, _lead(reading)
+    return str(
+        render(
+            "verdict.html",
+            lead=lead,
+            score=score,
+            spread=text.uncertainty(reading) if call.band is not None or call.classes else "",
+            summary=reading.summary,
+            shares=text.shares(reading),
+            can_point=can_point and call.unmarked,
+            beside=text.beside(reading),
+        )
+    )
+
+
+def _lead(reading: Reading) -> tuple[str, str]:
+    """The large words, and the score beside them. With nothing marked, nothing is large."""
+    call = reading.call
+    if given := reading.classification:
+        return given.predicted.capitalize(), rounded(given.probabilities[given.predicted])
     if call.verdict is None:
-        return summary + paragraphs([_POINT]) * (can_point and call.unmarked)
-    score = text.score(reading)
+        return "", ""
+    if call.classes:
+        share = call.classes["tumorous"]
+        return ("Confirmed", "by the reader") if share == 1 else (rounded(share), "tumorous")
     if call.band is None:
-        lead = "Look here" if call.look_here else "Possible"
-    elif call.category is None:
-        lead = "No category"
-    else:
-        lead = f"BI-RADS {call.category}"
-    spread = f'<span class="small">{text.uncertainty(call.verdict)}</span>' * (
-        call.band is not None
-    )
-    return (
-        f'<p class="verdict"><span class="big">{lead}</span> <b>{escape(score)}</b> {spread}</p>'
-        f"{summary}{_bar(call.verdict)}"
-    )
-
-
-def _bar(verdict: Verdict) -> str:
-    shares = text.three_ways(verdict).items()
-    parts = "".join(
-        f'<i class="{name}" style="flex:{share:.4f}"></i>' for name, (share, _) in shares
-    )
-    legend = " ".join(
-        f'<span><i class="{name}"></i>{name} {escape(words)}</span>' for name, (_, words) in shares
-    )
-    return f'<div class="bar" aria-hidden="true">{parts}</div><p class="shares small">{legend}</p>'
+        return "Look here" if call.look_here else "Possible", text.score(reading)
+    return f"BI-RADS {call.category}" if call.category else "No category", text.score(reading)

@@ -6,7 +6,7 @@ The images are sent once for a case, and only what is drawn over them is sent at
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from html import escape
 from typing import Any
 
@@ -54,10 +54,12 @@ def overlays(cases: Sequence[OpenCase], current: OpenCase | None) -> dict[str, A
     """Each picture's scale; and, unless its case is hidden, what is drawn over and beside it."""
     layers = {case.id: _layers(case) for case in cases if not case.hidden}
     selected = current.selected if current and not current.hidden else None
+    pictures = (p for case in cases if not case.hidden for p in case.reading.pictures)
     return {
         "case": current.id if current else "",
         "selected": selected and finding_key(selected),
         "layers": layers,
+        "members": list(next((p.member_heat for p in pictures if p.member_heat), ())),
         "scales": {c.id: [_scales(c.reading, p) for p in c.reading.pictures] for c in cases},
         "edited": [c.id for c in cases if any(map(readers_part, c.reading.call.findings))],
     }
@@ -135,7 +137,11 @@ def _layers(case: OpenCase) -> list[dict[str, str]]:
     return [
         {
             "maps": f'<g class="heat">{_heat(picture)}</g>'
-            f'<g class="evidence">{evidence.get(picture.scan.name, "")}</g>',
+            f'<g class="evidence">{evidence.get(picture.scan.name, "")}</g>'
+            + "".join(
+                f'<g class="member member-{n}">{_heat(replace(picture, heat=heat))}</g>'
+                for n, heat in enumerate(picture.member_heat.values())
+            ),
             "marks": "".join(
                 _mark(listed, mark, listed is selected)
                 for listed, mark in sorted(
@@ -210,7 +216,7 @@ def _mark(listed: Listed, mark: Mark, selected: bool) -> str:
     else:
         shape = f'<path data-at="{mark.x} {mark.y}" d="M-7 0H7M0 -7V7"/>'
     style = "mark" + " selected" * selected + " rejected" * listed.finding.rejected
-    style += " possible" * listed.possible
+    style += " possible" * listed.possible + " non-enhancing" * listed.finding.non_enhancing
     x, y = number_place(mark)
     return (
         f'<g class="{style}" data-finding="{finding_key(listed)}">{shape}'

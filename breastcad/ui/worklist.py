@@ -10,11 +10,11 @@ from breastcad.cases import lists
 from breastcad.export.findings import case_fields, readers_edits
 from breastcad.export.patient import most_pressing
 from breastcad.export.table import COLUMNS, csv_line, table_row
-from breastcad.export.text import percent
+from breastcad.export.text import percent, score
 from breastcad.reading.record import READ
 from breastcad.reading.result import Reading
 from breastcad.ui.controls import button, menu, paragraphs, text_box
-from breastcad.ui.open_case import OpenCase, Patient
+from breastcad.ui.open_case import OpenCase, Patient, suspicion
 from breastcad.ui.open_list import OpenList
 from breastcad.ui.reader import maker
 
@@ -104,10 +104,15 @@ def cells(cases: Sequence[OpenCase]) -> tuple[str, str, str]:
 def _score(readings: Sequence[Reading]) -> str:
     """A percentage only for a lesion, as it would reassure anywhere else."""
     calls = [reading.call for reading in readings]
+    in_classes = [r for r in readings if r.classification or (r.classes and r.call.verdict)]
+    if in_classes:
+        return score(max(in_classes, key=suspicion)).partition(",")[0]
     if scores := [x.verdict.malignant for x in calls if x.verdict and x.band is not None]:
         return percent(max(scores))
     if any(call.verdict for call in calls):
         return "possible"
+    if any(call.non_enhancing for call in calls):
+        return "non-enhancing"
     return "no mark" if any(call.unmarked for call in calls) else "none"
 
 

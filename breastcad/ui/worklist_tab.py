@@ -7,7 +7,9 @@ import gradio as gr
 
 from breastcad.cases.lists import Purpose
 from breastcad.errors import RefusedError
+from breastcad.imaging.kinds import Modality
 from breastcad.ui import downloads, list_actions, worklist
+from breastcad.ui.model_menu import ModelMenu
 from breastcad.ui.open_list import OpenList
 from breastcad.ui.queues import AT_ONCE, IN_TURN, triggered
 from breastcad.ui.reading_view import Arrive, Part, ReadingView, controls_block
@@ -36,6 +38,7 @@ def build(bar: TopBar, stores: Stores) -> Arrive:
             with gr.Row():
                 sample = gr.Button("Open a sample list", size="sm")
                 export = gr.Button("Export CSV", size="sm")
+            models = ModelMenu(Purpose.WORKLIST, list(Modality), stores.worklists.settings)
             exported = gr.File(
                 show_label=False, file_count="multiple", visible=False, elem_classes="downloads"
             )
@@ -47,12 +50,14 @@ def build(bar: TopBar, stores: Stores) -> Arrive:
             sorting: lambda tab: {"value": sorting_html(tab)},
             exported: lambda tab: downloads.offered(_exported(tab)),
             timer: lambda tab: {"active": tab.waiting.count > 0},
+            **models.parts,
         }
         view = ReadingView(Purpose.WORKLIST, stores.worklists, bar, parts, stores.examples, chooser)
 
     for component in (chooser, table, sorting):
         view.act_on(component.select, list_actions.apply)
     view.load_after(view.on(timer.tick, **triggered("once")))
+    view.load_after(view.on(models.fetched(), models.choose, models.inputs, **IN_TURN))
     view.on(export.click, _export, **IN_TURN)
     for upload in (files, folder):
         view.show_after(view.on(upload.upload, _add, [upload], draws=False, **AT_ONCE).then)

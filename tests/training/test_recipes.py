@@ -15,13 +15,15 @@ from PIL import Image
 import breastcad
 from benchmarks.server import free_port
 from breastcad.imaging.kinds import Kind
-from breastcad.imaging.phantoms import cesm_phantom, ultrasound_phantom
+from breastcad.imaging.phantoms import cesm_phantom, save_phantom, ultrasound_phantom
 from breastcad.imaging.scan import View
+from breastcad.models.papers.encoders import Encoder, Encoders
+from breastcad.models.papers.heads import Dense, Network, head_named
+from breastcad.reading import loaded
 from breastcad.training.cli import main
 from breastcad.training.datasets.sample import DataError
 from breastcad.training.datasets.ultrasound import load_ultrasound
-from breastcad.training.papers.encoders import Encoder, Encoders
-from breastcad.training.papers.heads import Dense, Network, cesm_head
+from breastcad.training.papers.frozen import TunedEnd
 from breastcad.training.recipe import read_recipe, recipe_names
 
 LABELS = ("Normal", "Benign", "Malignant")
@@ -152,7 +154,7 @@ def test_breasts_table_is_found_in_a_folder_beside_its_images_and_needs_them(tmp
 
 
 def test_the_papers_fusion_has_its_full_width():
-    head = cesm_head("transformer", [2048, 1024], read_recipe("cesm-paper")["width"])
+    head = head_named("transformer", [2048, 1024], read_recipe("cesm-paper")["width"])
     assert head.attention(torch.rand(3, 2, 3072)).shape == (3, 5, 5)
     assert sum(p.numel() for p in head.parameters()) == pytest.approx(28.6e6, rel=0.01)
 
@@ -165,8 +167,39 @@ def test_a_backbone_that_will_not_download_stops_the_run(download, tmp_path, cap
 
 @pytest.mark.parametrize("recipe", ["cesm-low-energy", "cesm-paper"])
 def test_data_without_normals_stops_at_once(recipe, data, tmp_path, capsys):
-    assert run(recipe, data, tmp_path) == 2
+    assert run(recipe, data / "cdd-cesm", tmp_path) == 2
     assert "no normal" in capsys.readouterr().err and not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("name", "tune"), [("resnet18", 3), ("densenet121", 9)])
+def test_a_tuned_end_on_cached_features_is_the_whole_network(name, tune):
+    encoder, grey = Encoder(name, 64, tune, random=True), torch.rand(3, 64, 64)
+    end = TunedEnd(encoder, 0).eval()
+    features = end.frozen_features(grey)
+    assert torch.allclose(end(features), encoder(grey), rtol=0.02, atol=0.01)
+    end.train()(features).sum().backward()
+    assert all((p.grad is not None) == p.requires_grad for p in encoder.parameters())
+
+
+def test_a_papers_cesm_model_is_trained_loaded_and_read(download, phantoms, tmp_path):
+    """With a timm network that is none of our checkpoints, tuned end to end."""
+    own = settings("set=CDD-CESM", "cache=false", "tune=4", "size=64", "width=32", "folds=2")
+    own += settings("networks.resnet101=resnet18.a1_in1k", "models.E.backbones=['resnet101']")
+    own += settings("bundle=mine", "models.E.calibrate=false")  # on two validation breasts
+    own += settings("loop={epochs=15, patience=15, learning_rate=1e-3, batch=4, stop_on='loss'}")
+    assert run("cesm-paper-cpu", download, tmp_path, *own) == 0
+    reading = breastcad.read_cesm(phantoms["DM_CC"], phantoms["DM_MLO"], model=tmp_path)
+    assert reading.model.startswith("mine ") and reading.classification.predicted == "tumorous"
+    assert not reading.marks and reading.probabilities is None and len(reading.heatmaps) == 2
+    clear = cesm_phantom(Kind.LOW_ENERGY, View.CC, lesion=False)
+    clear = save_phantom(clear, tmp_path / "clear.png", Kind.LOW_ENERGY)
+    normal = breastcad.read_cesm(clear, model=tmp_path)
+    assert normal.classes["tumorous"] < reading.classes["tumorous"]
+    tuned = tmp_path / "tuned-1.safetensors"
+    tuned.write_bytes(tuned.read_bytes()[:-1] + b"!")
+    loaded._classifier.cache_clear()
+    with pytest.raises(breastcad.BreastCADError, match="damaged"):
+        breastcad.read_cesm(clear, model=tmp_path)
 
 
 def test_the_download_trains_a_low_energy_bundle_that_the_app_uses(download, phantoms, weights):
@@ -175,10 +208,9 @@ def test_the_download_trains_a_low_energy_bundle_that_the_app_uses(download, pha
     small += settings('backbones=[{name="resnet18", size=224, taps=[3]}]', TINY_CLOSE_UP)
     assert run("cesm-low-energy", download, weights / "cesm-low-energy", *small) == 0
     card = stored(weights / "cesm-low-energy", "card.json")
-    # Benign and malignant phantoms are drawn alike, so only the first check can be met here.
-    assert card["metrics"]["AUC per breast"]["abnormal"]["low"] > 0.5
-    card["must_beat_chance"].pop()
-    (weights / "cesm-low-energy/card.json").write_text(json.dumps(card))
+    # It has normal low-energy images, so the rate of false alarms on them is measured.
+    marks = card["metrics"]["Marks, as the app shows them"]
+    assert "Normal marked, per breast, CDD-CESM" in marks and "warnings" not in card
     reading = breastcad.read_cesm(phantoms["DM_CC"], phantoms["DM_MLO"])
     assert reading.probabilities["abnormal"] > 0.5
     assert (reading.marks[0].x, reading.marks[0].y) == pytest.approx((250, 360), abs=45)
@@ -218,14 +250,15 @@ def test_the_ablations_report_every_model(download, tmp_path):
     assert {"seed", "versions", "splits", "settings"} <= stored(tmp_path, "run.json").keys()
 
 
-def test_the_ultrasound_paper_runs_on_class_folders(tmp_path):
+def test_the_ultrasound_paper_runs_on_class_folders_and_its_bundle_reads(phantoms, tmp_path):
     for seed in range(20):
         (folder := tmp_path / "data" / ("Benign", "Malignant")[seed % 2]).mkdir(
             parents=True, exist_ok=True
         )
         Image.fromarray(ultrasound_phantom(seed % 2 > 0, seed)).save(folder / f"{seed}.png")
     live = ["--set", "networks.vit=dinov2-s", "--set", "networks.deit=resnet18", "--set", "size=56"]
-    live += ["--set", "loop.epochs=1", "--set", 'experiments."Own data, 5 folds".folds=1']
+    live += ["--set", "loop={epochs=6, batch=8, learning_rate=1e-3}"]
+    live += ["--set", 'experiments."Own data, 5 folds".folds=2']
     assert run("ultrasound-own-data", tmp_path / "data", tmp_path, *live) == 0
     (section,) = stored(tmp_path).values()
     assert {
@@ -234,6 +267,11 @@ def test_the_ultrasound_paper_runs_on_class_folders(tmp_path):
         "t-SNE silhouette",
         "ms per image",
     } <= section.keys()
+    irregular, oval = (
+        breastcad.read_ultrasound(phantoms[name], model=tmp_path) for name in ("irregular", "oval")
+    )
+    assert irregular.classes["malignant"] > oval.classes["malignant"]
+    assert list(oval.pictures[0].member_heat) == ["dinov2-s", "resnet18"]
 
 
 def test_two_processes_resume_after_a_kill_as_if_unbroken(download, tmp_path):

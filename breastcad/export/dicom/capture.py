@@ -17,8 +17,9 @@ from breastcad.reading.result import NOTICE, Reading
 def legend(reading: Reading) -> tuple[str, str]:
     """The two lines that go on an image."""
     result = CONSPICUOUS.capitalize()
-    if reading.probabilities:
-        result = sentence(score(reading)) or NOTHING_MARKED
+    if not reading.only_marks:
+        unscored = "A mass does not enhance." if reading.call.non_enhancing else NOTHING_MARKED
+        result = sentence(score(reading)) or unscored
         result += f" {DEFERRED}" * reading.defer
     return result, f"BreastCAD: {NOTICE}"
 

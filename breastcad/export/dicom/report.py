@@ -32,7 +32,7 @@ TEXT_TITLE = Code("18748-4", "LN", "Diagnostic Imaging Report")
 
 def report(reading: Reading, sources: list[SourceImage], text: str, uids: Uids) -> Dataset:
     by_name = {source.picture.scan.name: source for source in sources}
-    # The low-energy localiser marks every image, so its marks are no findings to report.
+    # A model that only marks does so on every image, so its marks are no findings to report.
     marks = reading.marks if reading.probabilities else ()
     groups = [
         _group(reading, mark, by_name[mark.file], f"Mark {number}", uids)[0]
@@ -118,13 +118,15 @@ def _site(reading: Reading) -> hd.sr.FindingSite:
 
 
 def _probabilities(reading: Reading) -> list[Dataset]:
-    if not reading.probabilities or not reading.uncertainty:
-        return []
-    values = (
-        (codes.DCM.ProbabilityOfCancer, reading.probabilities["malignant"]),
-        (_UNCERTAINTY, reading.uncertainty["malignant"]),
-        (_ABNORMAL, reading.probabilities["abnormal"]),
-    )
+    values: list[tuple[Code, float]] = []
+    if reading.probabilities and reading.uncertainty:
+        values += [
+            (codes.DCM.ProbabilityOfCancer, reading.probabilities["malignant"]),
+            (_UNCERTAINTY, reading.uncertainty["malignant"]),
+            (_ABNORMAL, reading.probabilities["abnormal"]),
+        ]
+    elif reading.classes and "tumorous" in reading.classes:
+        values.append((_ABNORMAL, reading.classes["tumorous"]))
     return [
         hd.sr.Measurement(
             name,

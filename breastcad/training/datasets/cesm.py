@@ -12,6 +12,7 @@ from PIL import Image
 from breastcad.batch.tables import read_table
 from breastcad.imaging.kinds import Kind
 from breastcad.imaging.scan import View
+from breastcad.reading.lexicon import DENSITIES
 from breastcad.training.datasets.sample import (
     IMAGE_SUFFIXES,
     LABELS,
@@ -24,6 +25,8 @@ from breastcad.training.datasets.sample import (
 
 CDD_CESM = "CDD-CESM"
 _LABEL = "Pathology Classification/ Follow up"
+_TABLE = "Radiology*annotations*.xlsx"
+_DENSITY = "Breast density (ACR)"
 _NAME = re.compile(r"P(\d+)_([LR])_(DM|CM)_(CC|MLO)_?\d?", re.IGNORECASE)
 
 
@@ -35,12 +38,29 @@ class Breast:
     views: dict[View, Sample]
 
     @property
+    def classed(self) -> bool:
+        """Whether it is known to be normal, benign or malignant."""
+        return any(s.classed and s.label == self.label for s in self.views.values())
+
+    @property
+    def teaches_label(self) -> bool:
+        return all(sample.teaches_label for sample in self.views.values())
+
+    def fact(self, name: str) -> Any:
+        """From the first view that has it."""
+        return next(filter(None, (sample.facts.get(name) for sample in self.views.values())), None)
+
+    @property
     def category(self) -> str:
         return max(sample.facts["birads"] or "" for sample in self.views.values())
 
 
+def has_cesm(folder: Path) -> bool:
+    return find(folder, _TABLE) is not None
+
+
 def load_cesm(folder: Path, kind: Kind) -> list[Sample]:
-    table = find(folder, "Radiology*annotations*.xlsx")
+    table = find(folder, _TABLE)
     if table is None:
         raise DataError(f"Found no 'Radiology manual annotations.xlsx' (CDD-CESM) under {folder}.")
     images: dict[str, Path] = {}
@@ -66,6 +86,7 @@ def load_cesm(folder: Path, kind: Kind) -> list[Sample]:
             "birads": max(row["BIRADS"].split("$")),
             "scanner": f"machine {row['Machine']}",
             "type": row["Tags"] or "none",
+            "density": row[_DENSITY] if row[_DENSITY] in DENSITIES else None,
         }
         samples.append(
             Sample(
@@ -100,6 +121,14 @@ def breasts_of(samples: list[Sample]) -> list[Breast]:
         )
         for (group, name), pair in views.items()
     ]
+
+
+def require_outlines(samples: list[Sample]) -> None:
+    if not any(sample.masks or sample.shapes for sample in samples):
+        raise DataError(
+            "The localiser needs outlines: put Radiology_hand_drawn_segmentations_v2.csv beside "
+            "the full-size images."
+        )
 
 
 def require_labels(samples: list[Sample], labels: tuple[str, ...], advice: str = "") -> None:

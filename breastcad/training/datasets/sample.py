@@ -36,6 +36,10 @@ class Sample:
     scored: bool = True  # False for images that are trained on, but left out of every figure
     facts: dict[str, Any] = field(default_factory=dict)
     region: Box | None = None  # the ultrasound field, where the file states it
+    # False in a set that has only cancers. Its look would give the label away, so it teaches
+    # where a lesion lies, and not whether there is one or what it is.
+    teaches_label: bool = True
+    classed: bool = True  # False for a lesion of no known class, whose label then says benign
 
     def pixels(self) -> Pixels:
         return load_scan(self.path).pixels

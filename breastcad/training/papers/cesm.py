@@ -11,27 +11,32 @@ from sklearn.metrics import f1_score
 from sklearn.model_selection import StratifiedGroupKFold
 
 from breastcad.calibration.dropout import sampling
-from breastcad.calibration.logistic import Logistic, logit
+from breastcad.calibration.logistic import Logistic, Numbers, logit
 from breastcad.evaluation.card import metrics_markdown
 from breastcad.evaluation.metrics import threshold_for_specificity
 from breastcad.imaging.kinds import Kind
 from breastcad.imaging.scan import View
-from breastcad.training import loop
+from breastcad.models.card import Metrics
+from breastcad.models.papers.classifier import calibrated, mc_passes
+from breastcad.models.papers.heads import head_named
+from breastcad.preprocessing.papers import paper_square
+from breastcad.training import bundles, loop
 from breastcad.training.datasets.cesm import Breast, breasts_of, load_cesm, require_labels
+from breastcad.training.datasets.dmid import DMID, load_dmid
+from breastcad.training.datasets.sample import DataError, Sample
 from breastcad.training.papers import cesm_report, classify, inputs
 from breastcad.training.papers.assembly import ModelBuilder, Parts, milliseconds
-from breastcad.training.papers.heads import cesm_head
 from breastcad.training.papers.inputs import Cases
+from breastcad.training.papers.publish import write_classifier
 from breastcad.training.recipe import Run
-from breastcad.training.splits import Split, hold_out, subsample
+from breastcad.training.splits import VALIDATION_SHARE, Split, hold_out, served_split, subsample
+
+CLASSES = ["normal", "tumorous"]
 
 
 def train(run: Run) -> None:
-    samples = load_cesm(run.data, Kind(run["kind"]))
-    require_labels(samples, ("normal",), "Or use the recombined images: --set kind=recombined.")
-    if run["groups_each"]:
-        samples = subsample(samples, run["groups_each"], run["seed"])
-    breasts, builder = breasts_of(samples), ModelBuilder(run)
+    bundles.check_destination(run)
+    breasts, builder = breasts_of(_samples(run)), ModelBuilder(run)
     splits = patient_splits(breasts, run["folds"], run["seed"])[: run["folds_to_run"]]
     leader = loop.accelerator().is_main_process
     if leader:
@@ -49,17 +54,7 @@ def train(run: Run) -> None:
         images = at_size[line["size"]]
         cases = builder.inputs(line, images)
         for fold, split in enumerate(splits):
-            parts = builder.build(
-                line, functools.partial(cesm_head, line["head"], width=run["width"])
-            )
-            training = cases.subset(split.training, inputs.cesm_augmentation())
-            classify.fit(
-                run,
-                f"{first}, fold {fold + 1}",
-                parts.model,
-                training,
-                cases.subset(split.validation),
-            )
+            parts = _fitted(builder, f"{first}, fold {fold + 1}", line, cases, split)
             for name, way in readings.items() if leader else ():
                 rows = _test(parts, way, cases, split)
                 tested = [breasts[index] for index in split.test]
@@ -67,15 +62,70 @@ def train(run: Run) -> None:
                 tables.append(pd.DataFrame({"model": name, "fold": fold, **identity, **rows}))
                 if fold == 0:
                     latency[name] = _latency(parts, images, way.get("passes", 1))
-                    if name == run["main"]:
+                    if name == builder.main:
                         cesm_report.explain(parts, images.subset(split.test), tables[-1], run.out)
+    line = builder.lines[builder.main]
+    cases = builder.inputs(line, at_size[line["size"]])
+    split = served_split([breast.group for breast in breasts], cases.labels.numpy(), run["seed"])
+    parts = _fitted(builder, f"{builder.main}, all", line, cases, split)
     if leader:
+        bundles.withdraw(run)
         table = pd.concat(tables, ignore_index=True)
         table.to_csv(run.out / "predictions.csv", index=False, float_format="%.5g")
-        metrics = cesm_report.summarise(table, run["main"], latency)
+        metrics = cesm_report.summarise(table, builder.main, latency)
         run.write_json("metrics.json", metrics)
-        cesm_report.plot(table, run["main"]).savefig(run.out / "plots.png", dpi=90)
+        cesm_report.plot(table, builder.main).savefig(run.out / "plots.png", dpi=90)
         print(metrics_markdown(metrics))
+        _publish(builder, parts, cases, split, breasts, metrics)
+
+
+def _samples(run: Run) -> list[Sample]:
+    if run["set"] != DMID:
+        samples = load_cesm(run.data, Kind(run["kind"]))
+    elif not (samples := load_dmid(run.data)):
+        raise DataError(f"Found no DMID images (named like IMG001) under {run.data}.")
+    require_labels(samples, ("normal",), "Or use ordinary mammograms: --set set=DMID.")
+    return subsample(samples, run["groups_each"], run["seed"]) if run["groups_each"] else samples
+
+
+def _fitted(
+    builder: ModelBuilder, title: str, line: dict[str, Any], cases: Cases, split: Split
+) -> Parts:
+    run = builder.run
+    parts = builder.build(line, functools.partial(head_named, line["head"], width=run["width"]))
+    training = cases.subset(split.training, inputs.cesm_augmentation())
+    classify.fit(run, title, parts.model, training, cases.subset(split.validation))
+    return parts
+
+
+def _publish(
+    builder: ModelBuilder,
+    parts: Parts,
+    cases: Cases,
+    split: Split,
+    breasts: Sequence[Breast],
+    metrics: Metrics,
+) -> None:
+    line, section = builder.lines[builder.main], f"Model {builder.main}, per breast"
+    calibration, threshold, _ = _decisions(parts, line, cases.subset(split.validation))
+    description = {"head": line["head"], "width": builder.run["width"], "classes": CLASSES}
+    description |= {
+        "passes": line.get("passes", 0),
+        "calibration": calibration and vars(calibration),
+    }
+    words = {
+        "AUC for normal against tumorous": "ROC-AUC",
+        "sensitivity": "sensitivity",
+        "specificity": "specificity",
+    }
+    details = {
+        "must_beat_chance": [{"section": section, "measure": "ROC-AUC", "chance": 0.5}],
+        "headline": {k: {"section": section, "measure": name} for k, name in words.items()},
+        "metrics": {section: metrics[builder.main]},
+    }
+    samples = [sample for breast in breasts for sample in breast.views.values()]
+    description["threshold"] = threshold
+    write_classifier(builder.run, line, parts, cases, samples, description, details)
 
 
 def patient_splits(breasts: Sequence[Breast], folds: int, seed: int) -> list[Split]:
@@ -84,7 +134,7 @@ def patient_splits(breasts: Sequence[Breast], folds: int, seed: int) -> list[Spl
     splitter = StratifiedGroupKFold(folds, shuffle=True, random_state=seed)
     splits = []
     for rest, test in splitter.split(labels, labels, groups):
-        held = hold_out(groups[rest], labels[rest], 0.15, seed)
+        held = hold_out(groups[rest], labels[rest], VALIDATION_SHARE, seed)
         splits.append(Split(rest[~held], rest[held], test))
     return splits
 
@@ -94,7 +144,8 @@ def _cases(breasts: Sequence[Breast], size: int) -> Cases:
     images = np.zeros((len(breasts), 2, size, size), np.uint8)
     for row, breast in enumerate(breasts):
         for view, sample in breast.views.items():
-            images[row, list(View).index(view)] = inputs.enhance_mammogram(sample.pixels(), size)
+            square, _ = paper_square(sample.pixels(), sample.kind, size)
+            images[row, list(View).index(view)] = square
     present = torch.tensor([[view in breast.views for view in View] for breast in breasts])
     labels = torch.tensor([breast.label != "normal" for breast in breasts]).long()
     return Cases(torch.from_numpy(images), present.float(), labels)
@@ -102,38 +153,35 @@ def _cases(breasts: Sequence[Breast], size: int) -> Cases:
 
 def _test(parts: Parts, way: dict[str, Any], cases: Cases, split: Split) -> dict[str, Any]:
     """Calibration and every threshold come from the validation cases."""
-    known, _ = _probabilities(parts, cases.subset(split.validation), way.get("passes"))
-    tested, spread = _probabilities(parts, cases.subset(split.test), way.get("passes"))
-    truth = cases.labels[split.validation].numpy()
-    if way.get("calibrate") and len(set(truth)) == 2:
-        line = Logistic.fit({"logit": logit(known)}, truth, ridge=0.01)
-        known, tested = line({"logit": logit(known)}), line({"logit": logit(tested)})
-    best = max(
-        np.arange(0.05, 1, 0.05), key=lambda cut: f1_score(truth, known >= cut, zero_division=0)
-    )
+    calibration, threshold, normal = _decisions(parts, way, cases.subset(split.validation))
+    passes = _passes(parts, way, cases.subset(split.test))
+    tested, spread = calibrated(passes.mean(0), calibration)[:, 1], passes[..., 1].std(0)
     rows = {"truth": cases.labels[split.test].numpy(), "probability": tested, "uncertainty": spread}
-    rows["called"] = tested >= best
+    rows["called"] = tested >= threshold
     for specificity in cesm_report.SPECIFICITIES:
-        normal = known[truth == 0]
         cut = threshold_for_specificity(normal, specificity) if len(normal) else 1
         rows[f"called at {specificity}"] = tested >= cut
     return rows
 
 
-@torch.no_grad()
-def _probabilities(parts: Parts, cases: Cases, passes: int | None) -> tuple[np.ndarray, np.ndarray]:
-    if not passes:
-        return classify.logits_of(parts.model, cases).softmax(1)[:, 1].double().numpy(), np.zeros(
-            len(cases)
-        )
-    draws = []
-    with sampling():
-        for batch, present in classify.batches(cases, parts.model):
-            embeddings = parts.model.encoders(batch)  # the backbones hold no dropout, so run once
-            repeated = [parts.model.head(embeddings, present) for _ in range(passes)]
-            draws.append(torch.stack(repeated).softmax(2)[..., 1].cpu())
-    joined = torch.cat(draws, 1).double()
-    return joined.mean(0).numpy(), joined.std(0).numpy()
+def _decisions(
+    parts: Parts, way: dict[str, Any], validation: Cases
+) -> tuple[Logistic | None, float, Numbers]:
+    """The calibration, the threshold with the best F1, and the normal breasts' probabilities."""
+    known, truth = _passes(parts, way, validation).mean(0), validation.labels.numpy()
+    line = None
+    if way.get("calibrate") and len(set(truth)) == 2:
+        line = Logistic.fit({"logit": logit(known[:, 1])}, truth, ridge=0.01)
+    known = calibrated(known, line)[:, 1]
+    cuts = np.arange(5, 100, 5) / 100
+    best = max(cuts, key=lambda cut: f1_score(truth, known >= cut, zero_division=0))
+    return line, float(best), known[truth == 0]
+
+
+def _passes(parts: Parts, way: dict[str, Any], cases: Cases) -> Numbers:
+    embeddings = classify.embeddings_of(parts.model, cases)
+    present = cases.present.to(embeddings.device)
+    return mc_passes(parts.model.head, embeddings, present, way.get("passes", 0))
 
 
 def _latency(parts: Parts, images: Cases, passes: int) -> dict[str, float]:

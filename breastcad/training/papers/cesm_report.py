@@ -14,9 +14,9 @@ from breastcad.evaluation import plots
 from breastcad.evaluation.metrics import auc, auc_gain, brier, defined, ece, estimate, exact, mean
 from breastcad.imaging.scan import View
 from breastcad.models.card import Metrics
+from breastcad.models.papers.heads import Transformer
 from breastcad.training.papers.assembly import Parts
-from breastcad.training.papers.explain import draw_heat, grad_cam
-from breastcad.training.papers.heads import Transformer
+from breastcad.training.papers.explain import draw_heat, first_members_heat
 from breastcad.training.papers.inputs import Cases
 
 SPECIFICITIES = (0.90, 0.95, 0.97)
@@ -129,7 +129,7 @@ def explain(parts: Parts, tested: Cases, rows: pd.DataFrame, out: Path) -> None:
         matrix.set_yticks(range(len(names)), names)
         told = f"{rows.probability[index]:.2f} ± {rows.uncertainty[index]:.2f}"
         matrix.set_title(f"{outcome}: {told}")
-        if (heat := grad_cam(parts, views, present, label=1)) is not None:
+        if (heat := first_members_heat(parts, views, present, label=1)) is not None:
             for pane, view, image, own, there in zip(
                 panes, View, views, heat, present, strict=True
             ):

@@ -13,6 +13,7 @@ from torch import nn
 from torch.utils.data import DataLoader, RandomSampler, WeightedRandomSampler
 
 from breastcad.evaluation.metrics import auc
+from breastcad.models.papers.heads import Network
 from breastcad.training import loop
 from breastcad.training.papers.inputs import Cases
 from breastcad.training.recipe import CHECKPOINTS, Run
@@ -43,13 +44,19 @@ def fit(run: Run, title: str, model: nn.Module, training: Cases, validation: Cas
 
 def batches(cases: Cases, module: nn.Module) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
     device = next(module.parameters()).device
-    for inputs, present, _ in DataLoader(cases, 16 if cases.inputs.ndim == 4 else 512):
+    for inputs, present, _ in DataLoader(cases, 16 if cases.inputs.ndim == 4 else 64):
         yield inputs.to(device), present.to(device)
 
 
 @torch.no_grad()
 def logits_of(model: nn.Module, cases: Cases) -> torch.Tensor:
     return torch.cat([model.eval()(*batch).cpu() for batch in batches(cases, model)])
+
+
+@torch.no_grad()
+def embeddings_of(model: Network, cases: Cases) -> torch.Tensor:
+    """(cases, views, features), on the model's device."""
+    return torch.cat([model.eval().encoders(inputs) for inputs, _ in batches(cases, model)])
 
 
 def _validate(model: nn.Module, cases: Cases, stop_on: str) -> tuple[float, float]:

@@ -1,57 +1,23 @@
-"""Grad-CAM through a whole paper model, on its first backbone."""
-
-from typing import Any
+"""Grad-CAM of a paper model's first backbone, drawn into a run's figures."""
 
 import cv2
 import numpy as np
 import torch
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
-from torch import nn
 
-from breastcad.errors import MissingExtraError
+from breastcad.models.papers.gradcam import grad_cam
 from breastcad.training.papers.assembly import Parts
 
-try:
-    from pytorch_grad_cam import GradCAM
-    from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
-except ModuleNotFoundError as error:
-    raise MissingExtraError("grad-cam", "training") from error
 
-
-class _OneCase(nn.Module):
-    """Grad-CAM takes one tensor, and gives a map for each row: here, for each view of one case."""
-
-    def __init__(self, parts: Parts, present: torch.Tensor) -> None:
-        super().__init__()
-        self.whole, self.present = parts.whole, present
-
-    def forward(self, views: torch.Tensor) -> torch.Tensor:
-        logits = self.whole(views[None, :, 0], self.present[None].to(views.device))
-        return logits.expand(len(views), -1)
-
-
-def grad_cam(
+def first_members_heat(
     parts: Parts, views: torch.Tensor, present: torch.Tensor, label: int
 ) -> np.ndarray | None:
-    """None for a backbone that is neither a CNN nor a plain vision transformer."""
-    encoder: Any = parts.encoders.members[0]
-    network, fold = encoder.network, None
-    if hasattr(network, "num_prefix_tokens"):
-        layer = network.blocks[-1].norm1
-
-        def fold(tokens: torch.Tensor) -> torch.Tensor:
-            patches = tokens[:, network.num_prefix_tokens :]  # distilled DeiT has two
-            return patches.mT.unflatten(2, (round(patches.shape[1] ** 0.5), -1))
-
-    elif hasattr(network, "feature_info") and getattr(network, "output_fmt", "NCHW") == "NCHW":
-        layer = encoder.last_map
-    else:
-        return None
-    # With frozen backbones, only an input that needs a gradient makes one flow.
-    inputs = views[:, None].clone().requires_grad_()
-    with GradCAM(_OneCase(parts, present), [layer], fold) as explain:
-        return explain(inputs, [ClassifierOutputTarget(label)] * len(views))
+    device = next(parts.whole.eval().parameters()).device
+    views, present = views.to(device), present.to(device)
+    with torch.no_grad():
+        embeddings = parts.encoders(views[None])[0]
+    return grad_cam(parts.whole, 0, views, embeddings, present, label)
 
 
 def draw_heat(axes: Axes, image: torch.Tensor, heat: np.ndarray, title: str) -> None:

@@ -1,22 +1,18 @@
-"""Each paper's own preprocessing and augmentation."""
+"""Each paper's cases, and its augmentation."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 import torch
 from torchvision.transforms import v2
-
-from breastcad.imaging.scan import Pixels
-from breastcad.preprocessing.framing import resize
 
 Transform = Callable[[torch.Tensor], torch.Tensor]
 
 
 @dataclass(frozen=True)
 class Cases(torch.utils.data.Dataset):
-    """8-bit images as (cases, views, height, width), or embeddings that were cached from them."""
+    """8-bit images as (cases, views, height, width), or features that were cached from them."""
 
     inputs: torch.Tensor
     present: torch.Tensor
@@ -37,14 +33,6 @@ class Cases(torch.utils.data.Dataset):
 
     def subset(self, rows: np.ndarray, augment: Transform | None = None) -> "Cases":
         return Cases(self.inputs[rows], self.present[rows], self.labels[rows], augment)
-
-
-def enhance_mammogram(pixels: Pixels, size: int) -> Pixels:
-    """CLAHE at full size, gamma 2.5, and the background put back to black."""
-    columns, rows = (int(np.clip(round(side / 1000), 4, 64)) for side in pixels.shape[::-1])
-    equalised = cv2.createCLAHE(1.0, (columns, rows)).apply(pixels)
-    curve = np.rint(255 * (np.arange(256) / 255) ** 2.5).astype(np.uint8)
-    return resize(np.asarray(cv2.LUT(equalised, curve) * (pixels > 5), np.uint8), size)
 
 
 def cesm_augmentation() -> Transform:

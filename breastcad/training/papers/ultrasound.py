@@ -3,6 +3,7 @@
 import functools
 import itertools
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,20 +12,24 @@ import pandas as pd
 import torch
 from sklearn.model_selection import StratifiedGroupKFold
 
+from breastcad.errors import BreastCADError
 from breastcad.evaluation.card import metrics_markdown
-from breastcad.preprocessing.framing import resize
-from breastcad.training import loop
+from breastcad.models.card import Metrics
+from breastcad.models.papers.heads import Dense
+from breastcad.preprocessing.papers import paper_square
+from breastcad.training import bundles, loop
 from breastcad.training.datasets import ultrasound as sets
 from breastcad.training.datasets.own import load_own
 from breastcad.training.datasets.sample import DataError, Sample
 from breastcad.training.papers import classify, inputs, ultrasound_report
-from breastcad.training.papers.assembly import ModelBuilder
-from breastcad.training.papers.heads import Dense
+from breastcad.training.papers.assembly import ModelBuilder, Parts
 from breastcad.training.papers.inputs import Cases
+from breastcad.training.papers.publish import write_classifier
 from breastcad.training.papers.ultrasound_report import Outcome
 from breastcad.training.recipe import Run
-from breastcad.training.splits import Split, hold_out, subsample
+from breastcad.training.splits import VALIDATION_SHARE, Split, hold_out, served_split, subsample
 
+_PASSES = 20  # the paper has no MC-dropout; its head's dropout gives the spread
 _LOADERS: dict[str, Callable[[Path], list[Sample]]] = {
     sets.BUSI: functools.partial(sets.load_busi, as_published=True),
     sets.BUS_BRA: sets.load_bus_bra,
@@ -33,34 +38,76 @@ _LOADERS: dict[str, Callable[[Path], list[Sample]]] = {
 
 
 def train(run: Run) -> None:
+    bundles.check_destination(run)
+    served = {head: title for head, title in run["served"].items() if title}
+    for title in (*run["run"], *served.values()):
+        if title not in run["experiments"]:
+            raise BreastCADError(f"There is no experiment '{title}' in the recipe.")
+        if title in served.values() and run["experiments"][title].get("leaky"):
+            raise BreastCADError(f"'{title}' lets patients cross its split, so it can't be served.")
     builder, leader = ModelBuilder(run), loop.accelerator().is_main_process
-    outcomes, recorded = [], {}
-    for title in run["run"]:
-        experiment = run["experiments"][title]
+    outcomes, recorded, jobs = [], {}, {}
+    for name in dict.fromkeys([*run["run"], *served.values()]):
+        experiment = run["experiments"][name]
         samples, labels = _labelled(run, experiment["set"], experiment["target"])
         if not samples:
-            print(f"Skipping '{title}': {experiment['set']} is not under {run.data}.")
+            print(f"Skipping '{name}': {experiment['set']} is not under {run.data}.")
             continue
         if len(set(labels)) < 2:
-            raise DataError(f"'{title}' needs two classes or more, and has only {labels[0]}.")
+            raise DataError(f"'{name}' needs two classes or more, and has only {labels[0]}.")
         leaky = experiment.get("leaky", False)
-        title += " (image-level split: leaky)" * leaky
+        title = name + " (image-level split: leaky)" * leaky
         splits = make_splits(samples, labels, leaky, run["seed"])[: experiment["folds"]]
         recorded[title] = [split.named([sample.name for sample in samples]) for split in splits]
         if leader:
             run.record(recorded)
-        for name, line in builder.lines.items():
+        for model in builder.lines if name in run["run"] else [builder.main]:
+            line = builder.lines[model]
             used = " + ".join(builder.networks[role] for role in line["backbones"])
-            job = _Job(run, builder, f"{title}: {name} as {used}", line, sorted(set(labels)))
-            outcomes += job.outcomes(experiment, samples, labels, splits)
-    if not outcomes:
+            job = _Job(builder, f"{title}: {model} as {used}", line, samples, labels)
+            outcomes += job.outcomes(experiment, splits)
+            jobs[name, model] = job
+    if not outcomes and leader:
         raise DataError(f"None of the recipe's data sets is under {run.data}.")
+    metrics = ultrasound_report.summarise(outcomes, run["paired"])
     if leader:
-        metrics = ultrasound_report.summarise(outcomes, run["paired"])
+        bundles.withdraw(run)
         run.write_json("metrics.json", metrics)
         table = pd.concat(outcome.table.assign(experiment=outcome.title) for outcome in outcomes)
         table.to_csv(run.out / "predictions.csv", index=False, float_format="%.5g")
         print(metrics_markdown(metrics))
+    if classes := jobs.get((served["classes"], builder.main)):
+        _publish(classes, jobs.get((served.get("birads"), builder.main)), outcomes, metrics)
+    else:
+        print(f"No bundle was written, as it is the model of '{served['classes']}'.")
+
+
+def _publish(
+    job: "_Job", birads: "_Job | None", outcomes: Sequence[Outcome], metrics: Metrics
+) -> None:
+    parts, cases = job.served()
+    if any(encoder.tune for encoder in parts.encoders.members):
+        birads = None  # each task would have tuned the backbones its own way
+    birads_head = birads.served()[0].whole.head if birads else None
+    if not loop.accelerator().is_main_process:
+        return
+    own = [outcome for outcome in outcomes if outcome.title.startswith(job.title)]
+    headline = {"accuracy": (job.title, "accuracy"), "AUC": (job.title, "AUC")}
+    for outcome in own[1:]:
+        elsewhere = outcome.title.rpartition(" ")[2]
+        headline[f"AUC for cancer on {elsewhere}, which it never saw"] = (outcome.title, "AUC")
+    if birads:
+        headline["accuracy of its BI-RADS category"] = (birads.title, "accuracy")
+    details = {
+        "must_beat_chance": [{"section": job.title, "measure": "AUC", "chance": 0.5}],
+        "headline": {k: {"section": s, "measure": m} for k, (s, m) in headline.items()},
+        "metrics": {title: metrics[title] for title, _ in headline.values()},
+    }
+    description = {"head": "dense", "width": len(job.classes), "classes": job.classes}
+    description |= {"passes": _PASSES, "birads": birads.classes if birads else []}
+    samples = [*job.samples, *(birads.samples if birads else ())]
+    ultrasound_report.plot(own[0]).savefig(job.run.out / "plots.png", dpi=90)
+    write_classifier(job.run, job.line, parts, cases, samples, description, details, birads_head)
 
 
 def make_splits(
@@ -78,46 +125,48 @@ def make_splits(
     for rest, test in StratifiedGroupKFold(folds, shuffle=True, random_state=seed).split(
         codes, codes, groups
     ):
-        held = hold_out(groups[rest], codes[rest], 0.15, seed)
+        held = hold_out(groups[rest], codes[rest], VALIDATION_SHARE, seed)
         splits.append(Split(rest[~held], rest[held], test))
     return splits
 
 
+@dataclass(frozen=True, eq=False)
 class _Job:
     """One model on one experiment."""
 
-    def __init__(
-        self, run: Run, builder: ModelBuilder, title: str, line: dict[str, Any], classes: list[str]
-    ) -> None:
-        self.run, self.builder, self.title, self.line, self.classes = (
-            run,
-            builder,
-            title,
-            line,
-            classes,
-        )
+    builder: ModelBuilder
+    title: str
+    line: dict[str, Any]
+    samples: list[Sample]
+    labels: list[str]
 
-    def outcomes(
-        self,
-        experiment: dict[str, Any],
-        samples: list[Sample],
-        labels: list[str],
-        splits: list[Split],
-    ) -> list[Outcome]:
-        images = self._images(samples, labels)
+    @property
+    def run(self) -> Run:
+        return self.builder.run
+
+    @property
+    def classes(self) -> list[str]:
+        return sorted(set(self.labels))
+
+    def served(self) -> tuple[Parts, Cases]:
+        """The model that is trained on all the cases, and those cases."""
+        cases = self.builder.inputs(self.line, self._images(self.samples, self.labels))
+        groups = [sample.group for sample in self.samples]
+        split = served_split(groups, cases.labels.numpy(), self.run["seed"])
+        return self._fitted("all", cases, split)[0], cases
+
+    def _fitted(self, part: str, cases: Cases, split: Split) -> tuple[Parts, loop.History]:
+        parts = self.builder.build(self.line, functools.partial(Dense, classes=len(self.classes)))
+        training = cases.subset(split.training, inputs.ultrasound_augmentation(self.line["size"]))
+        title, validation = f"{self.title}, {part}", cases.subset(split.validation)
+        return parts, classify.fit(self.run, title, parts.model, training, validation)
+
+    def outcomes(self, experiment: dict[str, Any], splits: list[Split]) -> list[Outcome]:
+        samples, images = self.samples, self._images(self.samples, self.labels)
         cases = self.builder.inputs(self.line, images)
         leader, tables, others = loop.accelerator().is_main_process, [], []
         for fold, split in enumerate(splits):
-            parts = self.builder.build(
-                self.line, functools.partial(Dense, classes=len(self.classes))
-            )
-            training = cases.subset(
-                split.training, inputs.ultrasound_augmentation(self.line["size"])
-            )
-            job = f"{self.title}, fold {fold + 1}"
-            history = classify.fit(
-                self.run, job, parts.model, training, cases.subset(split.validation)
-            )
+            parts, history = self._fitted(f"fold {fold + 1}", cases, split)
             if not leader:
                 continue
             seen = {samples[index].group for index in (*split.training, *split.validation)}
@@ -130,24 +179,25 @@ class _Job:
                 extras = ultrasound_report.analyse(
                     self.run.out, first, parts, images, cases, split, history
                 )
-                others = [
-                    self._elsewhere(parts.model, name, experiment["target"])
-                    for name in experiment.get("also_test", ())
-                ]
+                others = [self._elsewhere(parts.model, x) for x in experiment.get("also_test", ())]
         if not leader:
             return []
         return [Outcome(self.title, self.classes, pd.concat(tables), extras), *filter(None, others)]
 
-    def _elsewhere(self, model: torch.nn.Module, name: str, target: str) -> Outcome | None:
-        samples, labels = _labelled(self.run, name, target)
+    def _elsewhere(self, model: torch.nn.Module, name: str) -> Outcome | None:
+        """On another set's lesions, as benign against malignant."""
+        samples, labels = _labelled(self.run, name, "benign or malignant")
         if not samples:
             return None
         cases = self.builder.inputs(self.line, self._images(samples, labels))
-        title = f"{self.title}, tested on all of {name}"
-        return Outcome(title, self.classes, self._table(model, cases, samples))
+        table = self._table(model, cases, samples)
+        table = table.assign(**{"p benign": 1 - table["p malignant"]})
+        table["truth"] = [int(label == "malignant") for label in labels]
+        return Outcome(f"{self.title}, tested on {name}", ["benign", "malignant"], table)
 
     def _images(self, samples: Sequence[Sample], labels: Sequence[str]) -> Cases:
-        squares = np.stack([resize(sample.pixels(), self.line["size"]) for sample in samples])
+        size = self.line["size"]
+        squares = np.stack([paper_square(s.pixels(), s.kind, size, s.region)[0] for s in samples])
         codes = torch.tensor([self.classes.index(label) for label in labels])
         return Cases(torch.from_numpy(squares)[:, None], torch.ones(len(samples), 1), codes)
 

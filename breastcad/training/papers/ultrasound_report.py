@@ -11,6 +11,7 @@ import pandas as pd
 import torch
 import torch.nn.functional as F
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from scipy.spatial.distance import pdist
 from sklearn.manifold import TSNE
 from sklearn.metrics import ConfusionMatrixDisplay, silhouette_score
@@ -21,7 +22,7 @@ from breastcad.models.card import Metrics
 from breastcad.training import loop
 from breastcad.training.papers import classify
 from breastcad.training.papers.assembly import Parts, milliseconds
-from breastcad.training.papers.explain import draw_heat, grad_cam
+from breastcad.training.papers.explain import draw_heat, first_members_heat
 from breastcad.training.papers.inputs import Cases
 from breastcad.training.splits import Split
 
@@ -76,13 +77,6 @@ def summarise(outcomes: Sequence[Outcome], paired: Sequence[Sequence[str]]) -> M
     return defined(sections)
 
 
-@torch.no_grad()
-def _embeddings(parts: Parts, cases: Cases) -> torch.Tensor:
-    return torch.cat(
-        [parts.model.encoders(x)[:, 0].cpu() for x, _ in classify.batches(cases, parts.model)]
-    )
-
-
 def analyse(
     out: Path,
     outcome: Outcome,
@@ -95,29 +89,19 @@ def analyse(
     """Write the first fold's figures; returns the numbers that belong with them."""
     figure, (roc, confusion, losses, space, *heats) = plots.panels(8)
     truth, classes = outcome.table.truth.to_numpy(), outcome.classes
-    plots.plot_roc(
-        roc, {name: (truth == i, outcome.chances[:, i]) for i, name in enumerate(classes)}
-    )
-    ConfusionMatrixDisplay.from_predictions(
-        truth,
-        outcome.chances.argmax(1),
-        labels=range(len(classes)),
-        display_labels=classes,
-        ax=confusion,
-        colorbar=False,
-    )
+    _plot_calls(roc, confusion, outcome)
     for name in ("training loss", "validation loss"):
         losses.plot([epoch[name] for epoch in history], label=name)
     plots.finish(losses, "Loss", "Epoch", "Cross-entropy")
 
-    embeddings = _embeddings(parts, cases)
+    embeddings = classify.embeddings_of(parts.model, cases)[:, 0].cpu()
     extras = _feature_space(space, embeddings[split.test].numpy(), truth, classes)
     extras |= _errors(embeddings, images, split, ~outcome.right)
     in_turn = np.argsort(outcome.table.groupby("truth").cumcount().to_numpy(), kind="stable")
     for axes, row in zip(heats, in_turn, strict=False):
         views, present, _ = images[split.test[row]]
         called = int(outcome.chances[row].argmax())
-        if (heat := grad_cam(parts, views, present, called)) is not None:
+        if (heat := first_members_heat(parts, views, present, called)) is not None:
             draw_heat(axes, views[0], heat[0], f"{classes[truth[row]]}, called {classes[called]}")
     figure.suptitle(outcome.title)
     figure.savefig(out / (re.sub(r"\W+", "-", outcome.title.lower())[:200] + ".png"), dpi=80)
@@ -129,6 +113,27 @@ def analyse(
         "trained parameters, millions": sum(p.numel() for p in parameters if p.requires_grad) / 1e6,
         "ms per image": milliseconds(lambda: parts.whole(*one)),
     }
+
+
+def plot(outcome: Outcome) -> Figure:
+    figure, (roc, confusion) = plots.panels(2)
+    _plot_calls(roc, confusion, outcome)
+    return figure
+
+
+def _plot_calls(roc: Axes, confusion: Axes, outcome: Outcome) -> None:
+    truth, classes = outcome.table.truth.to_numpy(), outcome.classes
+    plots.plot_roc(
+        roc, {name: (truth == i, outcome.chances[:, i]) for i, name in enumerate(classes)}
+    )
+    ConfusionMatrixDisplay.from_predictions(
+        truth,
+        outcome.chances.argmax(1),
+        labels=range(len(classes)),
+        display_labels=classes,
+        ax=confusion,
+        colorbar=False,
+    )
 
 
 def _feature_space(

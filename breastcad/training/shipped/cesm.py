@@ -1,4 +1,4 @@
-"""Train and evaluate a CESM bundle: a dual-view classifier, or a localiser alone."""
+"""Train and evaluate the bundle for recombined CESM images."""
 
 from collections.abc import Callable
 from dataclasses import asdict
@@ -10,15 +10,15 @@ import torch
 from tqdm import tqdm
 
 from breastcad.imaging.kinds import Kind
-from breastcad.models.heads import MARKS, Architecture
+from breastcad.models.heads import Architecture
 from breastcad.models.neighbours import index_tensors
-from breastcad.training.datasets.cesm import breasts_of, load_cesm, require_labels
-from breastcad.training.datasets.sample import LABELS, DataError, Sample
+from breastcad.training.datasets.cesm import breasts_of, load_cesm, require_labels, require_outlines
+from breastcad.training.datasets.sample import LABELS
 from breastcad.training.datasets.site import load_site
 from breastcad.training.features import PLAIN, Item, encoded
 from breastcad.training.jobs import side_by_side
 from breastcad.training.recipe import Run
-from breastcad.training.shipped import cesm_figures, decide, folds, publish, start
+from breastcad.training.shipped import cesm_figures, decide, folds, low_energy, publish, start
 from breastcad.training.shipped.cesm_rows import Row, breast_rows
 from breastcad.training.shipped.fit_judges import copies_of
 from breastcad.training.shipped.fit_model import architecture_of, fit_ensemble, fit_tensors
@@ -27,9 +27,14 @@ from breastcad.training.shipped.steps import Training
 
 def train(run: Run) -> None:
     run = start.continuing(run)
-    policy = start.policy_of(run)
-    kind = Kind(run["kind"])
-    samples = load_site(run.data, kind, run.environment) if policy.start else _published(run)
+    policy, kind = start.policy_of(run), Kind(run["kind"])
+    if policy.start:
+        samples = load_site(run.data, kind, run.environment)
+    elif kind is Kind.LOW_ENERGY:
+        return low_energy.train(run)
+    else:
+        require_outlines(samples := load_cesm(run.data, kind))
+        require_labels(samples, LABELS)
     samples, fold_of = folds.choose(run, samples)
     items = folds.training_items(run, samples)
     architecture = architecture_of(run, items, {})
@@ -41,19 +46,19 @@ def train(run: Run) -> None:
     rows, found, keys = zip(*(breast for fold in results for breast in fold), strict=True)
 
     table, candidates = pd.DataFrame(rows), pd.DataFrame([row for own in found for row in own])
-    if architecture.judges != MARKS:
-        table, candidates = decide.apply(decide.cross_fit(table, candidates, policy), candidates)
-    table = publish.as_stored(table)
-    candidates = publish.as_stored(candidates)
-    details: dict[str, Any] = {"architecture": asdict(architecture)}
-    if architecture.judges != MARKS:
-        details["decisions"] = asdict(decide.fit_decisions(table, candidates, policy))
-        details["prevalence"] = decide.prevalence(table, policy)
-    details["must_beat_chance"] = cesm_figures.headlines(table)
-    details["metrics"] = cesm_figures.summarise(table, candidates)
+    table, candidates = decide.apply(decide.cross_fit(table, candidates, policy), candidates)
+    table, candidates = publish.as_stored(table), publish.as_stored(candidates)
+    details = {
+        "kind": kind.value,
+        "architecture": asdict(architecture),
+        "decisions": asdict(decide.fit_decisions(table, candidates, policy)),
+        "prevalence": decide.prevalence(table, policy),
+        "must_beat_chance": cesm_figures.HEADLINES,
+        "metrics": cesm_figures.summarise(table, candidates),
+    }
     tensors = served | index_tensors(torch.stack(keys))
     figure = cesm_figures.plot(table, candidates)
-    publish.write_model(run, samples, tensors, table, candidates, figure, details)
+    return publish.write_model(run, samples, tensors, table, candidates, figure, details)
 
 
 def _test(
@@ -68,16 +73,3 @@ def _test(
         row, found, key = breast_rows(ensemble, breast, copies_of(breast, held)[0])
         tested.append((row | {"fold": fold}, found, key))
     return tested
-
-
-def _published(run: Run) -> list[Sample]:
-    samples = load_cesm(run.data, Kind(run["kind"]))
-    if not any(sample.masks or sample.shapes for sample in samples):
-        raise DataError(
-            "The localiser needs outlines: put Radiology_hand_drawn_segmentations_v2.csv beside "
-            "the full-size images."
-        )
-    if run["judges"] == MARKS:
-        return [s for s in samples if s.label == "malignant" and (s.masks or s.shapes)]
-    require_labels(samples, LABELS)
-    return samples

@@ -1,7 +1,5 @@
 """A CESM card's figures, from its prediction tables alone."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -16,13 +14,7 @@ from breastcad.training.shipped.figures import share
 
 AUC, MARKS = "AUC per breast", "Marks"
 HIT = "Top mark inside a malignant lesion, per image"
-
-
-def headlines(table: pd.DataFrame) -> list[dict[str, Any]]:
-    if "malignant" in table:
-        return [{"section": AUC, "measure": m, "chance": 0.5} for m in ("abnormal", "malignant")]
-    # A mark dropped anywhere on the breast hits as often as the lesion's share of it.
-    return [{"section": MARKS, "measure": HIT, "chance": round(table.lesion_share.mean(), 3)}]
+HEADLINES = [{"section": AUC, "measure": m, "chance": 0.5} for m in ("abnormal", "malignant")]
 
 
 def summarise(table: pd.DataFrame, candidates: pd.DataFrame) -> Metrics:
@@ -31,9 +23,6 @@ def summarise(table: pd.DataFrame, candidates: pd.DataFrame) -> Metrics:
     marks = {HIT: share(images, images.hit)}
     for size, rows in images.groupby(figures.lesion_sizes(images, "breast"), observed=True):
         marks[f"The same, for a lesion {size}"] = share(rows, rows.hit)
-    if "malignant" not in table:
-        return defined({MARKS: marks, "Heatmaps": figures.heatmaps(images)})
-
     abnormal, normal = table.label != "normal", table[table.label == "normal"]
     on_cancer = table.name.map((found.hit * found.shown).groupby(found.name).max())
     marks |= {
@@ -81,13 +70,6 @@ def summarise(table: pd.DataFrame, candidates: pd.DataFrame) -> Metrics:
 
 def plot(table: pd.DataFrame, candidates: pd.DataFrame) -> Figure:
     found = figures.with_cases(candidates, table)
-    if "malignant" not in table:
-        images = found[found.top]
-        figure, (axes,) = plots.panels(1)
-        scores = [images.score[images.hit == hit] for hit in (1, 0)]
-        axes.hist(scores, 12, stacked=True, label=["on the cancer", "elsewhere"])
-        plots.finish(axes, "Top marks", "Mark's score", "Images")
-        return figure
     figure, (roc, reliability, froc, coverage) = plots.panels(4)
     curves = {
         "abnormal": (table.label != "normal", table.abnormal),

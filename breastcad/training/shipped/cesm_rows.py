@@ -11,7 +11,6 @@ from breastcad.explainability.regions import candidates
 from breastcad.imaging.scan import View
 from breastcad.models import scoring
 from breastcad.models.ensemble import Ensemble
-from breastcad.models.heads import MARKS
 from breastcad.models.neighbours import lesion_key
 from breastcad.reading.pairing import place
 from breastcad.training.datasets.cesm import Breast
@@ -30,14 +29,15 @@ def breast_rows(
     row: Row = {"source": first.source, "name": first.name, "group": breast.group}
     row |= {
         "label": breast.label,
-        "scored": True,
+        "scored": first.scored,
         "views": len(views),
         "birads": breast.category or None,
     }
     row |= {key: first.facts.get(key) for key in ("scanner", "type")}
-    judges = ensemble.architecture.judges != MARKS
-    if judges:
-        row |= scoring.means(scoring.score_breast(ensemble.heads, views)[0])
+    row |= scoring.means(scoring.score_breast(ensemble.heads, views)[0])
+    vector = torch.stack([examined.vector for examined in views.values()]).mean(0)
+    for name, term in scoring.describe(ensemble.heads, vector).items():
+        row |= {f"suggested {name}": term, f"given {name}": breast.fact(name)}
     found, shares = [], []
     for view, examined in views.items():
         item, regions = items[view], candidates(examined.located.logits.numpy())
@@ -52,10 +52,9 @@ def breast_rows(
                 if region is regions[0]:
                     shares.append(own["lesion_share"])
                     own |= folds.heatmap_checks(ensemble.heads[0], examined.located, item)
-                if region is regions[0] and own["hit"] and judges:
+                if region is regions[0] and own["hit"]:
                     alone = ensemble.examine_mark(examined.located, region)
                     own |= deletion_check(ensemble.heads, alone)
             found.append(own)
     row["lesion_share"] = np.mean(shares) if shares else np.nan
-    vector = torch.stack([examined.vector for examined in views.values()]).mean(0)
     return row, found, lesion_key(vector, ensemble.architecture)

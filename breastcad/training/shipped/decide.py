@@ -20,6 +20,7 @@ from breastcad.calibration.decisions import (
 from breastcad.calibration.logistic import Logistic, logit, sigmoid
 from breastcad.evaluation import metrics
 from breastcad.training.datasets.sample import DataError
+from breastcad.training.shipped import figures
 from breastcad.training.shipped.balance import GROWTH
 from breastcad.training.shipped.calls import called, weighed
 
@@ -45,6 +46,7 @@ class Policy:
     benign_worth: float
     marked_share: float  # of the ultrasound lesions, or of the CESM cancers
     normal_share: float | None = None  # of each set, in calibrating; None: the data's own
+    normal_or_tumorous: bool = False  # as Rules has it
     start: Decisions | None = None  # those of the bundle that a run continues from
 
 
@@ -83,6 +85,7 @@ def fit_decisions(cases: pd.DataFrame, candidates: pd.DataFrame, policy: Policy)
         rows = candidates.dropna(subset="real").merge(cases[["name", "label", "weight"]])
         fits = [partial(fit_rising, list(rows.filter(names))) for names in _FINDING_SCORES]
     lesions = rows[rows.real > 0].drop_duplicates("name")  # an image's label is of its main lesion
+    lesions = figures.classed(lesions)
     keeps_normal = start if normal.sum() < FEWEST_NORMALS else None
     earlier = (start.abnormal, start.malignant_if_abnormal) if start else (None, None)
     decisions = Decisions(
@@ -95,8 +98,9 @@ def fit_decisions(cases: pd.DataFrame, candidates: pd.DataFrame, policy: Policy)
     mark_from = keeps_normal.rules.mark_from if keeps_normal else _mark_from(cases, found, policy)
     decisions = replace(decisions, rules=replace(decisions.rules, mark_from=mark_from))
     # Normal ultrasound images are easy to clear, and would flatter a threshold's specificity.
-    judged = called(cases if whole else cases[~normal], found, decisions)
-    return replace(decisions, rules=_rules(judged, mark_from, with_reader=not whole))
+    judged = called(figures.classed(cases if whole else cases[~normal]), found, decisions)
+    rules = _rules(judged, mark_from, with_reader=not whole)
+    return replace(decisions, rules=replace(rules, normal_or_tumorous=policy.normal_or_tumorous))
 
 
 def cross_fit(

@@ -18,6 +18,11 @@ def share(rows: pd.DataFrame, values: pd.Series) -> Estimate | None:
     return estimate(mean, rows.group.loc[known.index], known)
 
 
+def classed(rows: pd.DataFrame) -> pd.DataFrame:
+    """Without the lesions that are not known to be either benign or malignant."""
+    return rows[rows.classed] if "classed" in rows else rows
+
+
 def cancer_auc(rows: pd.DataFrame, column: str = "malignant") -> Estimate | None:
     return estimate(auc, rows.group, rows.label == "malignant", rows[column])
 

@@ -14,7 +14,7 @@ from breastcad.models import scoring
 from breastcad.models.ensemble import Ensemble
 from breastcad.models.heads import LIKENESS, Architecture
 from breastcad.training.datasets.cesm import Breast, breasts_of
-from breastcad.training.features import MEASURED, PLAIN, Item, suspicion
+from breastcad.training.features import ALTERED, MEASURED, PLAIN, Item, suspicion
 from breastcad.training.shipped.balance import balanced_shares, fair_shares
 from breastcad.training.shipped.fit_classifiers import (
     fit_descriptor,
@@ -116,10 +116,18 @@ def fit_breast_judge(training: Training, ensemble: Ensemble, items: Sequence[Ite
             for views in examine_breasts(ensemble, batch)
         ]
     )
+    teaches = torch.tensor([breast.teaches_label for breast, _ in copies])
+    if not training.continues:
+        fit_standardiser(heads, pairs[teaches].mean(1))
+        for name, terms in heads.architecture.descriptors.items():
+            given = {n: term for n, (b, _) in enumerate(copies) if (term := b.fact(name))}
+            means = heads.standardise(pairs[list(given)]).mean(1)
+            ridge = run["descriptor_ridge"]
+            fit_descriptor(heads.descriptors[name], means, list(given.values()), terms, ridge)
+    pairs, copies = pairs[teaches], [copy for copy in copies if copy[0].teaches_label]
     truth = torch.tensor([[b.label != "normal", suspicion(b.label, b.category)] for b, _ in copies])
     torch.manual_seed(run["seed"])
     if not training.continues:
-        fit_standardiser(heads, pairs.mean(1))
         *_, last = heads.fusion.head.children()
         assert isinstance(last, torch.nn.Linear)
         set_linear(last, torch.zeros(2, 1 + heads.architecture.width // 4))
@@ -141,7 +149,8 @@ def fit_breast_judge(training: Training, ensemble: Ensemble, items: Sequence[Ite
 
 def copies_of(breast: Breast, items: Sequence[Item]) -> list[dict[View, Item]]:
     """The breast's views, once for each version of them."""
-    own = [[item for item in items if item.sample is sample] for sample in breast.views.values()]
+    whole = [item for item in items if item.version in (PLAIN, ALTERED)]
+    own = [[item for item in whole if item.sample is sample] for sample in breast.views.values()]
     return [dict(zip(breast.views, copy, strict=True)) for copy in zip(*own, strict=False)]
 
 

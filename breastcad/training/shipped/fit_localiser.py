@@ -18,7 +18,7 @@ from breastcad.models.scoring import map_picture
 from breastcad.models.specs import BackboneSpec
 from breastcad.preprocessing.framing import resize
 from breastcad.training import burn_in, redraw
-from breastcad.training.features import LESION_FREE, PLAIN, Item
+from breastcad.training.features import HALVED, LESION_FREE, PLAIN, Item
 from breastcad.training.recipe import Run
 from breastcad.training.shipped import tuning
 from breastcad.training.shipped.balance import balanced_shares
@@ -38,7 +38,7 @@ def fit_with_encoder(
     settings = training.run["localiser"]
     encoder = tuning.TunedEncoder(training.run, "localiser", spec, start)
     network = _WithEncoder(encoder, _OnTokens(localiser, training.run))
-    items = [item for item in training.items if item.version in (PLAIN, LESION_FREE)]
+    items = [item for item in training.items if item.version in (PLAIN, LESION_FREE, HALVED)]
     map_side = UPSCALE * encoder.network.patch_embed.grid_size[0]
     pictures = _Pictures(items, spec.size, map_side, settings)
     shares = _shares(items, training.run)
@@ -70,7 +70,13 @@ def _shares(items: Sequence[Item], run: Run) -> list[float]:
 
 
 def _facts(item: Item) -> np.ndarray:
-    return np.array([item.mask is not None, item.label != "normal", item.suspicion], np.float32)
+    """Whether it has an outline; its presence and malignancy; and whether each of those counts."""
+    lesion, sample = item.label != "normal", item.sample
+    counts = (
+        sample.teaches_label or item.version in (LESION_FREE, HALVED),
+        sample.teaches_label and sample.classed and lesion,
+    )
+    return np.array([item.mask is not None, lesion, item.suspicion, *counts], np.float32)
 
 
 class _Tokens(torch.utils.data.Dataset):
@@ -159,8 +165,7 @@ def _loss_with_encoder(
 
 
 def _opinion_loss(logits: torch.Tensor, facts: torch.Tensor) -> torch.Tensor:
-    presence, malignancy = smoothed_loss(logits, facts[:, 1:]).T
-    return (presence + malignancy * facts[:, 1]).mean()
+    return (smoothed_loss(logits, facts[:, 1:3]) * facts[:, 3:]).sum(1).mean()
 
 
 def _outline_loss(logits: torch.Tensor, masks: torch.Tensor, facts: torch.Tensor) -> torch.Tensor:

@@ -13,11 +13,19 @@ from breastcad.models.heads import MARKS, Architecture, Heads
 from breastcad.models.scoring import Located, locate
 from breastcad.models.specs import BackboneSpec
 from breastcad.training import augment
+from breastcad.training.bundles import check_destination
 from breastcad.training.datasets.sample import Sample
-from breastcad.training.features import ALTERED, LESION_FREE, MEASURED, PLAIN, Item, load_items
+from breastcad.training.features import (
+    ALTERED,
+    HALVED,
+    LESION_FREE,
+    MEASURED,
+    PLAIN,
+    Item,
+    load_items,
+)
 from breastcad.training.recipe import Run
 from breastcad.training.shipped.decide import FEWEST_NORMALS
-from breastcad.training.shipped.publish import check_destination
 from breastcad.training.splits import assign_folds, subsample
 
 
@@ -64,7 +72,8 @@ def _versions(run: Run, sample: Sample, normals: int) -> list[str]:
     """`normals` counts the normal images of the sample's set."""
     copies = run["copies"]
     if sample.kind.is_mammogram:
-        return [PLAIN] + [ALTERED] * copies["altered"]
+        halves = copies.get("lesion_free") and not sample.teaches_label
+        return [PLAIN] + ([LESION_FREE, HALVED] if halves else [ALTERED] * copies["altered"])
     if sample.label == "normal":
         return [PLAIN] + [ALTERED] * copies["altered_normal"]
     measured = bool(augment.generator(sample.name).random() < copies["measured_share"])

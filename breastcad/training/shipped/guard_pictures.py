@@ -25,7 +25,7 @@ from breastcad.preprocessing.prepare import Prepared, prepare
 from breastcad.reading import identify
 from breastcad.training.augment import generator
 from breastcad.training.datasets.cesm import load_cesm
-from breastcad.training.datasets.dmid import DMID, load_dmid
+from breastcad.training.datasets.dmid import DMID, dmid_images
 from breastcad.training.datasets.other_organs import NOT_A_BREAST, load_other_organs
 from breastcad.training.datasets.sample import DataError, Sample
 from breastcad.training.datasets.ultrasound import load_bus_uclm, load_ultrasound
@@ -91,7 +91,7 @@ def _choose(run: Run) -> tuple[list[Sample], dict[str, int]]:
     for turn, group in enumerate(dict.fromkeys(sample.group for sample in others)):
         fold_of[group] = turn % run["folds"]
     # CDD-CESM is one hospital's, so DMID stands for another's mammograms. It is left out whole.
-    ordinary = [] if run.quick else load_dmid(run.data)
+    ordinary = [] if run.quick else dmid_images(run.data)
     fold_of |= {sample.group: run["folds"] - 1 for sample in ordinary}
     return [*breasts, *others, *ordinary], fold_of
 

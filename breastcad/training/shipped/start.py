@@ -5,6 +5,7 @@ from typing import Any
 
 from breastcad.calibration.decisions import Decisions
 from breastcad.errors import BreastCADError
+from breastcad.imaging.kinds import Kind
 from breastcad.models import bundle
 from breastcad.models.specs import BackboneSpec
 from breastcad.training.recipe import Run
@@ -50,5 +51,6 @@ def policy_of(run: Run) -> Policy:
         run["benign_worth"],
         run["marked_share"],
         run.settings.get("normal_share") or None,
+        run.settings.get("kind") == Kind.LOW_ENERGY,
         Decisions.from_dict(earlier["decisions"]) if earlier else None,
     )

@@ -23,6 +23,7 @@ from breastcad.training.shipped import decide, folds, publish, start, ultrasound
 from breastcad.training.shipped.calls import PASSES
 from breastcad.training.shipped.fit_model import Tensors, architecture_of, fit_ensemble, fit_tensors
 from breastcad.training.shipped.steps import Training
+from breastcad.training.shipped.ultrasound_figures import AUC
 from breastcad.training.shipped.ultrasound_rows import (
     candidate_rows,
     image_row,
@@ -71,10 +72,7 @@ def train(run: Run) -> None:
     keys = {name: key for _, own in results for name, key in own.items()}
     plain = [item for item in study.items if item.version == PLAIN and item.sample.name in keys]
     table = pd.DataFrame(
-        [
-            image_row(i) | measured_row(i) | {"fold": study.fold_of[i.sample.group]}
-            for i in plain
-        ]
+        [image_row(i) | measured_row(i) | {"fold": study.fold_of[i.sample.group]} for i in plain]
     )
     table, candidates = _with_calls(table, pd.concat([rows for rows, _ in results]), policy)
     table = publish.as_stored(table)
@@ -82,6 +80,7 @@ def train(run: Run) -> None:
     metrics = ultrasound_figures.summarise(table, candidates, policy.normal_share)
     called = table.dropna(subset="malignant")
     details = {
+        "kind": Kind.ULTRASOUND.value,
         "architecture": asdict(study.architecture),
         "decisions": asdict(decide.fit_decisions(called, candidates, policy)),
         "tested_folds": tested_folds,
@@ -90,6 +89,11 @@ def train(run: Run) -> None:
         or ultrasound_figures.descriptors_worth_showing(metrics),
         "prevalence": decide.prevalence(called, policy),
         "must_beat_chance": [ultrasound_figures.HEADLINE],
+        "headline": {
+            f"AUC for benign against malignant, {name}": {"section": AUC, "measure": name}
+            for name in metrics.get(AUC, {})
+            if "," not in name and name != "All sets"
+        },
         "metrics": metrics,
     }
     tensors = served | index_tensors(torch.stack([keys[name] for name in table.name]))

@@ -41,7 +41,12 @@ function apply() {
   }
   const menu = viewer.querySelector("[data-tool=map]");
   menu.options[0].disabled = Boolean(drawn("heat") && !drawn("evidence"));
-  menu.value = map || settings.map;
+  const members = props.overlays?.members ?? []; // a paper's model has a Grad-CAM for each
+  menu.querySelectorAll("[value^=member]").forEach((option, number) => {
+    Object.assign(option, { hidden: number >= members.length, text: `Grad-CAM: ${members[number]}` });
+  });
+  viewer.classList.toggle("of-classes", members.length > 0);
+  menu.value = map || (settings.map.startsWith("member") ? "heat" : settings.map);
   layOut(Boolean(map) && !settings.over);
   drawCalipers();
   figures().forEach(showView);

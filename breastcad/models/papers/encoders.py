@@ -5,18 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import timm
 import torch
 from torch import nn
-from tqdm import tqdm
 
-from breastcad.errors import MissingExtraError, ModelError
+from breastcad.errors import MissingExtraError
 from breastcad.models.backbones import pretrained
-from breastcad.models.members import best_device
 from breastcad.models.specs import CHECKPOINTS
-from breastcad.training.features import cached_array
-from breastcad.training.recipe import Run
 
 DIT = "microsoft/dit-base"  # the one network of the papers that timm lacks
 EVERY_LAYER = -1
@@ -35,7 +30,7 @@ class Encoder(nn.Module):
         self, name: str, size: int, tune: int = 0, random: bool = False, folder: Path | None = None
     ) -> None:
         super().__init__()
-        self.name = name
+        self.name, self.size, self.tune = name, size, tune
         self.network, mean, std = _network(name, size, random, folder)
         self.last_map = nn.Identity()  # Grad-CAM's target in a CNN
         self.register_buffer("mean", torch.tensor(mean).view(3, 1, 1))
@@ -56,22 +51,39 @@ class Encoder(nn.Module):
             layer.training = mode
         return self
 
+    def tuned_state(self) -> dict[str, torch.Tensor]:
+        """All that training changes: the tuned layers' weights and batch statistics."""
+        layers = {name for name, layer in self.network.named_modules() if layer in self._tuned}
+        state = self.network.state_dict()
+        return {name: value for name, value in state.items() if name.rpartition(".")[0] in layers}
+
+    def frozen_checksum(self) -> str:
+        """Of the pretrained weights that a bundle relies on and does not hold."""
+        digest, tuned = hashlib.sha256(), self.tuned_state()
+        for name, value in self.network.named_parameters():
+            if name not in tuned:
+                digest.update(value.detach().cpu().contiguous().numpy())
+        return digest.hexdigest()
+
+    def normalised(self, grey: torch.Tensor) -> torch.Tensor:
+        return (grey[:, None] - self.mean) / self.std
+
     def forward(self, grey: torch.Tensor) -> torch.Tensor:
-        image = (grey[:, None] - self.mean) / self.std
+        image = self.normalised(grey)
         if self.name == DIT:
             return self.network(image).last_hidden_state[:, 0]
         features = self.network.forward_features(image)
-        if features.ndim == 4 and getattr(self.network, "output_fmt", "NCHW") == "NCHW":
-            return self.last_map(features).mean((2, 3))
         if features.ndim == 3:  # timm's own head would average DeiT's two tokens, or BEiT's patches
             return features[:, 0]
-        return self.network.forward_head(features, pre_logits=True)
+        if getattr(self.network, "output_fmt", "NCHW") == "NHWC":
+            features = features.permute(0, 3, 1, 2)
+        return self.last_map(features).mean((2, 3))
 
 
 class Encoders(nn.Module):
     """From (batch, views, height, width) in 0 to 1, to every network's embedding side by side."""
 
-    def __init__(self, encoders: Sequence[Encoder]) -> None:
+    def __init__(self, encoders: Sequence[Any]) -> None:
         super().__init__()
         self.members = nn.ModuleList(encoders)
         self.widths = [encoder.width for encoder in encoders]
@@ -79,37 +91,6 @@ class Encoders(nn.Module):
     def forward(self, views: torch.Tensor) -> torch.Tensor:
         joined = torch.cat([encoder(views.flatten(0, 1)) for encoder in self.members], 1)
         return joined.unflatten(0, views.shape[:2])
-
-
-def load_encoder(run: Run, role: str, size: int, tune: int = 0) -> Encoder:
-    """The network that a recipe's [networks] table gives for that role."""
-    name = run["networks"].get(role, role)
-    try:
-        return Encoder(name, size, tune, folder=run.environment.backbones)
-    except MissingExtraError:
-        raise
-    except Exception as error:  # timm, transformers and the Hub client each raise their own
-        raise ModelError(
-            f"The backbone {role} ({name}) could not be loaded: {type(error).__name__}. Nothing is "
-            f"swapped silently. To substitute another, add --set networks.{role}=NAME, where NAME "
-            f"is a timm model or one of {', '.join(CHECKPOINTS)}."
-        ) from error
-
-
-@torch.no_grad()
-def cached_embeddings(encoder: Encoder, images: torch.Tensor, cache: Path) -> torch.Tensor:
-    """For 8-bit (cases, views, height, width)."""
-    encoder.eval().to(device := best_device())
-
-    def embed(image: torch.Tensor) -> np.ndarray:
-        key = hashlib.sha1(image.numpy().tobytes()).hexdigest()
-        folder = cache / f"embedding-{encoder.name.replace('/', '-')}"
-        return cached_array(
-            folder, key, lambda: encoder(image[None].to(device) / 255)[0].cpu().numpy()
-        )
-
-    rows = [embed(image) for image in tqdm(images.flatten(0, 1), encoder.name, mininterval=2)]
-    return torch.from_numpy(np.stack(rows)).unflatten(0, images.shape[:2])
 
 
 def _network(

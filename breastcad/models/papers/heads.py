@@ -20,7 +20,7 @@ class Dense(nn.Module):
             nn.Linear(sum(widths), 1024),
             nn.ReLU(),
             nn.BatchNorm1d(1024),
-            nn.Dropout(0.5),
+            Dropout(0.5),
             nn.Linear(1024, classes),
         )
 
@@ -119,10 +119,12 @@ class Averaged(_OnTokens):
         return (each * present[..., None]).sum(1) / present.sum(1, keepdim=True)
 
 
-def cesm_head(name: str, widths: Sequence[int], width: int) -> nn.Module:
+def head_named(name: str, widths: Sequence[int], width: int) -> nn.Module:
+    """`width` is that of a fusion's tokens, or the dense head's number of classes."""
     if name in ("cc-only", "concatenated"):
         return Concatenated(widths, views=1 if name == "cc-only" else 2)
     return {
+        "dense": Dense,
         "transformer": Transformer,
         "weighted": Weighted,
         "gated": Gated,
