@@ -86,7 +86,7 @@ def uncertainty(reading: Reading) -> str:
     return f"uncertainty ±{100 * spread:.1f} points"
 
 
-def beside(reading: Reading) -> list[str]:
+def other_results(reading: Reading) -> list[str]:
     """What another model, or another head, says beside the verdict."""
     lines = []
     if result := reading.low_energy:
@@ -240,7 +240,7 @@ def _assessment(reading: Reading) -> list[str]:
     headline = reading.summary if reading.rules and _reported(reading) else ""
     if said := _sentences([headline, *_numbers(reading)]):
         lines.append(f"Model: {said}")
-    return [*lines, *beside(reading), *_with_the_reader(reading)]
+    return [*lines, *other_results(reading), *_with_the_reader(reading)]
 
 
 def _numbers(reading: Reading) -> list[str]:

@@ -28,7 +28,8 @@ def begin(case: str, images: Sequence[Identified], model: Model, settings: Setti
     """A Reading that has the images and their warnings, and no finding yet."""
     reading = unscored(case, images, model.bundle, settings)
     pictures = tuple(replace(picture, model=model) for picture in reading.pictures)
-    return replace(reading, rules=model.decisions and model.decisions.rules, pictures=pictures)
+    rules = model.decisions.rules if model.decisions else None
+    return replace(reading, rules=rules, pictures=pictures)
 
 
 def unscored(case: str, images: Sequence[Identified], by: Bundle, settings: Settings) -> Reading:

@@ -62,7 +62,8 @@ def read_classes(
 
 def _embedded(model: Classifier, pictures: Sequence[Picture]) -> tuple[Embedded, list[Picture]]:
     """One breast's views, or one ultrasound image; and the pictures, with their framing."""
-    size, slots = model.card.members[0].size, list(View) if pictures[0].view else [None]
+    size = model.card.members[0].size
+    slots: list[View | None] = list(View) if pictures[0].view else [None]
     views, present, framed = torch.zeros(len(slots), size, size), torch.zeros(len(slots)), []
     for picture in pictures:
         scan, slot = picture.scan, slots.index(picture.view)

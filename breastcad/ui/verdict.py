@@ -17,7 +17,7 @@ def verdict_html(reading: Reading, can_point: bool) -> str:
             summary=reading.summary,
             shares=text.shares(reading),
             can_point=can_point and call.unmarked,
-            beside=text.beside(reading),
+            beside=text.other_results(reading),
         )
     )
 

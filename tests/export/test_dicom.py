@@ -102,8 +102,8 @@ def test_a_mammogram_stored_on_its_side_is_marked_in_its_stored_pixels(tmp_path)
     assert group.roi.value[:-1] == pytest.approx(stored, abs=1e-3)
 
 
-def test_low_energy_marks_stay_out_of_the_report_and_get_no_state(tmp_path, check):
-    reading = low_energy_reading(tmp_path / "a")
+def test_marks_with_no_probability_stay_out_of_the_report_and_get_no_state(tmp_path, check):
+    reading = replace(low_energy_reading(tmp_path / "a"), rules=None)
     paths = write_dicom(reading, tmp_path)
     dump = check(paths)
     assert reading.marks and [path.name[:2] for path in paths] == ["SR", "OT"]

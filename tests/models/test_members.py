@@ -86,8 +86,8 @@ def test_zero_gpu_runs_the_encoder_in_the_marked_function_and_goes_on_without_a_
     assert zero_gpu.encode.called
 
 
-def test_the_shipped_bundles_need_one_small_backbone():
-    cards = [bundle.open_bundle(n, ()).card for n in bundle.NAMES if n != bundle.LOW_ENERGY]
+def test_the_default_bundles_need_one_small_backbone():
+    cards = [bundle.open_bundle(n, ()).card for n in (*bundle.DEFAULTS, bundle.GUARD)]
     members = [
         each for card in cards for each in (*card["backbones"], card.get("close_up")) if each
     ]

@@ -236,14 +236,6 @@ def test_a_line_down_the_middle_is_a_split_only_if_it_parts_two_panes():
     assert appearance.is_split_screen(np.hstack([speckle(1), speckle(2)]))
 
 
-@pytest.mark.parametrize("kind", ["", "GENERATED_2D"])
-def test_an_ordinary_mammogram_is_read_as_low_energy_with_a_warning(kind, real_pixels, tmp_path):
-    reading = breastcad.read_cesm(mammogram(real_pixels("P3_L_DM_CC"), tmp_path / "a", kind=kind))
-    assert reading.probabilities is None and any(
-        "ordinary mammogram" in w for w in reading.warnings
-    )
-
-
 def test_tags_come_before_names_and_names_before_pixels(real_pixels, tmp_path):
     pixels = real_pixels("P3_L_CM_CC")
 

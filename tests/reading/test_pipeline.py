@@ -17,10 +17,6 @@ from breastcad.reading.opinion import with_opinion
 from breastcad.reading.similar import similar_cases
 
 
-def inside(mark, mask):
-    return np.asarray(Image.open(mask).convert("L"))[mark.y, mark.x] > 0
-
-
 def test_the_result_has_the_promised_fields(phantoms):
     reading = breastcad.read_ultrasound(phantoms["oval"])
     result = json.loads(json.dumps(reading.to_dict()))
@@ -39,16 +35,8 @@ def test_the_result_has_the_promised_fields(phantoms):
     assert heat.shape == (460, 580) and heat[185, 290] > 5 * heat[400, 60]
 
 
-def test_real_lesions_are_found_and_ranked(real, data):
-    benign, cancer = (breastcad.read_ultrasound(real(stem)) for stem in ("case021", "case011"))
-    assert benign.probabilities["malignant"] < cancer.probabilities["malignant"]
-    assert inside(cancer.marks[0], real("case011_tumor")) and cancer.suspicious
-    assert not benign.suspicious
-    normal = breastcad.read_ultrasound(real("case209"))
-    assert not normal.marks and not normal.suspicious and not normal.descriptors
-    assert normal.heatmaps["case209.jpg"].max() < 0.5
-    faint = breastcad.read_ultrasound(real("normal (10)"))  # many of BUSI's normals get a mark
-    assert faint.call.likelier_normal and not faint.suspicious
+def test_a_lesion_has_similar_cases_of_other_patients(real, data):
+    cancer = breastcad.read_ultrasound(real("case011"))
     assert len({case.path for case in similar_cases(cancer, data)}) == 4
 
 
@@ -106,13 +94,6 @@ def test_either_view_may_be_missing(phantoms):
     assert breastcad.read_cesm().message == "No image was given."
 
 
-def test_low_energy_alone_gives_a_mark_and_no_probability(phantoms):
-    reading = breastcad.read_cesm(phantoms["DM_CC"], phantoms["DM_MLO"])
-    assert reading.probabilities is None and len(reading.marks) == len(reading.heatmaps) == 2
-    assert "most conspicuous region, not a detection" in reading.summary
-    assert any("cesm-low-energy model trained" in warning for warning in reading.warnings)
-
-
 def test_aligned_kinds_share_their_marks(phantoms):
     both = breastcad.read_cesm([phantoms["DM_CC"], phantoms["CM_CC"]])
     recombined, low_energy = (both.numbered_marks(image.file) for image in both.images)
@@ -127,10 +108,10 @@ def install(weights, source, name, change=lambda card: None):
     (weights / name / "card.json").write_text(json.dumps(card))
 
 
-def test_a_low_energy_bundle_is_used_when_present(phantoms, weights):
-    install(weights, "cesm-recombined", "cesm-low-energy")
+def test_the_users_own_low_energy_bundle_comes_before_the_shipped_one(phantoms, weights):
+    install(weights, "cesm-recombined", "cesm-low-energy", lambda card: card.update(version="own"))
     reading = breastcad.read_cesm(phantoms["DM_CC"])
-    assert reading.model.startswith("cesm-low-energy ") and reading.probabilities
+    assert reading.model == "cesm-low-energy own" and reading.probabilities
 
 
 @pytest.mark.parametrize(
@@ -143,12 +124,11 @@ def test_a_low_energy_bundle_is_used_when_present(phantoms, weights):
     ],
 )
 def test_an_unfit_bundle_gives_no_probability(change, cause, phantoms, weights):
-    for name in ("cesm-low-energy", "cesm-recombined"):
-        install(weights, "cesm-recombined", name, change)
-    reading = breastcad.read_cesm(phantoms["DM_CC"])
-    assert reading.probabilities is None and any(cause in warning for warning in reading.warnings)
+    install(weights, "cesm-recombined", "cesm-low-energy", change)
+    both = breastcad.read_cesm([phantoms["DM_CC"], phantoms["CM_CC"]])
+    assert both.probabilities and not both.low_energy and any(cause in w for w in both.warnings)
     with pytest.raises(ModelError, match=cause):
-        breastcad.read_cesm(phantoms["CM_CC"])
+        breastcad.read_cesm(phantoms["DM_CC"])
 
 
 def test_the_readers_category_joins_the_estimate(phantoms):

@@ -23,6 +23,7 @@ from breastcad.training.shipped import (
     cesm_figures,
     decide,
     guard,
+    low_energy_figures,
     publish,
     start,
     ultrasound,
@@ -36,10 +37,10 @@ SUMMARIES = {
         predictions(name), candidates(name), card(name)["normal_share"]
     ),
     "cesm-recombined": lambda name: cesm_figures.summarise(predictions(name), candidates(name)),
-    "cesm-low-energy-marks": lambda n: cesm_figures.summarise(predictions(n), candidates(n)),
+    "cesm-low-energy": lambda n: low_energy_figures.summarise(predictions(n), candidates(n)),
     "guard": lambda name: guard.summarise(predictions(name)),
 }
-JUDGES = ("ultrasound", "cesm-recombined")
+JUDGES = bundle.DEFAULTS
 
 
 def predictions(name):
@@ -104,7 +105,7 @@ def test_a_card_calls_an_image_as_the_app_does(real, tmp_path):
 def test_every_figure_in_the_readme_is_a_cards():
     stated = {
         f"{row['value']:{form}} ({row['low']:{form}} to {row['high']:{form}})"
-        for name in SUMMARIES
+        for name in bundle.NAMES
         for rows in card(name)["metrics"].values()
         for row in rows.values()
         for form in (".3f", ".2f", ".0%")
@@ -116,15 +117,28 @@ def test_every_figure_in_the_readme_is_a_cards():
     assert len(quoted) >= 10 and set(quoted) <= stated
 
 
-@pytest.mark.parametrize("name", SUMMARIES)
+@pytest.mark.parametrize("name", [bundle.ULTRASOUND_PAPER, bundle.CESM_PAPER])
+def test_a_papers_headline_auc_is_recomputed(name):
+    table, check = predictions(name), card(name)["must_beat_chance"][0]
+    if name == bundle.CESM_PAPER:
+        area = metrics.auc(table.truth.to_numpy(), table.probability.to_numpy())
+    else:
+        table = table[table.experiment == check["section"]]
+        classes = enumerate(card(name)["classifier"]["classes"])
+        area = np.mean([metrics.auc(table.truth == n, table[f"p {each}"]) for n, each in classes])
+    stated = card(name)["metrics"][check["section"]][check["measure"]]
+    assert area == pytest.approx(stated["value"], abs=2e-3)
+
+
+@pytest.mark.parametrize("name", bundle.NAMES)
 def test_no_patient_crosses_a_fold_and_no_file_is_large(name):
-    table = predictions(name)
+    table = predictions(name).dropna(subset=["fold"] * (name == bundle.ULTRASOUND_PAPER) or "name")
     table = table[table.kind != "wrong"] if name == "guard" else table
     assert (table.groupby("group").fold.nunique(dropna=False) == 1).all()
     assert all(path.stat().st_size < 10_000_000 for path in (bundle.SHIPPED / name).iterdir())
 
 
-@pytest.mark.parametrize("name", ["cesm-recombined", "cesm-low-energy-marks", "guard"])
+@pytest.mark.parametrize("name", ["cesm-recombined", "cesm-low-energy", "guard"])
 def test_no_example_was_trained_on(name):
     splits = json.loads((bundle.SHIPPED / name / "run.json").read_text("utf-8"))["splits"]
     kept_out = splits["kept out as examples"]

@@ -12,10 +12,10 @@ from gradio.state_holder import StateHolder
 import breastcad
 from breastcad import disk
 from breastcad.calibration.decisions import SPECIFIC
-from breastcad.cases import readings
+from breastcad.cases import backlog, lists, readings
 from breastcad.cases.store import Store
 from breastcad.errors import MissingExtraError, ModelError, RefusedError
-from breastcad.reading import pointer
+from breastcad.reading import pipeline, pointer
 from breastcad.reading.failure import explain
 from breastcad.reading.record import Chances, Finding
 from breastcad.reading.renaming import with_file_names
@@ -32,6 +32,7 @@ from tests.lists import (  # noqa: F401
     event,
     groups_read,
     service,
+    settle,
     source,
     visit,
     worklist,
@@ -193,6 +194,28 @@ def test_remedies_and_exceptions_go_to_the_log_alone(caplog):
     assert "Error" not in explain(KeyError("private name"))
     log = caplog.text
     assert "python -m x" in log and "pip" in log and "KeyError" in log and "private" not in log
+
+
+def test_a_worklist_is_read_again_by_a_chosen_model_and_back_without_loss(service, monkeypatch):
+    made_up = pipeline.read_group
+
+    def read_group(images, settings, heatmaps=True):
+        return replace(made_up(images, settings), model_name=(*settings.model, "default")[0])
+
+    def choose(name):
+        backlog.read_all_again(service.store, lists.choose_model(service.store, tab.stored, name))
+        settle(service)
+        return tab.afresh().current.reading
+
+    monkeypatch.setattr(pipeline, "read_group", read_group)
+    tab = worklist(service, "irregular.png")
+    answer(tab, "irregular.png", "4b")
+    actions.apply(tab, event(tab.current, "reject", 1))
+    other = choose("other")
+    assert (other.model, other.first_opinion, len(other.marks)) == ("other", "4b", 1)
+    back = choose("")
+    assert (back.model, back.first_opinion, len(back.marks)) == ("default", "4b", 0)
+    assert len(choose("other").marks) == 1 and len(tab.afresh().cases) == 1
 
 
 def shown_with(service, *findings):

@@ -9,8 +9,9 @@ from playwright.sync_api import expect
 
 import breastcad
 from breastcad.calibration.decisions import SPECIFIC
-from breastcad.export.text import percent, report_text, rounded
+from breastcad.export.text import percent, report_text
 from breastcad.reading import edits, pointer
+from breastcad.reading.headline import rounded
 from breastcad.reading.opinion import with_opinion
 from tests.ui.driving import (
     download,
@@ -126,7 +127,11 @@ def test_cesm_hangs_both_views_with_their_marks(page, phantoms):
     expect(result).to_contain_text(f"normal {rounded(1 - expected.probabilities['abnormal'])}")
     expect(viewer.locator("polygon")).to_have_count(len(expected.marks))
     expect(viewer.locator(".beside .heat image")).to_have_count(2)
-    expect(result.locator(".attention td")).to_have_count(25)
+    result.get_by_text("How the ensemble decided").click()
+    parts = ["Fused", "Whole image", "Close-up", "CC view", "MLO view"]
+    expect(result.locator(".score:visible")).to_contain_text(parts)
+    expect(result.locator(".passes circle")).to_have_count(20)
+    expect(result.locator(".attention rect")).to_have_count(25)
     cc, mlo = (pane.bounding_box() for pane in viewer.locator(".pane").all())
     assert cc["y"] == mlo["y"] and cc["x"] < mlo["x"] and cc["y"] + cc["height"] < 768
 
@@ -139,9 +144,37 @@ def test_cesm_hangs_both_views_with_their_marks(page, phantoms):
     expect_report(result, edits.join(expected, 1, other))
 
     page.get_by_role("button", name="Phantom: low-energy").click()
-    expect(result).to_contain_text("most conspicuous region, not a detection")
+    expect(result.locator(".verdict")).to_contain_text("% tumorous")
     expect(result).to_contain_text("synthetic: shows the interface only")
-    expect(result.locator(".big")).to_have_count(0)
+    expect(viewer.locator("figure")).to_have_count(4)
+
+
+def test_another_model_is_chosen_and_each_keeps_its_own_edits(page, phantoms):
+    def choose(name):
+        page.locator("#cesm-model input").click()
+        page.get_by_role("option", name=name).click()
+
+    result, viewer = read_cesm(page, phantoms["CM_CC"], phantoms["DM_CC"])
+    expect(result.locator(".aside")).to_contain_text("Low-energy images")
+    viewer.get_by_label("Images").select_option("both")
+    expect(viewer.locator("figure:visible")).to_have_count(2)
+    record(page, "cesm", "4b")
+    result.get_by_role("button", name="Reject").click()
+    expect(result.locator("li.rejected")).to_have_count(1)
+
+    choose("cesm-paper")
+    expect(result).to_contain_text("Its own figures")
+    page.reload()
+    expect(result).to_contain_text("Its own figures")
+    expect(page.locator("#cesm-model input")).to_have_value("cesm-paper")
+    expect(result.locator(".opinion")).to_contain_text("BI-RADS 4b")
+    expect(viewer.locator("polygon")).to_have_count(0)
+    viewer.get_by_label("Images").select_option("low-energy")
+    viewer.get_by_label("Map", exact=True).select_option(label="Grad-CAM: densenet121")
+    expect(viewer.locator(".beside .member-1 image")).to_be_visible()
+
+    choose("Default")
+    expect(result.locator("li.rejected")).to_have_count(1)
 
 
 def test_both_breasts_hang_back_to_back_with_a_switch_and_linked_zoom(page, phantoms, tmp_path):

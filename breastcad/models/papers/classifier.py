@@ -11,7 +11,7 @@ from breastcad.calibration.dropout import sampling
 from breastcad.calibration.logistic import Logistic, Numbers, logit
 from breastcad.errors import BreastCADError, ModelError, is_out_of_memory
 from breastcad.imaging.scan import Floats
-from breastcad.models import bundle
+from breastcad.models.bundle import Bundle
 from breastcad.models.card import ClassifierCard, PaperMember
 from breastcad.models.papers.encoders import Encoder, Encoders
 from breastcad.models.papers.gradcam import grad_cam
@@ -33,7 +33,7 @@ class Embedded:
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
-    bundle: bundle.Bundle
+    bundle: Bundle
     card: ClassifierCard
     encoders: Encoders
     head: nn.Module
@@ -41,7 +41,7 @@ class Classifier:
     mean_embedding: torch.Tensor  # over its training images
 
     @classmethod
-    def load(cls, opened: bundle.Bundle, settings: Settings) -> "Classifier":
+    def load(cls, opened: Bundle, settings: Settings) -> "Classifier":
         card, tensors = ClassifierCard(**opened.card["classifier"]), read_tensors(opened)
         encoders = Encoders([_encoder(opened, member, settings) for member in card.members])
         try:
@@ -120,7 +120,7 @@ def calibrated(probabilities: Numbers, line: Logistic | None) -> Numbers:
     return np.stack([1 - second, second], -1)
 
 
-def _encoder(opened: bundle.Bundle, member: PaperMember, settings: Settings) -> Encoder:
+def _encoder(opened: Bundle, member: PaperMember, settings: Settings) -> Encoder:
     try:
         encoder = Encoder(member.network, member.size, member.tune, folder=settings.backbones)
     except BreastCADError:

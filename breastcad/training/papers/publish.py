@@ -38,7 +38,7 @@ def write_classifier(
         tensors |= {prefix + name: value for name, value in state.items()}
     encoders = zip(line["backbones"], parts.encoders.members, strict=True)
     members = [_member(run, n, role, encoder) for n, (role, encoder) in enumerate(encoders, 1)]
-    card = {
+    card: dict[str, Any] = {
         "recipe": run.name,
         "kind": Kind(samples[0].kind).value,
         "preprocessing": bundle.PAPER_PREPROCESSING,

@@ -57,7 +57,9 @@ def train(run: Run) -> None:
         held = [item for item in items if is_held(item.sample) and item.version == PLAIN]
         return partial(_test, rest, architecture, held, units, fold_of)
 
-    work = [partial(fit_tensors, Training(run, "All", items), architecture)]
+    work: list[Callable[[], Any]] = [
+        partial(fit_tensors, Training(run, "All", items), architecture)
+    ]
     for k in range(run["folds"]):
         work.append(trial(f"Fold {k + 1}", lambda s: fold_of[s.group] == k, (BREAST, IMAGE)))  # noqa: B023
     if len({sample.source for sample in samples}) > 1:
