@@ -39,10 +39,15 @@ def check_exposure(scan: Scan) -> None:
     small = thinned(scan.shown, 200)
     if small.ndim == 3:
         # False colours keep some channel at its limit throughout, though no grey has been lost.
-        vivid = np.percentile(np.ptp(small, axis=2), 90) >= _VIVID
-        small = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY) if vivid else small.max(2)
+        small = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY) if is_vivid(small) else small.max(2)
     if fault := _fault(small):
         raise ExposureError(fault)
+
+
+def is_vivid(picture: Pixels) -> bool:
+    """Whether a tenth of it or more is in strong colour."""
+    chroma = np.ptp(np.atleast_3d(thinned(picture, 200)), axis=2)
+    return bool(np.percentile(chroma, 90) >= _VIVID)
 
 
 def _fault(small: Pixels) -> str | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from breastcad.errors import RefusedError
 from breastcad.imaging import appearance
 from breastcad.imaging.collect import Source
-from breastcad.imaging.exposure import ExposureError, check_exposure
+from breastcad.imaging.exposure import ExposureError, check_exposure, is_vivid
 from breastcad.imaging.kinds import Kind, Modality
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.names import labels_from_name
@@ -84,25 +84,35 @@ def _in_its_true_greys(scan: Scan, settings: Settings) -> tuple[Scan, Prepared, 
     A turned picture is not: nothing says whether it was mirrored too. Nor is a clip, whose frames
     have been sampled as they are.
     """
+    still = scan.frame_count == 1
+    if still and (colours := colour_map_of(scan)) and (true := _undone(scan, colours, settings)):
+        return true
     prepared, verdict = _ask_guard(scan, settings)
     is_negative = verdict.defect is Why.NEGATIVE and verdict.sure_of_defect
-    if scan.frame_count == 1 and (how := colour_map_of(scan) or NEGATIVE * is_negative):
-        true = restored(scan, how)
-        try:
-            check_exposure(true)
-        except ExposureError as error:
-            raise RefusedError(f"{scan.name}: {error}.") from error
-        field, again = _ask_guard(true, settings)
-        if not (again.defect or again.foreign or again.other_organ):
-            stored = "as a negative" if how == NEGATIVE else f"in the false colours of {how}"
-            return replace(true, notes=(*true.notes, Note(Why.RESTORED, (stored,)))), field, again
+    if still and is_negative and (true := _undone(scan, NEGATIVE, settings)):
+        return true
     return scan, prepared, verdict
+
+
+def _undone(scan: Scan, how: str, settings: Settings) -> tuple[Scan, Prepared, GuardVerdict] | None:
+    true = restored(scan, how)
+    try:
+        check_exposure(true)
+    except ExposureError as error:
+        raise RefusedError(f"{scan.name}: {error}.") from error
+    prepared, verdict = _ask_guard(true, settings)
+    if verdict.defect or verdict.foreign or verdict.other_organ:
+        return None
+    stored = "as a negative" if how == NEGATIVE else f"in the false colours of {how}"
+    return replace(true, notes=(*true.notes, Note(Why.RESTORED, (stored,)))), prepared, verdict
 
 
 def _ask_guard(scan: Scan, settings: Settings) -> tuple[Prepared, GuardVerdict]:
     # The kind is not known yet, so it gets the ultrasound crop, which only drops margins and text.
     prepared = prepare(scan.pixels, Modality.ULTRASOUND, scan.region)
     if appearance.is_blank(prepared.square):
+        if is_vivid(scan.shown):  # its brightest channel is the same throughout
+            raise RefusedError(f"{scan.name}: it is in false colours. Export it again in grey.")
         if scan.frame_count > 1:
             raise RefusedError(
                 f"{scan.name}: its frame {scan.frame} of {scan.frame_count} is blank; choose "

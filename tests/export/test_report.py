@@ -141,4 +141,6 @@ def test_the_csv_follows_the_operating_point_and_the_reader():
         "assessment": "4a",
         "reader_edits": "finding 1: set size | finding 2: rejected",
         "model_seen": "",
+        "tumorous": "",
+        "density": "",
     }

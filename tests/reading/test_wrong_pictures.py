@@ -92,6 +92,11 @@ def test_a_restored_picture_is_shown_and_read_as_the_true_one(spoil, words, real
     assert odd.defer == true.defer and words in odd.warnings[0]
 
 
+def test_a_flat_mammogram_in_known_colours_is_restored_and_not_called_blank(real_pixels, tmp_path):
+    jet = saved(coloured(real_pixels("P3_L_CM_MLO"), cv2.COLORMAP_JET), tmp_path / "a.png")
+    assert "false colours of jet" in told_of(jet)
+
+
 def test_a_restored_dicom_still_gets_its_results(real_pixels, tmp_path):
     reading = breastcad.read_ultrasound(
         save(dicom(255 - real_pixels("case005"), "US"), tmp_path / "a.dcm")

@@ -134,9 +134,9 @@ def test_a_case_opens_on_its_most_suspicious_finding(tab, given, monkeypatch):
     found = (replace(lesion(p), marks=(mark("oval.png", x),)) for p, x in ((0.03, 50), (0.08, 150)))
     html = panel_of(tab, given, monkeypatch, *found)
     assert tab.afresh().current.selected.number == 2
-    assert "Not flagged" in html and "stricter than the flag" in html and 'class="band' in html
+    assert "BI-RADS 4a</span> <b>8% malignant" in html and "flagged" not in html
 
 
 def test_an_unmarked_image_is_put_in_no_category(tab, given, monkeypatch):
     html = panel_of(tab, given, monkeypatch, replace(bare_spot(), pointed=False))
-    assert 'class="scale"' in html and 'class="band' not in html and "stricter" not in html
+    assert "Nothing is marked" in html and 'class="verdict"' not in html
