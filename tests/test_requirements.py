@@ -29,6 +29,7 @@ def test_they_resolve_to_wheels(system, python, versions, tmp_path):
     lines += project["optional-dependencies"]["pacs"]
     (listed := tmp_path / "requirements.in").write_text("\n".join(lines))
     command = [sys.executable, "-m", "uv", "pip", "compile", listed, "--only-binary=:all:"]
+    command += ["--no-binary=grad-cam"]  # it publishes only its source, which is plain Python
     command += ["--no-annotate", "--no-header", "--resolution", versions]
     command += ["--python", sys.executable, "--python-version", python, "--python-platform", system]
     # ONNX Runtime's wheels for Python 3.14 need macOS 14.
