@@ -9,17 +9,23 @@ from typing import TYPE_CHECKING, Any
 from breastcad.errors import BreastCADError
 
 if TYPE_CHECKING:
-    from breastcad.reading.pipeline import read_cesm, read_ultrasound
+    from breastcad.api import audit, read_cesm, read_many, read_ultrasound, save_phantoms
     from breastcad.reading.result import Reading
 
 __version__ = "0.2.0"
-__all__ = ["BreastCADError", "Reading", "read_cesm", "read_ultrasound"]
-
-_HOMES = {"Reading": "result", "read_cesm": "pipeline", "read_ultrasound": "pipeline"}
+__all__ = [
+    "BreastCADError",
+    "Reading",
+    "audit",
+    "read_cesm",
+    "read_many",
+    "read_ultrasound",
+    "save_phantoms",
+]
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `breastcad --help` does not wait for torch."""
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'breastcad' has no attribute '{name}'")
-    return getattr(importlib.import_module(f"breastcad.reading.{_HOMES[name]}"), name)
+    return getattr(importlib.import_module("breastcad.api"), name)

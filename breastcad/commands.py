@@ -35,7 +35,7 @@ _POINTS = {"sensitive": SENSITIVE, "balanced": BALANCED, "specific": SPECIFIC}
 
 
 def run(args: Namespace) -> int:
-    given = getattr(args, "model", ())
+    given = () if args.command == "audit" else getattr(args, "model", ())  # it compares them
     if len(chosen(Settings(model=given, weights=Settings.from_environment().weights))) < len(given):
         raise BreastCADError("Give --model at most once for ultrasound, and once for CESM.")
     settings = Settings.from_environment().with_models(*given)
@@ -121,15 +121,18 @@ def batch(args: Namespace, settings: Settings) -> int:
 
 
 def audit(args: Namespace, settings: Settings) -> None:
-    from breastcad.evaluation.audit import audit_html
-    from breastcad.evaluation.labelled import read_labelled
+    from breastcad.evaluation.audit import run_audit
+    from breastcad.evaluation.audit_report import audit_csv, audit_html
 
-    _check_output(args.out, [args.manifest])
-    labelled, left_out = read_labelled(args.manifest, args.encoding, args.out.parent, settings)
-    html = audit_html(labelled, left_out, settings)
-    with disk.writing(args.out), disk.replacing(args.out) as path:
-        path.write_text(html, "utf-8", errors="replace")
-    _print(f"Wrote {args.out}")
+    figures = args.out.with_name(f"{args.out.stem}.figures.csv")
+    for out in (args.out, figures):
+        _check_output(out, [args.manifest])
+    found = run_audit(args.manifest, args.model, args.encoding, args.out.parent, settings)
+    written = ((args.out, audit_html(found), "utf-8"), (figures, audit_csv(found), "utf-8-sig"))
+    for out, text, encoding in written:
+        with disk.writing(out), disk.replacing(out) as path:
+            path.write_text(text, encoding, errors="replace")
+    _print(f"Wrote {args.out} and {figures}")
 
 
 def calibrate(args: Namespace, settings: Settings) -> None:

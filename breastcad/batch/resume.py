@@ -7,7 +7,7 @@ from dataclasses import replace
 from breastcad.batch.keys import Key, Keyed
 from breastcad.batch.output import KEY, Record, file_names
 from breastcad.batch.scorers import Scorers
-from breastcad.batch.tables import as_text
+from breastcad.export.table import as_text
 from breastcad.imaging.collect import NoteTaker
 from breastcad.reading.record import READ
 

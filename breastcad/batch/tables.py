@@ -1,4 +1,4 @@
-"""Read tables as Excel and people save them, and write text that stays text."""
+"""Read tables as Excel and people save them."""
 
 import codecs
 import csv
@@ -54,13 +54,6 @@ def read_table(
         names = ", ".join(f"'{name}'" for name in required)
         raise BreastCADError(f"{path.name} has no header row with the column {names}.")
     return _rows(path.name, grid, start)
-
-
-def as_text(value: object) -> str:
-    """A CSV cell on one line that a spreadsheet won't run as a formula."""
-    text = "" if value is None else re.sub(r"[\r\n\t]+", " ", str(value))
-    # Where the list separator is a semicolon, Excel starts a new cell after one, quoted or not.
-    return re.sub(r"(^|;)(?=\s*[=+\-@])", r"\1'", text) if isinstance(value, str) else text
 
 
 def _header_row(grid: Grid, wanted: set[str]) -> int | None:

@@ -53,7 +53,7 @@ class Examples:
                 images = images_under(self.downloads) | images_under(FOLDER)
                 real = listed_in(images | images_under(self._settings.data), self._settings)
                 own = [example for example in real if example.modality is modality]
-                self._found[modality] = own or list(_phantoms(modality, self._folder))
+                self._found[modality] = own or list(phantoms(modality, self._folder))
             return self._found[modality]
 
     def all(self) -> list[Example]:
@@ -105,7 +105,7 @@ def copy_examples(images: Mapping[str, Path], out: Path, settings: Settings) -> 
     return len(chosen)
 
 
-def _phantoms(modality: Modality, folder: Path) -> Iterator[Example]:
+def phantoms(modality: Modality, folder: Path) -> Iterator[Example]:
     with disk.writing("The temporary folder"):
         folder.mkdir(parents=True, exist_ok=True)
         for shape in ("irregular", "oval") if modality is Modality.ULTRASOUND else ():

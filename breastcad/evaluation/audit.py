@@ -1,190 +1,218 @@
-"""A report of how the models do on a hospital's own labelled cases."""
+"""How the models do on a hospital's own labelled cases, as a table of figures."""
 
-import io
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
-from PIL import Image
 
 from breastcad.calibration.decisions import CATEGORY_ORDER, point_label
-from breastcad.errors import BreastCADError
-from breastcad.evaluation import html, plots
-from breastcad.evaluation.card import with_interval
-from breastcad.evaluation.labelled import CALLED, SUBGROUP, Labelled, LeftOut, as_table
+from breastcad.evaluation.labelled import (
+    CALLED,
+    SUBGROUP,
+    Labelled,
+    LeftOut,
+    as_table,
+    read_labelled,
+)
 from breastcad.evaluation.metrics import auc, auc_gain, calibration_slope, ece, estimate, mean
-from breastcad.export.overlay import draw_overlay
-from breastcad.export.text import percent
-from breastcad.imaging.load import load_scan
-from breastcad.imaging.restore import restored
-from breastcad.imaging.scan import Box
-from breastcad.models import catalogue
-from breastcad.models.card import Estimate
-from breastcad.preprocessing.framing import Framing
-from breastcad.reading.result import Picture
+from breastcad.evaluation.outlines import draw_outlines, listed_mask
+from breastcad.imaging.load import PathLike, load_scan
+from breastcad.models import bundle, catalogue
+from breastcad.models.card import Estimate, Metrics
 from breastcad.settings import Settings
 
-_MOST_SUBGROUPS, _WORST, _THUMBNAIL = 12, 9, 320
-# Where a card has each measure: its section, in an ultrasound or a CESM card, and its row.
+Section = dict[str, Estimate | None]
+COLUMNS = ("model", "section", "measure", "value", "low", "high", "n")
+READINGS, LESIONS, CARD = "Each reading", "Each reading of a lesion", "On the model's card"
+_MOST_SUBGROUPS = 12
 _CARD_AUC = {"Benign against malignant: AUC per image": "All sets", "AUC per breast": "malignant"}
 _CARD_POINTS = ("Operating points, among lesions", "Operating points")
 
 
-def audit_html(labelled: Sequence[Labelled], left_out: LeftOut, settings: Settings) -> str:
-    parts = [html.tag("p", "Intervals are 95%, from resampling patients.")]
-    for model, rows in as_table(labelled).groupby("model"):
-        cancer, first = rows.label == "malignant", labelled[rows.index[0]].reading
-        card = next(x.card["metrics"] for x in catalogue.in_use(settings) if x.title == model)
-        counts = (
-            f"{len(rows)} readings of {rows.group.nunique()} patients; {cancer.sum()} malignant."
-        )
-        if min(cancer.sum(), (~cancer).sum()) < 30:
-            counts += " With under 30 cases of a class, these figures are rough."
-        parts += [html.tag("h2", model), html.tag("p", counts)]
-        parts += [_beside_the_card(rows, card), html.table(("Measure", "Here"), _others(rows))]
-        parts += [_plots(rows), html.tag("h3", "Beside the readers"), _beside_the_readers(rows)]
-        parts += [html.tag("h3", f"Subgroups, at the point '{point_label(first.operating_point)}'")]
-        parts += [_subgroups(rows), html.tag("h3", "Worst errors"), _errors(rows, labelled)]
-    if left_out:
-        parts += [html.tag("h2", f"Left out: {len(left_out)}")]
-        parts += [html.table(("Case", "Why"), left_out)]
-    return html.page("BreastCAD audit", parts)
+@dataclass(frozen=True, eq=False)
+class Audit:
+    figures: pd.DataFrame  # with COLUMNS
+    labelled: Sequence[Labelled]
+    readings: pd.DataFrame  # indexed by their places in `labelled`
+    left_out: LeftOut
 
 
-def _beside_the_card(rows: pd.DataFrame, card: dict[str, dict[str, Estimate]]) -> str:
-    """An ultrasound card's figures are among lesions, so the site's are given that way too."""
-    stated = next((card[section] for section in _CARD_POINTS if section in card), {})
-    area = next((card[s].get(row) for s, row in _CARD_AUC.items() if s in card), None)
-    among_lesions = _CARD_POINTS[0] in card
-    like = rows[rows.label != "normal"] if among_lesions else rows
-    lines = [("Malignant AUC", _auc(rows, rows.malignant), _auc(like, like.malignant), area)]
-    for point, column in _points(rows).items():
-        pairs = zip(_rates(rows, rows[column]), _rates(like, like[column]), strict=True)
-        for name, (here, alike) in zip(("sensitivity", "specificity"), pairs, strict=True):
-            measure = f"{point_label(point)}: {name}"
-            # An earlier release's card has the point's stored name.
-            on_card = stated.get(measure) or stated.get(f"{point}: {name}")
-            lines.append((measure, here, alike, on_card))
-    cells = [(*line[:3], with_interval(line[3]) if line[3] else "–") for line in lines]
-    if among_lesions:
-        return html.table(("Measure", "Here", "Here, among lesions", "Card, among lesions"), cells)
-    return html.table(("Measure", "Here", "Card"), [(a, b, d) for a, b, _, d in cells])
+def run_audit(
+    manifest: Path,
+    models: Sequence[PathLike],
+    encoding: str | None,
+    folder: Path,
+    settings: Settings,
+) -> Audit:
+    """Every case is read by each of the models that is for its modality, or else by the default."""
+    cases, left_out, cards = list[Labelled](), dict[tuple[str, str], None](), {}
+    for own in _rounds(models, settings):
+        found, missing = read_labelled(manifest, encoding, folder, own, any_score=True)
+        earlier = {each.reading.model for each in cases}  # a model may have been in the last round
+        cases += [each for each in found if each.reading.model not in earlier]
+        left_out |= dict.fromkeys(missing)
+        cards |= {each.title: each.card["metrics"] for each in catalogue.in_use(own)}
+    readings, sections = as_table(cases), {}
+    for model, rows in (by_model := readings.groupby("model", sort=False)):
+        outlines = _outlines([cases[place] for place in rows.index], manifest.parent)
+        sections[model] = _sections(rows, cards[model]) | {"Against your masks": outlines}
+    for (one, rows), (other, theirs) in itertools.combinations(by_model, 2):
+        sections[f"{one} less {other}"] = {"Paired, on the same readings": _paired(rows, theirs)}
+    figures = pd.DataFrame(_flat(sections), columns=list(COLUMNS))
+    figures.attrs["left_out"] = list(left_out)
+    return Audit(figures, cases, readings, list(left_out))
 
 
-def _others(rows: pd.DataFrame) -> list[tuple[str, str]]:
-    groups, cancer, normal = rows.group, rows.label == "malignant", rows[rows.label == "normal"]
-    found = {
-        "Abnormal AUC": estimate(auc, groups, rows.label != "normal", rows.abnormal),
-        "Normal cases marked": estimate(mean, normal.group, normal.marked),
-        "Calibration slope": estimate(calibration_slope, groups, cancer, rows.malignant),
-        "Expected calibration error": estimate(ece, groups, cancer, rows.malignant),
-        "Share deferred": estimate(mean, groups, rows.defer),
+def _rounds(models: Sequence[PathLike], settings: Settings) -> Iterator[Settings]:
+    """Settings that each choose at most one model of a modality, and between them all."""
+    by_modality: dict[object, list[PathLike]] = {}
+    for given in dict.fromkeys(models):
+        kind = bundle.open_bundle(str(given), settings.weights).kind
+        by_modality.setdefault(kind and kind.modality, []).append(given)
+    for number in range(max(map(len, by_modality.values()), default=1)):
+        yield settings.with_models(*(own[number % len(own)] for own in by_modality.values()))
+
+
+def _flat(sections: Mapping[object, Mapping[str, Section]]) -> list[dict[str, object]]:
+    return [
+        {"model": model, "section": section, "measure": measure, **found}
+        for model, own in sections.items()
+        for section, measures in own.items()
+        for measure, found in measures.items()
+        if found
+    ]
+
+
+def _sections(rows: pd.DataFrame, card: Metrics) -> dict[str, Section]:
+    normal = rows[rows.label == "normal"].dropna(subset="marked")
+    sections = {
+        READINGS: _discrimination(rows)
+        | {
+            "Normal cases marked": estimate(mean, normal.group, normal.marked.astype(float)),
+            "Share deferred": estimate(mean, rows.group, rows.defer),
+        },
+        "Each patient, by her worst reading": _discrimination(_patients(rows)),
     }
-    return [(name, _shown(value)) for name, value in found.items()]
-
-
-def _beside_the_readers(rows: pd.DataFrame) -> str:
-    rated = rows[rows.birads.isin(CATEGORY_ORDER)]
-    if rated.empty:
-        return html.tag("p", "Add a 'birads' column to the manifest to compare with your readers.")
-    rank = rated.birads.map(CATEGORY_ORDER)
-    lines = [("Readers, at category 4 and above", _auc(rated, rank), *_rates(rated, rank >= 4))]
-    lines += [
-        (
-            f"Model, {point_label(point)}",
-            _auc(rated, rated.malignant),
-            *_rates(rated, rated[column]),
-        )
-        for point, column in _points(rated).items()
-    ]
-    gain = estimate(auc_gain, rated.group, rated.label == "malignant", rated.malignant, rank)
-    told = (
-        f"On the {len(rated)} readings that have a category from 1 to 5. The model's AUC less the "
-        f"readers': {_shown(gain)}."
-    )
-    return html.tag("p", told) + html.table(("", "AUC", "Sensitivity", "Specificity"), lines)
-
-
-def _subgroups(rows: pd.DataFrame) -> str:
-    lines = [
-        (
-            f"{column.removeprefix(SUBGROUP)}: {value}",
-            len(part),
-            _auc(part, part.malignant),
-            *_rates(part, part.called),
-        )
-        for column in rows.columns
-        if column.startswith(SUBGROUP) and 1 < rows[column].nunique() <= _MOST_SUBGROUPS
-        for value, part in rows.groupby(column)
-    ]
-    if not lines:
-        return html.tag("p", "Add columns to the manifest, such as scanner, to split by them.")
-    return html.table(("Subgroup", "Cases", "Malignant AUC", "Sensitivity", "Specificity"), lines)
-
-
-def _errors(rows: pd.DataFrame, labelled: Sequence[Labelled]) -> str:
+    if rows.malignant.isna().any():
+        return sections
     cancer = rows.label == "malignant"
-    worst = (rows.malignant - cancer).abs()[rows.called != cancer].nlargest(_WORST)
-    figures = []
-    for row in rows.loc[worst.index].itertuples():
-        words = f"{row.case}: {row.label}, scored {percent(row.malignant)}"
-        words += ", deferred" * row.defer + (
-            f"; reader {row.birads}" if pd.notna(row.birads) else ""
+    sections[READINGS] |= {
+        "Calibration slope": estimate(calibration_slope, rows.group, cancer, rows.malignant),
+        "Expected calibration error": estimate(ece, rows.group, cancer, rows.malignant),
+    }
+    if _CARD_POINTS[0] in card:  # an ultrasound card's figures are among lesions
+        sections[LESIONS] = _discrimination(rows[rows.label != "normal"])
+    return sections | {
+        CARD: _stated(card, rows),
+        "Beside the readers, on readings with a category from 1 to 5": _beside_the_readers(rows),
+        "Subgroups": _subgroups(rows),
+    }
+
+
+def _discrimination(rows: pd.DataFrame) -> Section:
+    found = {
+        "Malignant AUC": _auc(rows, rows.malignant),
+        "Abnormal AUC": estimate(auc, rows.group, rows.label != "normal", rows.abnormal),
+    }
+    for point, column in _points(rows).items():
+        found |= _rates(rows, rows[column], f"{point_label(point)}: ")
+    return found
+
+
+def _patients(rows: pd.DataFrame) -> pd.DataFrame:
+    order = pd.CategoricalDtype(["normal", "benign", "malignant"], ordered=True)
+    columns = ["label", "abnormal", "malignant", "called", *_points(rows).values()]
+    return rows.astype({"label": order}).groupby("group")[columns].max().reset_index()
+
+
+def _stated(card: Metrics, rows: pd.DataFrame) -> Section:
+    found = {
+        "Malignant AUC": next((card[s].get(m) for s, m in _CARD_AUC.items() if s in card), None)
+    }
+    stated = next((card[section] for section in _CARD_POINTS if section in card), {})
+    for point, rate in itertools.product(_points(rows), ("sensitivity", "specificity")):
+        measure = f"{point_label(point)}: {rate}"
+        # An earlier release's card has the point's stored name.
+        found[measure] = stated.get(measure) or stated.get(f"{point}: {rate}")
+    return found
+
+
+def _beside_the_readers(rows: pd.DataFrame) -> Section:
+    if (rated := rows[rows.birads.isin(CATEGORY_ORDER)]).empty:
+        return {}
+    rank, cancer = rated.birads.map(CATEGORY_ORDER).astype(float), rated.label == "malignant"
+    found = {"Readers: AUC": _auc(rated, rank)}
+    found |= _rates(rated, rank >= 4, "Readers, at category 4 and above: ")
+    found |= {f"Model: {name}": value for name, value in _discrimination(rated).items()}
+    gain = estimate(auc_gain, rated.group, cancer, rated.malignant, rank)
+    return found | {"The model's AUC less the readers' (paired)": gain}
+
+
+def _subgroups(rows: pd.DataFrame) -> Section:
+    found: Section = {}
+    for column in (name for name in rows if name.startswith(SUBGROUP)):
+        few = 1 < rows[column].nunique() <= _MOST_SUBGROUPS
+        for value, part in rows.groupby(column) if few else ():
+            name = f"{column.removeprefix(SUBGROUP)}: {value}, "
+            found |= {f"{name}malignant AUC": _auc(part, part.malignant)}
+            found |= _rates(part, part.called, name)
+    return found
+
+
+def _outlines(cases: Sequence[Labelled], folder: Path) -> Section:
+    """An image with no mark scores nothing, and counts."""
+    rows = []
+    for case in (each for each in cases if not each.reading.classification):
+        reading = case.reading
+        for image, source in zip(reading.images, case.sources, strict=True):
+            if not (cell := case.masks.get(image.file)):
+                continue
+            shape = load_scan(source.path, image.file, image.frame).pixels.shape
+            path = listed_mask(cell, folder, image.file, shape, case.label)
+            if not (truth := draw_outlines(shape, [path], []) > 0).any():
+                continue
+            drawn, marks = reading.mask_on(image.file, shape), reading.numbered_marks(image.file)
+            hits = [truth[min(m.y, shape[0] - 1), min(m.x, shape[1] - 1)] for _, m in marks]
+            dice = 2 * (drawn & truth).sum() / (drawn.sum() + truth.sum())
+            rows.append((case.patient, dice, any(hits[:1]), any(hits)))
+    if not rows:
+        return {}
+    patients, *columns = zip(*rows, strict=True)
+    names = ("Dice", "Top mark inside the mask", "Any mark inside the mask")
+    return {name: estimate(mean, patients, own) for name, own in zip(names, columns, strict=True)}
+
+
+def _paired(rows: pd.DataFrame, others: pd.DataFrame) -> Section:
+    both = rows.merge(others, on=["case", "files", "group", "label"], suffixes=("", " other"))
+    cancer, lesion = both.label == "malignant", both.label != "normal"
+    flags = both.called.astype(float) - both["called other"].astype(float)
+    return {
+        f"{name.capitalize()} AUC": estimate(
+            auc_gain, both.group, truth, both[name], both[f"{name} other"]
         )
-        caption = html.tag("figcaption", words)
-        figures.append(f"<figure>{_thumbnail(labelled[row.Index])}{caption}</figure>")
-    return "".join(figures) or html.tag("p", "None.")
-
-
-def _thumbnail(case: Labelled) -> str:
-    """The image that has the strongest mark, with its outlines."""
-    reading = case.reading
-    files = [image.file for image in reading.images]
-    place = files.index(reading.marks[0].file) if reading.marks else 0
-    image = reading.images[place]
-    try:
-        scan = restored(
-            load_scan(case.sources[place].path, image.file, image.frame), image.restored
-        )
-    except BreastCADError as error:
-        return html.tag("p", error)
-    whole = Framing(Box(0, 0, *scan.pixels.shape[::-1]))
-    drawn = Image.fromarray(draw_overlay(reading, Picture(scan, image.kind, image.view, whole)))
-    drawn.thumbnail((_THUMBNAIL, _THUMBNAIL))
-    drawn.save(png := io.BytesIO(), "PNG")
-    return html.image(png.getvalue(), image.file)
-
-
-def _plots(rows: pd.DataFrame) -> str:
-    figure, (roc, reliability) = plots.panels(2)
-    curves = {"malignant": (rows.label == "malignant", rows.malignant)}
-    rated = rows[rows.birads.isin(CATEGORY_ORDER)]
-    readers = {"readers": (rated.label == "malignant", rated.birads.map(CATEGORY_ORDER))}
-    plots.plot_roc(roc, {"model": curves["malignant"]} | readers)
-    plots.plot_reliability(reliability, curves)
-    figure.savefig(png := io.BytesIO(), format="png", dpi=100)
-    return html.image(png.getvalue(), "ROC and calibration curves")
+        for name, truth in (("malignant", cancer), ("abnormal", lesion))
+    } | {
+        "Share of cancers flagged": estimate(mean, both.group[cancer], flags[cancer]),
+        "Share of the others flagged": estimate(mean, both.group[~cancer], flags[~cancer]),
+    }
 
 
 def _points(rows: pd.DataFrame) -> dict[str, str]:
-    """Each operating point that these readings' model has, and its column."""
+    """Each operating point of the model, and its column. A paper's model has only its call."""
     columns = [name for name in rows if name.startswith(CALLED) and rows[name].notna().all()]
-    return {name.removeprefix(CALLED): name for name in columns}
+    return {name.removeprefix(CALLED): name for name in columns} or {"its own call": "called"}
 
 
-def _auc(rows: pd.DataFrame, score: pd.Series) -> str:
-    return _shown(estimate(auc, rows.group, rows.label == "malignant", score.astype(float)))
+def _auc(rows: pd.DataFrame, score: pd.Series) -> Estimate | None:
+    return estimate(auc, rows.group, rows.label == "malignant", score.astype(float))
 
 
-def _rates(rows: pd.DataFrame, called: pd.Series) -> tuple[str, str]:
-    """Sensitivity and specificity."""
-    cancer, called = rows.label == "malignant", called.astype(bool)
-    return (
-        _shown(estimate(mean, rows.group[cancer], called[cancer])),
-        _shown(estimate(mean, rows.group[~cancer], ~called[~cancer])),
-    )
-
-
-def _shown(found: Estimate | None) -> str:
-    if found and found["low"] == found["high"]:  # every resample was alike, which proves nothing
-        return f"{found['value']:.3f}"
-    return with_interval(found) if found else "too few cases"
+def _rates(rows: pd.DataFrame, called: pd.Series, prefix: str) -> Section:
+    cancer, flags = np.asarray(rows.label == "malignant"), called.to_numpy(bool)
+    return {
+        f"{prefix}sensitivity": estimate(mean, rows.group[cancer], flags[cancer]),
+        f"{prefix}specificity": estimate(mean, rows.group[~cancer], ~flags[~cancer]),
+    }

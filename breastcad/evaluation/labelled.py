@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
@@ -31,12 +32,16 @@ class Labelled:
     patient: str
     label: str
     subgroups: dict[str, str]
+    masks: dict[str, str]  # the manifest's cells, by file
 
 
 def read_labelled(
-    manifest: Path, encoding: str | None, folder: Path, settings: Settings
+    manifest: Path, encoding: str | None, folder: Path, settings: Settings, any_score: bool = False
 ) -> tuple[list[Labelled], LeftOut]:
-    """The scores are saved in `folder`, so that a second run takes up where this one stops."""
+    """The scores are saved in `folder`, so that a second run takes up where this one stops.
+
+    A case needs a probability of malignancy; or, with `any_score`, one of being tumorous.
+    """
     cases = read_manifest(manifest, encoding)
     if not any(cells["label"] for case in cases for cells in case.facts.values()):
         raise BreastCADError(f"{manifest.name} needs a 'label' column: {', '.join(LABELS)}.")
@@ -45,10 +50,11 @@ def read_labelled(
     for item in tqdm(keyed(cases, BALANCED, None), "Cases", len(cases), disable=None):
         for scored in saved.read(item.case, item.key.case):
             reading = scored.reading
-            if reading.probabilities and item.case.told(reading, "label"):
+            scores = reading.probabilities or (any_score and "tumorous" in (reading.classes or ()))
+            if scores and item.case.told(reading, "label"):
                 labelled.append(_labelled(item.case, scored))
             else:
-                lacks = "It has no label." if reading.probabilities else "It gives no probability."
+                lacks = "It has no label." if scores else "It gives no probability of cancer."
                 left_out.append((reading.case, reading.message or lacks))
     if saved.reused:
         print_note(f"{saved.reused} of {len(cases)} cases were taken from {saved.path}.")
@@ -62,20 +68,23 @@ def as_table(labelled: Sequence[Labelled]) -> pd.DataFrame:
     rows = []
     for each in labelled:
         reading = each.reading
-        assert reading.probabilities is not None
+        tumorous = (reading.classes or {}).get("tumorous", np.nan)
+        scores = reading.probabilities or {"abnormal": tumorous, "malignant": np.nan}
         rows.append(
             {
                 "case": reading.case,
+                "files": tuple(sorted(image.file for image in reading.images)),
+                "modality": reading.modality,
                 "model": reading.model,
                 "group": each.patient,
                 "label": each.label,
                 "birads": reading.first_opinion,
                 "called": reading.suspicious,
-                "marked": bool(reading.call.standing),
+                "marked": np.nan if reading.classification else bool(reading.call.standing),
                 "defer": reading.defer,
-                **reading.probabilities,
+                **scores,
                 **{
-                    CALLED + point: reading.probabilities["malignant"] >= threshold
+                    CALLED + point: scores["malignant"] >= threshold
                     for point, threshold in reading.thresholds.items()
                 },
                 **{SUBGROUP + name: cell for name, cell in each.subgroups.items()},
@@ -97,4 +106,5 @@ def _labelled(case: Case, scored: Scored) -> Labelled:
         given or scored.tagged_patient or reading.case,
         max(case.told(reading, "label"), key=LABELS.index),
         {name: str(cell) for name, cell in own.items() if cell},
+        {s.name: cell for s in sources if (cell := case.facts.get(s.name, {}).get("mask"))},
     )

@@ -1,6 +1,7 @@
 """A reader study's report, and its ratings as CSV and in iMRMC's format."""
 
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,18 +12,14 @@ from breastcad.cases.opinions import FINAL, FIRST
 from breastcad.cases.readings import sound_reading
 from breastcad.cases.store import Store
 from breastcad.errors import BreastCADError
-from breastcad.evaluation import html, mrmc
+from breastcad.evaluation import mrmc
 from breastcad.evaluation.card import with_interval
 from breastcad.export.table import csv_line
 from breastcad.models.card import Estimate
+from breastcad.reading.result import NOTICE
+from breastcad.templating import render
 
 UNAIDED, AIDED = "unaided", "aided"
-_METHOD = (
-    "Intervals are 95%. Those of the mean count both readers and patients as random "
-    "(Obuchowski-Rockette with Hillis's degrees of freedom); a single reader's count the patients "
-    "alone. AUC is from the 0 to 100 suspicion; sensitivity and specificity are at category 4 and "
-    "above. A figure has no interval where nothing varied."
-)
 
 
 def ratings_of(store: Store) -> pd.DataFrame:
@@ -85,9 +82,9 @@ def report_html(ratings: pd.DataFrame, damaged: Sequence[str]) -> str:
         ),
         *(f"{name} is left out, as its stored copy is damaged." for name in damaged),
     ]
-    parts = [html.tag("p", line) for line in told]
+    page = partial(render, "study_report.html", title="BreastCAD reader study", notice=NOTICE)
     if not readers:
-        return html.page("BreastCAD reader study", parts)
+        return str(page(told=told, measures={}))
 
     def matrix(stage: str, column: str) -> pd.DataFrame:
         rows = ratings[ratings.stage == stage]
@@ -101,20 +98,17 @@ def report_html(ratings: pd.DataFrame, damaged: Sequence[str]) -> str:
         "Sensitivity": lambda s: mrmc.shares(biopsied(s), cancer, patients),
         "Specificity": lambda s: mrmc.shares(~biopsied(s), ~cancer, patients),
     }
-    parts.append(html.tag("p", _METHOD))
-    for title, measure in measures.items():
-        parts += [html.tag("h2", title), _compared(readers, measure(UNAIDED), measure(AIDED))]
+    tables = {name: _compared(readers, of(UNAIDED), of(AIDED)) for name, of in measures.items()}
     times = (matrix(stage, "seconds").median(axis=1).round(1) for stage in (UNAIDED, AIDED))
-    parts.append(html.tag("h2", "Median seconds a case"))
-    parts.append(html.table(("Reader", "Unaided", "Then aided"), zip(readers, *times, strict=True)))
-    return html.page("BreastCAD reader study", parts)
+    return str(page(told=told, measures=tables, seconds=zip(readers, *times, strict=True)))
 
 
-def _compared(readers: list[str], unaided: mrmc.Jackknifed, aided: mrmc.Jackknifed) -> str:
+def _compared(
+    readers: list[str], unaided: mrmc.Jackknifed, aided: mrmc.Jackknifed
+) -> list[tuple[str, ...]]:
     columns = (unaided, aided, aided - unaided)
     rows: list[tuple[str, list[Estimate]]] = [
         (name, [each.of_reader(row) for each in columns]) for row, name in enumerate(readers)
     ]
     rows.append(("Mean of the readers", [each.mean() for each in columns]))
-    cells = [(name, *map(with_interval, figures)) for name, figures in rows]
-    return html.table(("Reader", "Unaided", "Aided", "Aided less unaided"), cells)
+    return [(name, *map(with_interval, figures)) for name, figures in rows]

@@ -1,6 +1,5 @@
 """A Reading in words, for the page, the terminal, the PDF and pasting into a report."""
 
-import statistics
 from collections.abc import Iterable
 
 from breastcad.calibration import bands
@@ -90,7 +89,7 @@ def other_results(reading: Reading) -> list[str]:
     """What another model, or another head, says beside the verdict."""
     lines = []
     if result := reading.low_energy:
-        spread = f"±{100 * statistics.pstdev(result.chances.abnormal_passes):.1f} points"
+        spread = f"±{100 * result.uncertainty:.1f} points"
         lines.append(f"Low-energy images: {tumorous(result.chances.abnormal)} ({spread}).")
     if (given := reading.classification) and given.birads and given.predicted != "normal":
         each = ", ".join(f"{name} at {rounded(share)}" for name, share in given.birads.items())

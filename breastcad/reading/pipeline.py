@@ -10,13 +10,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from breastcad.errors import ModelError, RefusedError
+from breastcad.errors import RefusedError
 from breastcad.imaging import limits
 from breastcad.imaging.collect import Source
 from breastcad.imaging.kinds import Modality
 from breastcad.imaging.load import PathLike
 from breastcad.imaging.scan import Labels, View
-from breastcad.models.catalogue import chosen, model_for
+from breastcad.models.catalogue import model_for
 from breastcad.reading.boxes import GivenBox, as_list, with_boxes
 from breastcad.reading.failure import PassingFailure
 from breastcad.reading.identify import Identified, identify
@@ -26,55 +26,6 @@ from breastcad.settings import Settings
 
 Paths = PathLike | Sequence[PathLike] | None
 Boxes = GivenBox | Sequence[GivenBox | None] | None
-
-
-def read_ultrasound(
-    *paths: PathLike, frame: int | None = None, box: Boxes = None, model: PathLike | None = None
-) -> Reading:
-    """Read one lesion from the ultrasound images that show it.
-
-    Args:
-        *paths: One or more PNG, JPEG, TIFF, BMP or DICOM images, or MP4 or AVI clips.
-        frame: The frame to read from a clip, counting from 1. The default is the one that shows a
-            lesion most clearly.
-        box: `(x0, y0, x1, y1)` round a lesion, in the upright original's pixels. That place is
-            outlined and judged, whatever the model finds. With several images, give a list with a
-            box or None for each.
-        model: A name that `breastcad models` lists, or a bundle's folder. The default is our best.
-
-    Returns:
-        The reading. If any file can't be read, its `status` is "refused" and its `message` says
-        why.
-
-    Raises:
-        BreastCADError: A model, the site calibration or a setting is missing or unfit.
-    """
-    sources = [replace(each, frame=frame) for each in _sources(paths, Labels(Modality.ULTRASOUND))]
-    return read_together(
-        sources, Modality.ULTRASOUND, settings_for(Modality.ULTRASOUND, model), box
-    )
-
-
-def read_cesm(
-    cc: Paths = None, mlo: Paths = None, *, box: Boxes = None, model: PathLike | None = None
-) -> Reading:
-    """Read one breast from its contrast-enhanced mammograms.
-
-    Args:
-        cc: The craniocaudal view: one image, or a list with its low-energy and recombined images.
-        mlo: The mediolateral oblique view, likewise. Either view may be left out.
-        box: As for `read_ultrasound`, with the CC files first. That place is outlined and ranked.
-        model: As for `read_ultrasound`.
-
-    Returns:
-        The reading. If any file can't be read, its `status` is "refused" and its `message` says
-        why.
-
-    Raises:
-        BreastCADError: A model, the site calibration or a setting is missing or unfit.
-    """
-    settings = settings_for(Modality.CESM, model)
-    return read_together(cesm_sources(cc, mlo), Modality.CESM, settings, box)
 
 
 def cesm_sources(cc: Paths, mlo: Paths) -> list[Source]:
@@ -156,14 +107,6 @@ def read_group(images: Sequence[Identified], settings: Settings, heatmaps: bool 
         return with_boxes_on_breast(read_breast(case, images, model, settings, heatmaps), sources)
     except RefusedError as error:  # of images or a box that the model does not read
         return Reading.refusal(case, str(error), modality)
-
-
-def settings_for(modality: Modality, model: PathLike | None) -> Settings:
-    """A model that is named in a call for the other modality would be passed over in silence."""
-    settings = Settings.from_environment()
-    if model and modality not in chosen(settings.model_copy(update={"model": (os.fspath(model),)})):
-        raise ModelError(f"The model {model} does not read {modality.traits.heading} images.")
-    return settings.with_models(model)
 
 
 def case_name(sources: Sequence[Source]) -> str:

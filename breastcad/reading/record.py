@@ -1,5 +1,6 @@
 """What the model found, and what the reader added, as plain data. Nothing here makes a call."""
 
+import statistics
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -104,6 +105,14 @@ class LowEnergyResult:
     model: str
     chances: Chances
     flagged: bool  # at that model's balanced point
+
+    @property
+    def tumorous(self) -> float:
+        return round(self.chances.abnormal, 4)
+
+    @property
+    def uncertainty(self) -> float:
+        return round(statistics.pstdev(self.chances.abnormal_passes), 4)
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,13 @@
 """The result of reading one lesion or one breast: a Record, its call, and its pictures."""
 
+import base64
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
+import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from breastcad.imaging.kinds import Kind, Modality
 from breastcad.imaging.scan import Floats, Scan, View
@@ -12,15 +15,18 @@ from breastcad.notes import sentences
 from breastcad.preprocessing.framing import Framing
 from breastcad.reading.call import Call, Listed, Opinion, make_call
 from breastcad.reading.headline import headline
-from breastcad.reading.record import REFUSED, LowEnergyResult, Mark, Record
+from breastcad.reading.record import REFUSED, Mark, Record
+from breastcad.templating import render
 
 if TYPE_CHECKING:
     from breastcad.models.papers.classifier import Classifier, Embedded
     from breastcad.models.scoring import Located
     from breastcad.reading.loaded import Model
+    from breastcad.reading.plotting import Figure
 
 SCHEMA = 1
 NOTICE = "Research use only, not a medical device"
+_LOW_ENERGY_KEYS = ("model", "tumorous", "uncertainty")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +46,10 @@ class Picture:
 
 @dataclass(frozen=True, eq=False)
 class Reading(Record):
-    """`to_dict` gives the JSON form; `heatmaps` the Grad-CAM maps. See docs/interface.md."""
+    """Every field of the JSON form is an attribute. docs/python.md describes the others."""
 
+    schema: ClassVar[int] = SCHEMA
+    notice: ClassVar[str] = NOTICE
     pictures: tuple[Picture, ...] = field(default=(), repr=False)
 
     __eq__, __hash__ = object.__eq__, object.__hash__  # a Record's would skip the pictures
@@ -136,9 +144,80 @@ class Reading(Record):
             if p.heat is not None
         }
 
+    @property
+    def masks(self) -> dict[str, NDArray[np.bool_]]:
+        """For each file, True inside every outline that is drawn on it."""
+        masks = {}
+        for scan in (picture.scan for picture in self.pictures):
+            masks[scan.name] = self.mask_on(scan.name, scan.pixels.shape)
+        return masks
+
+    def mask_on(self, file: str, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+        mask = np.zeros(shape, np.uint8)
+        for _, mark in self.numbered_marks(file):
+            cv2.fillPoly(mask, [np.array(mark.outline).astype(np.int32)], (1,))
+        return mask > 0
+
+    @property
+    def files(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "file": image.file,
+                "kind": image.kind.value,
+                "view": image.view.value if image.view else None,
+                "frame": image.frame,
+            }
+            for image in self.images
+        ]
+
+    @property
+    def category(self) -> str | None:
+        return self.call.category
+
+    @property
+    def findings(self) -> list[dict[str, Any]]:
+        return [_finding_dict(listed) for listed in self.call.findings]
+
+    @property
+    def warning_kinds(self) -> list[str]:
+        return list(dict.fromkeys(note.why.value for note in self.call.notes))
+
+    @property
+    def class_uncertainty(self) -> dict[str, float] | None:
+        return self.call.class_uncertainty
+
+    @property
+    def birads_classes(self) -> dict[str, float] | None:
+        return (self.classification.birads if self.classification else None) or None
+
+    @property
+    def density(self) -> str | None:
+        return (self.suggested_fields | self.reader_fields).get("density") or None
+
+    def plot(self, heatmaps: bool = True) -> "Figure":
+        """A matplotlib figure of each image with its outlines, under the summary.
+
+        Args:
+            heatmaps: Whether to add a row with each image's Grad-CAM.
+        """
+        from breastcad.reading.plotting import Panel, figure_of
+
+        heat = self.heatmaps if heatmaps else {}
+        panels = [
+            Panel(scan, self.numbered_marks(scan.name), heat.get(scan.name))
+            for scan in (picture.scan for picture in self.pictures)
+        ]
+        return figure_of(panels, self.summary, NOTICE)
+
+    def _repr_html_(self) -> str:
+        """How Jupyter shows it."""
+        picture = base64.b64encode(self.plot()._repr_png_()).decode() if self.pictures else ""
+        return str(render("reading.html", reading=self, picture=picture))
+
     def to_dict(self) -> dict[str, Any]:
+        beside = self.low_energy
         return {
-            "schema": SCHEMA,
+            "schema": self.schema,
             "case": self.case,
             "modality": self.modality.value if self.modality else "unknown",
             "model": self.model,
@@ -154,37 +233,21 @@ class Reading(Record):
             "thresholds": self.thresholds,
             "descriptors": self.descriptors,
             "opinion": self.opinion and dict(vars(self.opinion)),
-            "files": [
-                {
-                    "file": image.file,
-                    "kind": image.kind.value,
-                    "view": image.view.value if image.view else None,
-                    "frame": image.frame,
-                }
-                for image in self.images
-            ],
+            "files": self.files,
             "marks": [mark.to_dict() | {"finding": n} for n, mark in self.numbered_marks()],
             "warnings": list(self.warnings),
-            "notice": NOTICE,
-            "category": self.call.category,
-            "findings": [_finding_dict(listed) for listed in self.call.findings],
+            "notice": self.notice,
+            "category": self.category,
+            "findings": self.findings,
             "reader_fields": self.reader_fields,
-            "warning_kinds": list(dict.fromkeys(note.why.value for note in self.call.notes)),
+            "warning_kinds": self.warning_kinds,
             "reader_scales": self.reader_scales,
             "classes": self.classes,
-            "class_uncertainty": self.call.class_uncertainty,
-            "birads_classes": (self.classification and self.classification.birads) or None,
-            "low_energy": self.low_energy and _low_energy_dict(self.low_energy),
-            "density": (self.suggested_fields | self.reader_fields).get("density") or None,
+            "class_uncertainty": self.class_uncertainty,
+            "birads_classes": self.birads_classes,
+            "low_energy": beside and {key: getattr(beside, key) for key in _LOW_ENERGY_KEYS},
+            "density": self.density,
         }
-
-
-def _low_energy_dict(result: LowEnergyResult) -> dict[str, Any]:
-    return {
-        "model": result.model,
-        "tumorous": round(result.chances.abnormal, 4),
-        "uncertainty": round(float(np.std(result.chances.abnormal_passes)), 4),
-    }
 
 
 def _finding_dict(listed: Listed) -> dict[str, Any]:

@@ -6,8 +6,8 @@ import openpyxl
 import pytest
 
 from breastcad.batch.manifest import read_manifest
-from breastcad.batch.tables import as_text
 from breastcad.errors import BreastCADError
+from breastcad.export.table import as_text
 from breastcad.imaging.scan import View
 
 CLEAN = """file,case,view,kind,side,birads,label

@@ -9,10 +9,10 @@ import numpy as np
 
 from breastcad.batch.tables import Row
 from breastcad.errors import BreastCADError
+from breastcad.evaluation.outlines import draw_outlines
 from breastcad.imaging.kinds import Kind
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.scan import Box, Pixels
-from breastcad.training.datasets.outlines import draw_outlines
 
 LABELS = ("normal", "benign", "malignant")
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".dcm"}

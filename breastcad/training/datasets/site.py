@@ -5,18 +5,16 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-from PIL import Image
 from scipy.cluster.hierarchy import DisjointSet
 from tqdm import tqdm
 
-from breastcad.batch.manifest import locate_file, read_manifest
-from breastcad.errors import BreastCADError, RefusedError
+from breastcad.batch.manifest import read_manifest
+from breastcad.errors import RefusedError
+from breastcad.evaluation.outlines import listed_mask
 from breastcad.imaging.kinds import Kind
 from breastcad.reading.case import Case
 from breastcad.reading.identify import Identified, identify
 from breastcad.settings import Settings
-from breastcad.training.datasets.outlines import draw_outlines
 from breastcad.training.datasets.sample import LABELS, DataError, Sample
 
 FEWEST_PATIENTS = 10  # with cancer, and without: two of each in a fold
@@ -68,26 +66,10 @@ def _sample(manifest: Path, case: Case, image: Identified, kind: Kind) -> Sample
     facts = {"birads": cells["birads"] or None, "scanner": cells.get("scanner") or None}
     if kind.is_mammogram:
         facts |= {"breast": f"{case.name} {image.side}", "view": image.view}
-    masks = (_mask(manifest, cells["mask"], image, label),) if cells.get("mask") else ()
+    shape, cell = image.scan.pixels.shape, cells.get("mask")
+    masks = (listed_mask(cell, manifest.parent, name, shape, label),) if cell else ()
     path, region = image.source.path, image.scan.region
     return Sample(manifest.stem, name, path, kind, label, "", masks, facts=facts, region=region)
-
-
-def _mask(manifest: Path, cell: str, image: Identified, label: str) -> Path:
-    shape, of = image.scan.pixels.shape, f"The mask {cell} of {image.source.name}"
-    try:
-        with Image.open(path := locate_file(cell, manifest.parent)) as opened:
-            width, height = opened.size
-        covered = (draw_outlines(shape, [path], []) > 0).mean()
-    except (OSError, BreastCADError) as error:
-        raise DataError(f"{of} is missing, or is not a PNG, JPEG, TIFF or BMP image.") from error
-    if not np.isclose(width / height, shape[1] / shape[0], rtol=0.02):
-        raise DataError(f"{of} is {width} × {height}, and the image {shape[1]} × {shape[0]}.")
-    if covered > 0.9:
-        raise DataError(f"{of} covers nearly all of it. It must be black outside the lesion.")
-    if covered and label == "normal":
-        raise DataError(f"{of} outlines a lesion, but the image is labelled normal.")
-    return path
 
 
 def _check(manifest: Path, samples: list[Sample], kind: Kind) -> None:

@@ -8,7 +8,13 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from breastcad.batch.manifest import locate_file
+from breastcad.errors import BreastCADError
 from breastcad.imaging.scan import Pixels
+
+
+class MaskError(BreastCADError):
+    """A mask is missing, or does not fit its image."""
 
 
 def draw_outlines(
@@ -29,3 +35,21 @@ def draw_outlines(
             axes = [round(drawn.get(axis, drawn.get("r", 0))) for axis in ("rx", "ry")]
             cv2.ellipse(mask, centre, axes, np.degrees(drawn.get("theta", 0)), 0, 360, (255,), -1)
     return mask
+
+
+def listed_mask(cell: str, folder: Path, file: str, shape: tuple[int, ...], label: str) -> Path:
+    """The mask that a manifest's cell names for that image, provided that it fits."""
+    of = f"The mask {cell} of {file}"
+    try:
+        with Image.open(path := locate_file(cell, folder)) as opened:
+            width, height = opened.size
+        covered = (draw_outlines(shape, [path], []) > 0).mean()
+    except (OSError, BreastCADError) as error:
+        raise MaskError(f"{of} is missing, or is not a PNG, JPEG, TIFF or BMP image.") from error
+    if not np.isclose(width / height, shape[1] / shape[0], rtol=0.02):
+        raise MaskError(f"{of} is {width} × {height}, and the image {shape[1]} × {shape[0]}.")
+    if covered > 0.9:
+        raise MaskError(f"{of} covers nearly all of it. It must be black outside the lesion.")
+    if covered and label == "normal":
+        raise MaskError(f"{of} outlines a lesion, but the image is labelled normal.")
+    return path

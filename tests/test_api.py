@@ -1,0 +1,126 @@
+"""The Python calls, as a researcher uses them in a notebook."""
+
+import io
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import nbformat
+import numpy as np
+import pandas as pd
+import pydicom
+import pytest
+import torch
+from nbclient import NotebookClient
+from PIL import Image
+
+import breastcad
+from breastcad.cli import main
+from breastcad.imaging.kinds import Kind
+from breastcad.imaging.load import load_scan
+from breastcad.imaging.scan import Labels
+from breastcad.reading import identify
+from tests.forms import dicom, save
+from tests.release.record import IMAGES
+from tests.shortcuts import phantom, quick  # noqa: F401
+
+IN_MEMORY = {
+    "array": lambda grey, _: grey,
+    "floats from 0 to 1": lambda grey, _: grey / 255,
+    "floats from 0 to 255": lambda grey, _: grey.astype(np.float32),
+    "64-bit integers": lambda grey, _: grey.astype(int),
+    "12 bits": lambda grey, _: (grey * (4095 / 255)).round().astype(np.uint16),
+    "RGB": lambda grey, _: np.dstack([grey] * 3),
+    "a tensor, channels first": lambda grey, _: torch.from_numpy(grey.copy())[None] / 255,
+    "PIL": lambda grey, _: Image.fromarray(grey).convert("RGB"),
+    "a data set": lambda grey, tmp: pydicom.dcmread(save(dicom(grey, "US"), tmp / "a.dcm")),
+    "bytes": lambda *_: (IMAGES / "irregular.png").read_bytes(),
+    "a file": lambda *_: io.BytesIO((IMAGES / "irregular.png").read_bytes()),
+}
+
+
+@pytest.mark.parametrize("form", IN_MEMORY)
+def test_an_image_in_memory_reads_as_its_file_does(form, quick, tmp_path, monkeypatch):
+    monkeypatch.setattr(identify, "load_scan", as_phantom)
+    image = IN_MEMORY[form](phantom(), tmp_path)
+    for _ in range(2):  # a file object has been read to its end by then
+        reading = breastcad.read_ultrasound(image)
+        assert np.array_equal(reading.pictures[0].scan.pixels, phantom()) and reading.marks
+
+
+def as_phantom(*given):
+    """An array has no tag to say that it was drawn."""
+    return replace(load_scan(*given), synthetic=True, tags=Labels(kind=Kind.ULTRASOUND))
+
+
+@pytest.mark.parametrize(
+    ("image", "cause"),
+    [
+        (np.zeros((300, 300), np.uint8), "blank"),
+        (np.zeros((9, 300, 300)), "its shape is (9, 300, 300)"),
+        (np.linspace(-1, 1, 90000).reshape(300, 300), "normalised"),
+        (np.ones((300, 300), bool), "bool"),
+        (io.StringIO("text"), "'rb'"),
+        (b"%PDF-1.4 and so on", "PDF"),
+    ],
+)
+def test_a_bad_one_is_refused_with_its_cause(image, cause):
+    reading = breastcad.read_ultrasound(image)
+    assert reading.status == "refused" and reading.message.startswith("image 1: ")
+    assert cause in reading.message and "Not read" in reading._repr_html_()
+
+
+def test_a_reading_has_every_field_its_masks_and_a_figure(phantoms, tmp_path):
+    odd = shutil.copy(phantoms["CM_CC"], tmp_path / "<i>$_{.png")
+    with Image.open(odd) as cc, phantoms["CM_MLO"].open("rb") as mlo:
+        reading = breastcad.read_cesm(cc, [mlo])
+    assert all(hasattr(reading, name) for name in reading.to_dict())
+    assert list(reading.masks) == [odd.name, "P1_L_CM_MLO.png"]
+    for mask in reading.masks.values():
+        assert mask.dtype == bool and mask.shape == (900, 560) and mask[360, 250]
+        assert mask.mean() < 0.05
+    assert len(reading.plot().axes) == 4 and len(reading.plot(heatmaps=False).axes) == 2
+    assert "data:image/png" in (html := reading._repr_html_()) and "<i>" not in html
+
+
+def test_many_images_give_a_table(phantoms, capsys):
+    given = [phantoms["CM_CC"], phantoms["CM_MLO"], Image.open(phantoms["oval"]), b"nothing"]
+    table = breastcad.read_many(given)
+    assert list(table.case) == ["P1_L_CM", "oval.png", "image 4"]
+    assert list(table.status) == ["read", "read", "refused"] and "3/3" in capsys.readouterr().err
+    assert table.malignant[1] == breastcad.read_ultrasound(given[2]).probabilities["malignant"]
+
+
+def test_an_audit_uses_masks_counts_patients_and_compares_two_models(phantoms, tmp_path):
+    y, x = np.indices((460, 580))
+    Image.fromarray(np.hypot((x - 290) / 95, (y - 185) / 52) < 1).save(tmp_path / "oval.png")
+    Image.fromarray((x < 60) & (y > 400)).save(tmp_path / "corner.png")
+    (manifest := tmp_path / "m.csv").write_text(
+        "file,case,patient,label,mask\n"
+        f"{phantoms['oval']},a,A,benign,oval.png\n"
+        f"{phantoms['irregular']},b,B,malignant,corner.png\n"
+        f"{phantoms['oval']},c,B,benign,\n"
+    )
+    models = ["ultrasound", "ultrasound-paper"]
+    figures = breastcad.audit(manifest, model=models, cache=tmp_path)
+    ours, theirs, paired = (
+        rows.set_index(["section", "measure"]) for _, rows in figures.groupby("model", sort=False)
+    )
+    masks = ours.value["Against your masks"]
+    assert masks["Top mark inside the mask"] == 0.5 and 0.42 < masks["Dice"] <= 0.5
+    assert ours.n["Each patient, by her worst reading", "Malignant AUC"] == 2
+    areas = [each.value["Each reading", "Malignant AUC"] for each in (ours, theirs)]
+    assert paired.value["Paired, on the same readings", "Malignant AUC"] == areas[0] - areas[1]
+
+    command = ["audit", str(manifest), "--out", str(tmp_path / "a.html")]
+    assert main([*command, "--model", models[0], "--model", models[1]]) == 0
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "a.figures.csv"), figures)
+    assert "Paired, on the same readings" in (tmp_path / "a.html").read_text("utf-8")
+
+
+def test_the_notebook_runs(tmp_path):
+    notebook = nbformat.read(Path(__file__).parents[1] / "docs/tour.ipynb", 4)
+    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    shown = [each.get("data", {}) for cell in notebook.cells for each in cell.get("outputs", ())]
+    assert any("image/png" in each for each in shown)
+    assert sum("<table" in each.get("text/html", "") for each in shown) >= 3
