@@ -21,7 +21,7 @@ from breastcad.imaging.load import load_scan
 from breastcad.imaging.scan import Labels
 from breastcad.reading import identify
 from tests.forms import dicom, save
-from tests.release.record import IMAGES
+from tests.release.record import FIXTURES, IMAGES
 from tests.shortcuts import phantom, quick  # noqa: F401
 
 IN_MEMORY = {
@@ -101,7 +101,7 @@ def test_an_audit_uses_masks_counts_patients_and_compares_two_models(phantoms, t
         f"{phantoms['irregular']},b,B,malignant,corner.png\n"
         f"{phantoms['oval']},c,B,benign,\n"
     )
-    models = ["ultrasound", "ultrasound-paper"]
+    models = ["ultrasound", str(FIXTURES / "tiny/ultrasound")]
     figures = breastcad.audit(manifest, model=models, cache=tmp_path)
     ours, theirs, paired = (
         rows.set_index(["section", "measure"]) for _, rows in figures.groupby("model", sort=False)

@@ -23,9 +23,8 @@ CARD, WEIGHTS, PREDICTIONS, FIGURES = (
 ULTRASOUND, RECOMBINED, GUARD = "ultrasound", "cesm-recombined", "guard"
 LOW_ENERGY = "cesm-low-energy"
 LOW_ENERGY_MARKS = "cesm-low-energy-marks"  # earlier releases' localiser, which a user may keep
-ULTRASOUND_PAPER, CESM_PAPER = "ultrasound-paper", "cesm-paper"
 DEFAULTS = (ULTRASOUND, RECOMBINED, LOW_ENERGY)
-NAMES = (*DEFAULTS, ULTRASOUND_PAPER, CESM_PAPER, GUARD)  # those that are shipped
+NAMES = (*DEFAULTS, GUARD)  # those that are shipped
 CANDIDATES = "candidates.csv"
 PAPER_PREPROCESSING = "paper-1"
 

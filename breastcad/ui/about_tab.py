@@ -17,8 +17,6 @@ _TITLES = {
     bundle.ULTRASOUND: "Ultrasound",
     bundle.RECOMBINED: "CESM, recombined images",
     bundle.LOW_ENERGY: "Low-energy CESM, and ordinary mammograms",
-    bundle.ULTRASOUND_PAPER: "The ultrasound paper's model",
-    bundle.CESM_PAPER: "The CESM paper's model",
     bundle.GUARD: "The check on what you upload",
 }
 _PAPERS = (

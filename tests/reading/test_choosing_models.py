@@ -1,4 +1,4 @@
-"""The papers' own models, and the ways in which any model is chosen."""
+"""The ways in which a model is chosen, and what each part of it says."""
 
 import json
 import shutil
@@ -9,66 +9,17 @@ import pytest
 import breastcad
 from breastcad.cli import main
 from breastcad.errors import ModelError
-from breastcad.export.pdf import write_pdf
-from breastcad.export.text import report_text
 from breastcad.models import bundle
 from breastcad.reading.breakdown import breakdown
-from breastcad.reading.stored import reading_from_json, reading_to_json
-
-
-@pytest.fixture(scope="module")
-def scan(phantoms):
-    return breastcad.read_ultrasound(phantoms["irregular"], model="ultrasound-paper")
-
-
-@pytest.fixture(scope="module")
-def breast(phantoms):
-    return breastcad.read_cesm(phantoms["DM_CC"], phantoms["DM_MLO"], model="cesm-paper")
-
-
-@pytest.mark.parametrize(
-    ("case", "classes", "members"),
-    [
-        ("scan", {"normal", "benign", "malignant"}, ["vit-b", "dinov2-s"]),
-        ("breast", {"normal", "tumorous"}, ["resnet50", "densenet121"]),
-    ],
-)
-def test_a_papers_model_gives_classes_a_spread_and_maps_but_no_outline(
-    case, classes, members, request, tmp_path
-):
-    reading = request.getfixturevalue(case)
-    result = json.loads(json.dumps(reading.to_dict()))
-    assert result["classes"].keys() == classes == result["class_uncertainty"].keys()
-    assert sum(result["classes"].values()) == pytest.approx(1, abs=1e-3)
-    assert max(result["class_uncertainty"].values()) > 0
-    assert result["marks"] == result["findings"] == [] and result["category"] is None
-    assert any("Its own figures: " in each and "AUC" in each for each in result["warnings"])
-    first, second = reading.pictures[0].member_heat.values()
-    assert list(reading.pictures[0].member_heat) == members and not np.allclose(first, second)
-    assert all(0.99 < heat.max() <= 1 for heat in reading.heatmaps.values())
-    assert "Nothing is marked" not in report_text(reading)
-    assert reading_from_json(reading_to_json(reading)).to_dict() == reading.to_dict()
-    write_pdf([reading], tmp_path / "a.pdf")
-    assert list(breakdown(reading, None).members) == members
-
-
-def test_each_papers_model_answers_only_its_own_questions(scan, breast):
-    assert scan.probabilities["malignant"] == scan.classes["malignant"]
-    assert list(scan.to_dict()["birads_classes"]) == ["2", "3", "4", "5"]
-    assert breast.probabilities is None and breast.to_dict()["birads_classes"] is None
 
 
 def test_a_model_is_never_given_what_it_was_not_trained_for(phantoms):
-    refused = breastcad.read_cesm(phantoms["CM_CC"], model="cesm-paper")
+    refused = breastcad.read_cesm(phantoms["CM_CC"], model="cesm-low-energy")
     assert refused.status == "refused" and "reads low-energy images" in refused.message
     both = breastcad.read_cesm([phantoms["CM_CC"], phantoms["DM_CC"]], model="cesm-low-energy")
     assert both.classes == breastcad.read_cesm(phantoms["DM_CC"]).classes
-    boxed = breastcad.read_ultrasound(
-        phantoms["oval"], box=(1, 1, 99, 99), model="ultrasound-paper"
-    )
-    assert "takes no box" in boxed.message
     for name, cause in (
-        ("cesm-paper", "not read Ultra"),
+        ("cesm-low-energy", "not read Ultra"),
         ("guard", "no reading"),
         ("x", "named x"),
     ):
@@ -91,7 +42,7 @@ def test_the_ensembles_parts_are_scored_by_themselves(phantoms):
 
 
 def test_the_models_are_listed_with_their_figures(weights, capsys):
-    shutil.copytree(bundle.SHIPPED / "cesm-paper", weights / "mine")
+    shutil.copytree(bundle.SHIPPED / "cesm-low-energy", weights / "mine")
     card = json.loads((weights / "mine/card.json").read_text("utf-8"))
     (weights / "mine/card.json").write_text(json.dumps(card | {"name": "mine"}))
     assert main(["models"]) == 0
@@ -118,4 +69,4 @@ def test_a_batch_is_read_again_by_another_model_of_its_modality(phantoms, tmp_pa
         "ultrasound",
     ]
     assert models() == ["cesm-recombined", "ultrasound"]
-    assert main(["read", "a.png", "--model", "ultrasound", "--model", "ultrasound-paper"]) == 2
+    assert main(["read", "a.png", "--model", "ultrasound", "--model", "ultrasound"]) == 2

@@ -117,22 +117,9 @@ def test_every_figure_in_the_readme_is_a_cards():
     assert len(quoted) >= 10 and set(quoted) <= stated
 
 
-@pytest.mark.parametrize("name", [bundle.ULTRASOUND_PAPER, bundle.CESM_PAPER])
-def test_a_papers_headline_auc_is_recomputed(name):
-    table, check = predictions(name), card(name)["must_beat_chance"][0]
-    if name == bundle.CESM_PAPER:
-        area = metrics.auc(table.truth.to_numpy(), table.probability.to_numpy())
-    else:
-        table = table[table.experiment == check["section"]]
-        classes = enumerate(card(name)["classifier"]["classes"])
-        area = np.mean([metrics.auc(table.truth == n, table[f"p {each}"]) for n, each in classes])
-    stated = card(name)["metrics"][check["section"]][check["measure"]]
-    assert area == pytest.approx(stated["value"], abs=2e-3)
-
-
 @pytest.mark.parametrize("name", bundle.NAMES)
 def test_no_patient_crosses_a_fold_and_no_file_is_large(name):
-    table = predictions(name).dropna(subset=["fold"] * (name == bundle.ULTRASOUND_PAPER) or "name")
+    table = predictions(name)
     table = table[table.kind != "wrong"] if name == "guard" else table
     assert (table.groupby("group").fold.nunique(dropna=False) == 1).all()
     assert all(path.stat().st_size < 10_000_000 for path in (bundle.SHIPPED / name).iterdir())

@@ -1,32 +1,25 @@
-import json
 import os
 import subprocess
 import sys
 import time
 from unittest import mock
 
-import cv2
 import numpy as np
 import pandas as pd
 import pytest
 import torch
-from PIL import Image
 
 import breastcad
 from benchmarks.server import free_port
-from breastcad.imaging.kinds import Kind
-from breastcad.imaging.phantoms import cesm_phantom, save_phantom, ultrasound_phantom
-from breastcad.imaging.scan import View
 from breastcad.models.papers.encoders import Encoder, Encoders
 from breastcad.models.papers.heads import Dense, Network, head_named
-from breastcad.reading import loaded
 from breastcad.training.cli import main
 from breastcad.training.datasets.sample import DataError
 from breastcad.training.datasets.ultrasound import load_ultrasound
 from breastcad.training.papers.frozen import TunedEnd
 from breastcad.training.recipe import read_recipe, recipe_names
+from tests.training.runs import download, few_resamples, run, settings, stored  # noqa: F401
 
-LABELS = ("Normal", "Benign", "Malignant")
 TINY_CLOSE_UP = 'close_up={name="dinov2-s", size=56, taps=[1]}'
 SMALL = ["--set", "networks.resnet101=resnet18", "--set", "size=64", "--set", "folds_to_run=1"]
 
@@ -41,55 +34,6 @@ def named_networks():
             for b in m["backbones"]
         }
     )
-
-
-@pytest.fixture(autouse=True)
-def few_resamples(monkeypatch):
-    monkeypatch.setattr("breastcad.evaluation.metrics.RESAMPLES", 50)
-
-
-@pytest.fixture(scope="module")
-def download(tmp_path_factory):
-    """Phantoms, laid out as the publisher's CDD-CESM unpacks."""
-    root, rows, outlines = tmp_path_factory.mktemp("download"), [], []
-    folders = {"DM": "Low energy images of CDD-CESM", "CM": "Subtracted images of CDD-CESM"}
-    for patient in range(10, 28):
-        label = LABELS[patient % 3]
-        for view in list(View)[: 1 + patient % 2]:
-            for tag, kind in (("DM", Kind.LOW_ENERGY), ("CM", Kind.RECOMBINED)):
-                name, folder = f"P{patient}_L_{tag}_{view}", root / "PKG - CDD-CESM" / folders[tag]
-                folder.mkdir(parents=True, exist_ok=True)
-                pixels = cv2.resize(
-                    cesm_phantom(kind, view, label != "Normal", patient), None, fx=2.5, fy=2.5
-                )
-                Image.fromarray(pixels).save(folder / f"{name}.jpg")
-                rows.append([f"{name} ", "4$2", 1, "mass", label])
-                if label != "Normal":
-                    outlines.append(
-                        [
-                            f"{name}.jpg",
-                            json.dumps({"name": "circle", "cx": 625, "cy": 900, "r": 110}),
-                        ]
-                    )
-    columns = ["Image_name", "BIRADS", "Machine", "Tags", "Pathology Classification/ Follow up"]
-    pd.DataFrame(rows, columns=columns).to_excel(
-        root / "Radiology manual annotations.xlsx", sheet_name="all", index=False
-    )
-    table = pd.DataFrame(outlines, columns=["#filename", "region_shape_attributes"])
-    table.to_csv(root / "Radiology_hand_drawn_segmentations_v2.csv", index=False)
-    return root
-
-
-def run(recipe, data, out, *options):
-    return main(["run", recipe, "--data", str(data), "--out", str(out), *options])
-
-
-def settings(*changes):
-    return [word for change in changes for word in ("--set", change)]
-
-
-def stored(out, name="metrics.json"):
-    return json.loads((out / name).read_text("utf-8"))
 
 
 def test_every_recipe_is_listed_and_the_baselines_are_all_there(capsys):
@@ -181,27 +125,6 @@ def test_a_tuned_end_on_cached_features_is_the_whole_network(name, tune):
     assert all((p.grad is not None) == p.requires_grad for p in encoder.parameters())
 
 
-def test_a_papers_cesm_model_is_trained_loaded_and_read(download, phantoms, tmp_path):
-    """With a timm network that is none of our checkpoints, tuned end to end."""
-    own = settings("set=CDD-CESM", "cache=false", "tune=4", "size=64", "width=32", "folds=2")
-    own += settings("networks.resnet101=resnet18.a1_in1k", "models.E.backbones=['resnet101']")
-    own += settings("bundle=mine", "models.E.calibrate=false")  # on two validation breasts
-    own += settings("loop={epochs=15, patience=15, learning_rate=1e-3, batch=4, stop_on='loss'}")
-    assert run("cesm-paper-cpu", download, tmp_path, *own) == 0
-    reading = breastcad.read_cesm(phantoms["DM_CC"], phantoms["DM_MLO"], model=tmp_path)
-    assert reading.model.startswith("mine ") and reading.classification.predicted == "tumorous"
-    assert not reading.marks and reading.probabilities is None and len(reading.heatmaps) == 2
-    clear = cesm_phantom(Kind.LOW_ENERGY, View.CC, lesion=False)
-    clear = save_phantom(clear, tmp_path / "clear.png", Kind.LOW_ENERGY)
-    normal = breastcad.read_cesm(clear, model=tmp_path)
-    assert normal.classes["tumorous"] < reading.classes["tumorous"]
-    tuned = tmp_path / "tuned-1.safetensors"
-    tuned.write_bytes(tuned.read_bytes()[:-1] + b"!")
-    loaded._classifier.cache_clear()
-    with pytest.raises(breastcad.BreastCADError, match="damaged"):
-        breastcad.read_cesm(clear, model=tmp_path)
-
-
 def test_the_download_trains_a_low_energy_bundle_that_the_app_uses(download, phantoms, weights):
     small = settings("folds=2", "copies.altered=0", "precision=float32", "localiser.draws=160")
     small += settings("localiser={blocks=0, epochs=10, learning_rate=3e-3}")
@@ -248,30 +171,6 @@ def test_the_ablations_report_every_model(download, tmp_path):
     ].keys()
     assert (tmp_path / "attention-and-grad-cam.png").exists()
     assert {"seed", "versions", "splits", "settings"} <= stored(tmp_path, "run.json").keys()
-
-
-def test_the_ultrasound_paper_runs_on_class_folders_and_its_bundle_reads(phantoms, tmp_path):
-    for seed in range(20):
-        (folder := tmp_path / "data" / ("Benign", "Malignant")[seed % 2]).mkdir(
-            parents=True, exist_ok=True
-        )
-        Image.fromarray(ultrasound_phantom(seed % 2 > 0, seed)).save(folder / f"{seed}.png")
-    live = ["--set", "networks.vit=dinov2-s", "--set", "networks.deit=resnet18", "--set", "size=56"]
-    live += ["--set", "loop={epochs=6, batch=8, learning_rate=1e-3}"]
-    live += ["--set", 'experiments."Own data, 5 folds".folds=2']
-    assert run("ultrasound-own-data", tmp_path / "data", tmp_path, *live) == 0
-    (section,) = stored(tmp_path).values()
-    assert {
-        "accuracy",
-        "AUC from hard labels",
-        "t-SNE silhouette",
-        "ms per image",
-    } <= section.keys()
-    irregular, oval = (
-        breastcad.read_ultrasound(phantoms[name], model=tmp_path) for name in ("irregular", "oval")
-    )
-    assert irregular.classes["malignant"] > oval.classes["malignant"]
-    assert list(oval.pictures[0].member_heat) == ["dinov2-s", "resnet18"]
 
 
 def test_two_processes_resume_after_a_kill_as_if_unbroken(download, tmp_path):

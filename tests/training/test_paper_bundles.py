@@ -1,0 +1,125 @@
+"""The whole way with the papers' models: train, load, read."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import breastcad
+from breastcad.export.pdf import write_pdf
+from breastcad.export.text import report_text
+from breastcad.imaging.kinds import Kind
+from breastcad.imaging.phantoms import cesm_phantom, save_phantom, ultrasound_phantom
+from breastcad.imaging.scan import View
+from breastcad.reading.breakdown import breakdown
+from breastcad.reading.stored import reading_from_json, reading_to_json
+from breastcad.ui.verdict import verdict_html
+from tests.training.runs import download, few_resamples, run, settings, stored  # noqa: F401
+
+
+@pytest.fixture(scope="module")
+def scan_model(tmp_path_factory):
+    """From class folders, with a frozen transformer and a frozen CNN."""
+    out = tmp_path_factory.mktemp("scan_model")
+    for seed in range(20):
+        (folder := out / "data" / ("Benign", "Malignant")[seed % 2]).mkdir(
+            parents=True, exist_ok=True
+        )
+        Image.fromarray(ultrasound_phantom(seed % 2 > 0, seed)).save(folder / f"{seed}.png")
+    own = settings("networks.vit=dinov2-s", "networks.deit=resnet18", "size=56")
+    own += settings("loop={epochs=6, batch=8, learning_rate=1e-3}")
+    own += settings('experiments."Own data, 5 folds".folds=2')
+    assert run("ultrasound-own-data", out / "data", out, *own) == 0
+    return out
+
+
+@pytest.fixture(scope="module")
+def breast_model(download, tmp_path_factory):
+    """With the end of a timm network tuned, which is none of our own checkpoints."""
+    out = tmp_path_factory.mktemp("breast_model")
+    own = settings("set=CDD-CESM", "size=96", "width=32", "folds=2", "bundle=mine")
+    own += settings("networks={resnet101='resnet18.a1_in1k', densenet121='resnet18'}")
+    own += settings("tune={resnet101=2, densenet121=4}")
+    own += settings("models.E.calibrate=false")  # it has two validation breasts
+    own += settings("loop={epochs=20, patience=20, learning_rate=1e-3, batch=4, stop_on='loss'}")
+    assert run("cesm-paper-cpu", download, out, *own) == 0
+    return out
+
+
+@pytest.fixture(scope="module")
+def scan(scan_model, phantoms):
+    return breastcad.read_ultrasound(phantoms["irregular"], model=scan_model)
+
+
+@pytest.fixture(scope="module")
+def breast(breast_model, phantoms):
+    return breastcad.read_cesm(phantoms["DM_CC"], phantoms["DM_MLO"], model=breast_model)
+
+
+@pytest.mark.parametrize(
+    ("case", "classes", "members"),
+    [
+        ("scan", {"benign", "malignant"}, ["dinov2-s", "resnet18"]),
+        ("breast", {"normal", "tumorous"}, ["resnet18.a1_in1k", "resnet18"]),
+    ],
+)
+def test_a_papers_model_gives_classes_a_spread_and_maps_but_no_outline(
+    case, classes, members, request, tmp_path
+):
+    reading = request.getfixturevalue(case)
+    result = json.loads(json.dumps(reading.to_dict()))
+    assert result["classes"].keys() == classes == result["class_uncertainty"].keys()
+    assert sum(result["classes"].values()) == pytest.approx(1, abs=1e-3)
+    assert max(result["class_uncertainty"].values()) > 0
+    assert result["marks"] == result["findings"] == [] and result["category"] is None
+    assert any("Its own figures: " in each and "AUC" in each for each in result["warnings"])
+    first, second = reading.pictures[0].member_heat.values()
+    assert list(reading.pictures[0].member_heat) == members and not np.allclose(first, second)
+    assert all(0.99 < heat.max() <= 1 for heat in reading.heatmaps.values())
+    assert "Nothing is marked" not in report_text(reading)
+    assert reading_from_json(reading_to_json(reading)).to_dict() == reading.to_dict()
+    assert reading.classification.predicted.capitalize() in verdict_html(reading, True)
+    write_pdf([reading], tmp_path / "a.pdf")
+    assert list(breakdown(reading, None).members) == members
+
+
+def test_the_ultrasound_model_has_learnt_and_is_measured_as_the_paper_does(
+    scan, scan_model, phantoms
+):
+    oval = breastcad.read_ultrasound(phantoms["oval"], model=scan_model)
+    assert scan.probabilities["malignant"] == scan.classes["malignant"] > oval.classes["malignant"]
+    (section,) = stored(scan_model).values()
+    assert {
+        "accuracy",
+        "AUC from hard labels",
+        "t-SNE silhouette",
+        "ms per image",
+    } <= section.keys()
+    boxed = breastcad.read_ultrasound(phantoms["oval"], box=(1, 1, 99, 99), model=scan_model)
+    assert "takes no box" in boxed.message
+
+
+def test_the_cesm_model_has_learnt_and_says_nothing_of_cancer(breast, breast_model, tmp_path):
+    clear = (
+        save_phantom(
+            cesm_phantom(Kind.LOW_ENERGY, v, False), tmp_path / f"{v}.png", Kind.LOW_ENERGY
+        )
+        for v in View
+    )
+    normal = breastcad.read_cesm(*clear, model=breast_model)
+    assert normal.classes["tumorous"] < breast.classes["tumorous"]
+    assert breast.model.startswith("mine ") and breast.probabilities is None
+    assert np.shape(breakdown(breast, None).attention) == (5, 5)
+
+
+def test_its_tuned_layers_and_its_frozen_ones_are_checked(breast_model, phantoms, tmp_path):
+    tuned = shutil.copytree(breast_model, tmp_path / "a") / "tuned-1.safetensors"
+    tuned.write_bytes(tuned.read_bytes()[:-1] + b"!")
+    card = stored(other := shutil.copytree(breast_model, tmp_path / "b"), "card.json")
+    card["classifier"]["members"][0]["frozen_sha256"] = "0"
+    (other / "card.json").write_text(json.dumps(card))
+    for folder, cause in ((tuned.parent, "damaged"), (other, "is not the one")):
+        with pytest.raises(breastcad.BreastCADError, match=cause):
+            breastcad.read_cesm(phantoms["DM_CC"], model=folder)
