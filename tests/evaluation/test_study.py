@@ -65,7 +65,7 @@ def test_the_protocol_cannot_be_left_and_gives_nothing_away(folder):
     tab = rate(tab, "first", "3", "9")
     actions.apply(tab, event(tab.current, "reject", 1))
     aided = study_html(drawn(tab)) + viewer.images_html([tab.current])
-    assert "</span> malignant" in aided and "Rejected" not in aided
+    assert "% malignant</b>" in aided and "Rejected" not in aided
     assert not any(word in aided + unaided for word in ("cancer irr", "benign oval", ".png"))
     assert "Case 2 of 12" in study_html(rate(tab, "final", "4a", "20"))
 

@@ -1,9 +1,11 @@
 """The whole way with the papers' models: train, load, read."""
 
+import itertools
 import json
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -16,7 +18,7 @@ from breastcad.imaging.scan import View
 from breastcad.reading.breakdown import breakdown
 from breastcad.reading.stored import reading_from_json, reading_to_json
 from breastcad.ui.verdict import verdict_html
-from tests.training.runs import download, few_resamples, run, settings, stored  # noqa: F401
+from tests.training.runs import few_resamples, run, settings, stored  # noqa: F401
 
 
 @pytest.fixture(scope="module")
@@ -36,15 +38,22 @@ def scan_model(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def breast_model(download, tmp_path_factory):
+def breast_model(tmp_path_factory):
     """With the end of a timm network tuned, which is none of our own checkpoints."""
-    out = tmp_path_factory.mktemp("breast_model")
-    own = settings("set=CDD-CESM", "size=96", "width=32", "folds=2", "bundle=mine")
-    own += settings("networks={resnet101='resnet18.a1_in1k', densenet121='resnet18'}")
-    own += settings("tune={resnet101=2, densenet121=4}")
-    own += settings("models.E.calibrate=false")  # it has two validation breasts
-    own += settings("loop={epochs=20, patience=20, learning_rate=1e-3, batch=4, stop_on='loss'}")
-    assert run("cesm-paper-cpu", download, out, *own) == 0
+    out, rows = tmp_path_factory.mktemp("breast_model"), []
+    for view, label in itertools.product(View, ("Normal", "Malignant")):
+        drawn = Image.fromarray(cesm_phantom(Kind.LOW_ENERGY, view, label != "Normal"))
+        for patient in range(label == "Normal", 48, 2):
+            drawn.resize((140 + patient, 225)).save(out / f"P{patient}_L_DM_{view}.png")
+            rows.append((f"P{patient}_L_DM_{view}", label))
+    table = pd.DataFrame(rows, columns=["Image_name", "Pathology Classification/ Follow up"])
+    table.to_excel(out / "Radiology manual annotations.xlsx", index=False)
+    own = settings(
+        "set=CDD-CESM", "size=64", "width=32", "folds=2", "folds_to_run=1", "bundle=mine"
+    )
+    own += settings("networks={resnet101='resnet18.a1_in1k', densenet121='resnet18'}", "tune=1")
+    own += settings("loop={epochs=12, learning_rate=2e-3, batch=8, stop_on='loss'}")
+    assert run("cesm-paper-cpu", out, out, *own) == 0
     return out
 
 

@@ -1,16 +1,22 @@
+import json
 import os
 import subprocess
 import sys
 import time
 from unittest import mock
 
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+from PIL import Image
 
 import breastcad
 from benchmarks.server import free_port
+from breastcad.imaging.kinds import Kind
+from breastcad.imaging.phantoms import cesm_phantom
+from breastcad.imaging.scan import View
 from breastcad.models.papers.encoders import Encoder, Encoders
 from breastcad.models.papers.heads import Dense, Network, head_named
 from breastcad.training.cli import main
@@ -18,8 +24,9 @@ from breastcad.training.datasets.sample import DataError
 from breastcad.training.datasets.ultrasound import load_ultrasound
 from breastcad.training.papers.frozen import TunedEnd
 from breastcad.training.recipe import read_recipe, recipe_names
-from tests.training.runs import download, few_resamples, run, settings, stored  # noqa: F401
+from tests.training.runs import few_resamples, run, settings, stored  # noqa: F401
 
+LABELS = ("Normal", "Benign", "Malignant")
 TINY_CLOSE_UP = 'close_up={name="dinov2-s", size=56, taps=[1]}'
 SMALL = ["--set", "networks.resnet101=resnet18", "--set", "size=64", "--set", "folds_to_run=1"]
 
@@ -34,6 +41,38 @@ def named_networks():
             for b in m["backbones"]
         }
     )
+
+
+@pytest.fixture(scope="module")
+def download(tmp_path_factory):
+    """Phantoms, laid out as the publisher's CDD-CESM unpacks."""
+    root, rows, outlines = tmp_path_factory.mktemp("download"), [], []
+    folders = {"DM": "Low energy images of CDD-CESM", "CM": "Subtracted images of CDD-CESM"}
+    for patient in range(10, 28):
+        label = LABELS[patient % 3]
+        for view in list(View)[: 1 + patient % 2]:
+            for tag, kind in (("DM", Kind.LOW_ENERGY), ("CM", Kind.RECOMBINED)):
+                name, folder = f"P{patient}_L_{tag}_{view}", root / "PKG - CDD-CESM" / folders[tag]
+                folder.mkdir(parents=True, exist_ok=True)
+                pixels = cv2.resize(
+                    cesm_phantom(kind, view, label != "Normal", patient), None, fx=2.5, fy=2.5
+                )
+                Image.fromarray(pixels).save(folder / f"{name}.jpg")
+                rows.append([f"{name} ", "4$2", 1, "mass", label])
+                if label != "Normal":
+                    outlines.append(
+                        [
+                            f"{name}.jpg",
+                            json.dumps({"name": "circle", "cx": 625, "cy": 900, "r": 110}),
+                        ]
+                    )
+    columns = ["Image_name", "BIRADS", "Machine", "Tags", "Pathology Classification/ Follow up"]
+    pd.DataFrame(rows, columns=columns).to_excel(
+        root / "Radiology manual annotations.xlsx", sheet_name="all", index=False
+    )
+    table = pd.DataFrame(outlines, columns=["#filename", "region_shape_attributes"])
+    table.to_csv(root / "Radiology_hand_drawn_segmentations_v2.csv", index=False)
+    return root
 
 
 def test_every_recipe_is_listed_and_the_baselines_are_all_there(capsys):
