@@ -141,10 +141,10 @@ _DEFERRING = {
     Why.IMAGES_DISAGREE: "{files} were read as one lesion, but the model sees them very "
     "differently. Check that they show the same lesion, or read them apart.",
     Why.TOO_CLOSE: "The probability is in the range where the model is most often wrong.",
-    Why.NON_ENHANCING_MASS: "Look here: finding {0} does not enhance, but is suspicious on the "
-    "low-energy images.",
-    Why.LOOK_HERE: "Look here: finding {0} would be suspicious if it is a lesion. Confirm or "
-    "reject it.",
+    Why.NON_ENHANCING_MASS: "Look here: finding {0} is suspicious on the low-energy images, "
+    "though no enhancement is marked there.",
+    Why.LOOK_HERE: "Look here: finding {0} would be suspicious if it is a lesion. Select it, "
+    "and confirm or reject it.",
 }
 _ABOUT_THE_CALL = {
     Why.IMAGES_DISAGREE,

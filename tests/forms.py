@@ -288,8 +288,5 @@ def video(frames, path):
 
 def sweep(count=20, clearest=5):
     """Ultrasound frames, of which only those within one of `clearest` show a mass."""
-    mass = ultrasound_phantom(True)
-    tissue = np.hstack(
-        [mass[:, :145], mass[:, 435:], mass[:, 435:][:, ::-1], mass[:, :145][:, ::-1]]
-    )
+    mass, tissue = ultrasound_phantom(True), ultrasound_phantom(True, lesion=False)
     return [mass if abs(frame - clearest) <= 1 else tissue for frame in range(1, count + 1)]

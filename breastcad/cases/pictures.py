@@ -1,5 +1,6 @@
 """The pixels and features of the cases that were opened lately. The store holds neither."""
 
+import contextlib
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -10,9 +11,13 @@ from breastcad.cases.files import ListedFile
 from breastcad.cases.store import Store
 from breastcad.errors import RefusedError
 from breastcad.imaging.collect import Source
+from breastcad.imaging.load import load_scan
+from breastcad.imaging.restore import restored
 from breastcad.imaging.scan import Floats
+from breastcad.preprocessing.prepare import prepare
 from breastcad.reading.identify import identify
 from breastcad.reading.pipeline import read_group
+from breastcad.reading.record import ImageFacts
 from breastcad.reading.result import Picture, Reading
 from breastcad.settings import Settings
 
@@ -98,11 +103,17 @@ def read_again(reading: Reading, sources: Sequence[Source], settings: Settings) 
 
 
 def loaded_again(reading: Reading, sources: Sequence[Source], settings: Settings) -> Loaded:
-    again = read_again(reading, sources, settings)
-    if again.model == reading.model:
-        return Loaded(again.pictures)
+    """Today's models may refuse what an earlier one read. Its images are shown all the same."""
+    with contextlib.suppress(RefusedError):
+        again = read_again(reading, sources, settings)
+        undone = [[image.restored for image in each.images] for each in (again, reading)]
+        if again.model == reading.model and undone[0] == undone[1]:
+            return Loaded(again.pictures)
     # Another model's features would not explain this reading.
-    shown = {picture.scan.name: picture for picture in again.pictures}
-    pictures = (shown[image.file] for image in reading.images if image.file in shown)
-    bare = tuple(Picture(p.scan, p.kind, p.view, p.framing, p.model) for p in pictures)
-    return Loaded(bare, of_another_model=True)
+    return Loaded(tuple(map(_bare, reading.images, sources)), of_another_model=True)
+
+
+def _bare(image: ImageFacts, source: Source) -> Picture:
+    scan = restored(load_scan(source.path, image.file, image.frame), image.restored)
+    framing = prepare(scan.pixels, image.kind.modality, scan.region).framing
+    return Picture(scan, image.kind, image.view, framing)

@@ -71,7 +71,8 @@ def unseen_caveat(reading: Reading) -> str:
     numbers = " or ".join(str(listed.number) for listed in unseen)
     if not all(listed.stands for listed in unseen):  # an earlier release left them unjudged
         return f"The model sees no lesion at finding {numbers}, which is no reassurance."
-    return f"The model would not have marked finding {numbers}, and takes it for a lesion as told."
+    which = "each" if len(unseen) > 1 else "it"
+    return f"The model would not have marked finding {numbers}, and takes {which} for a lesion."
 
 
 def _size(mark: Mark) -> str:

@@ -110,7 +110,7 @@ def standing(reading: Reading, listed: Listed) -> str:
     """A finding's own probability, or else its rank; empty where that would only repeat."""
     call = reading.call
     if listed.finding.non_enhancing:
-        return "does not enhance"
+        return "non-enhancing: no enhancement is marked here"
     if not listed.stands or reading.rules is None:
         return ""
     if listed.probability is None or listed.malignant_if_lesion is None:

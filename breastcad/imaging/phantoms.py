@@ -15,7 +15,7 @@ _FIELD, _PLATE = (460, 580), (900, 560)  # the shapes of an ultrasound image and
 _SHEAR = np.array([[1, -0.34, 0], [0, 1, 0]])  # lays fibres along the pectoral muscle's edge
 
 
-def ultrasound_phantom(irregular: bool = False, seed: int = 0) -> Pixels:
+def ultrasound_phantom(irregular: bool = False, seed: int = 0, lesion: bool = True) -> Pixels:
     """Skin, fat, gland and muscle, with a mass in the gland."""
     rng = np.random.default_rng(seed)
     y, x = np.indices(_FIELD, float)
@@ -24,8 +24,8 @@ def ultrasound_phantom(irregular: bool = False, seed: int = 0) -> Pixels:
     edge = 1 + irregular * (0.16 * np.sin(5 * angle) + 0.1 * np.sin(9 * angle + 1))
     across, down = (68, 72) if irregular else (95, 52)
     distance = np.hypot((x - 290) / across, (y - 185) / down) / edge
-    inside = _step(1 - distance, 1 / 6 if irregular else 1 / 22)
-    behind = np.exp(-(((x - 290) / across) ** 4)) * _step(y - 185 - down, 15)
+    inside = lesion * _step(1 - distance, 1 / 6 if irregular else 1 / 22)
+    behind = lesion * np.exp(-(((x - 290) / across) ** 4)) * _step(y - 185 - down, 15)
     echo += inside * (0.2 * np.exp(0.25 * _noise(rng, _FIELD, 7, 3)) - echo)
     echo *= (1 + (-0.6 if irregular else 0.6) * behind) * np.exp(-y / 520)
     speckle = np.hypot(_noise(rng, _FIELD, 2.2, 0.8), _noise(rng, _FIELD, 2.2, 0.8))

@@ -24,8 +24,8 @@ def headline(record: Record, call: Call) -> str:
     else:
         sentence = _marks(record, call)
     if count := len(call.non_enhancing):
-        masses = f"{count} masses do" if count > 1 else "A mass does"
-        sentence += f" {masses} not enhance, as marked on the low-energy images."
+        masses = f"{count} masses are" if count > 1 else "A mass is"
+        sentence += f" {masses} marked on the low-energy images alone, and may not enhance."
     return f"{sentence} {DEFERRED}" if call.defer else sentence
 
 

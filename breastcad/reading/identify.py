@@ -46,6 +46,12 @@ def identify(source: Source, settings: Settings) -> Identified:
         scan = surveyed(source, scan, settings)
     check_fit(scan, source.boxes)
     scan, prepared, verdict = _in_its_true_greys(scan, settings)
+    if is_too_small(prepared) and not scan.synthetic:
+        crop = prepared.framing.box
+        raise RefusedError(
+            f"{scan.name}: it is too small to judge, at {crop.width} × {crop.height} pixels of "
+            "tissue. Give the original, not a thumbnail."
+        )
     kind, cautions = decide_kind(scan, source.given, verdict)
     if kind.is_mammogram and scan.frame_count > 1:
         raise RefusedError(f"{scan.name}: it is a clip of mammograms, and the models read stills.")
@@ -65,7 +71,6 @@ def identify(source: Source, settings: Settings) -> Identified:
         side = side or shown_side
         notes += _contradicted(scan, view, side, verdict, shown_side)
         cautions += [Note(Why.ON_ITS_SIDE)] * lies_on_its_side(scan.pixels)
-    cautions += [Note(Why.LITTLE_DETAIL)] * is_too_small(prepared)
     if Note(Why.SPLIT_SCREEN) in (*scan.cautions, *cautions):  # which says the same
         cautions = [note for note in cautions if note.why is not Why.SEVERAL_PICTURES]
     unique = tuple(dict.fromkeys([*scan.cautions, *cautions]))

@@ -29,7 +29,8 @@ def decide_kind(scan: Scan, given: Labels, verdict: GuardVerdict) -> tuple[Kind,
     try:
         return _decide(scan, given, verdict)
     except RefusedError as error:
-        raise RefusedError(f"{scan.name}: {error}{_advice(scan, given, verdict)}") from None
+        name = scan.name + f", frame {scan.frame} of {scan.frame_count}" * (scan.frame_count > 1)
+        raise RefusedError(f"{name}: {error}{_advice(scan, given, verdict)}") from None
 
 
 def _advice(scan: Scan, given: Labels, verdict: GuardVerdict) -> str:

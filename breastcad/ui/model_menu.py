@@ -24,7 +24,7 @@ class ModelMenu:
         self._bundles = {x.name: x for x in every if x.kind and x.kind.modality in modalities}
         given = [x.name for of, (_, x) in catalogue.chosen(settings).items() if of in modalities]
         self._menu = gr.Dropdown(
-            [(", ".join(given) or "Default (our best)", ""), *((n, n) for n in self._bundles)],
+            [(", ".join(given) or "Default", ""), *((n, n) for n in self._bundles)],
             value="",
             label="Model",
             filterable=False,

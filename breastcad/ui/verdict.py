@@ -31,7 +31,11 @@ def _lead(reading: Reading) -> tuple[str, str]:
         return "", ""
     if call.classes:
         share = call.classes["tumorous"]
-        return ("Confirmed", "by the reader") if share == 1 else (rounded(share), "tumorous")
+        return (
+            ("Confirmed", "by the reader")
+            if share == 1
+            else (rounded(share), "tumorous, benign or not")
+        )
     if call.band is None:
         return "Look here" if call.look_here else "Possible", text.score(reading)
     return f"BI-RADS {call.category}" if call.category else "No category", text.score(reading)

@@ -58,6 +58,7 @@ def overlays(cases: Sequence[OpenCase], current: OpenCase | None) -> dict[str, A
     return {
         "case": current.id if current else "",
         "selected": selected and finding_key(selected),
+        "kind": next((str(image.kind) for case in cases for image in case.reading.images), ""),
         "layers": layers,
         "members": list(next((p.member_heat for p in pictures if p.member_heat), ())),
         "scales": {c.id: [_scales(c.reading, p) for p in c.reading.pictures] for c in cases},

@@ -58,7 +58,7 @@ def test_a_mass_that_does_not_enhance_is_listed_as_that(phantoms, tmp_path):
     assert both.probabilities == breastcad.read_cesm(*map(quiet, View)).probabilities
     (listed, *_) = both.call.non_enhancing
     assert all("DM" in each.file for each in listed.finding.marks) and listed.rank is None
-    assert "not enhance" in both.summary and "does not enhance" in report_text(both)
+    assert "not enhance" in both.summary and "non-enhancing: " in report_text(both)
     assert both.to_dict()["findings"][listed.number - 1]["non_enhancing"]
 
 
@@ -68,7 +68,7 @@ def test_a_suspicious_mass_that_does_not_enhance_defers_until_it_is_rejected(fla
     beside = LowEnergyResult("made-up 1", Chances(0.9, 0.7, (0.8, 1), (0.6, 0.8)), flagged)
     reading = replace(cesm(), breast=Chances(0.05, 0.01), candidates=(mass,), low_energy=beside)
     assert (reading.defer, reading.suspicious) == (flagged, False)
-    assert reading.summary.startswith("No enhancement is marked. A mass does not enhance")
+    assert reading.summary.startswith("No enhancement is marked. A mass is marked on the low-")
     rejected = edits.reject(reading, 1)
     assert not rejected.defer and rejected.probabilities == reading.probabilities
 

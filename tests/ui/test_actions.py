@@ -218,6 +218,16 @@ def test_a_worklist_is_read_again_by_a_chosen_model_and_back_without_loss(servic
     assert len(choose("other").marks) == 1 and len(tab.afresh().cases) == 1
 
 
+def test_a_saved_case_still_opens_if_todays_guard_would_refuse_its_image(service, monkeypatch):
+    def refuse(*_):
+        raise RefusedError("It is too small to judge.")
+
+    tab = worklist(service, "irregular.png")
+    monkeypatch.setattr("breastcad.cases.pictures.identify", refuse)
+    case = drawn(tab).current
+    assert len(case.reading.pictures) == 1 and case.reading.marks and not case.is_damaged
+
+
 def shown_with(service, *findings):
     tab = worklist(service, "irregular.png")
     made = with_file_names(ultrasound(*findings), {"a.png": "irregular.png"})

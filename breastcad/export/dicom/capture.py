@@ -18,7 +18,7 @@ def legend(reading: Reading) -> tuple[str, str]:
     """The two lines that go on an image."""
     result = CONSPICUOUS.capitalize()
     if not reading.only_marks:
-        unscored = "A mass does not enhance." if reading.call.non_enhancing else NOTHING_MARKED
+        unscored = "A mass that may not enhance." if reading.call.non_enhancing else NOTHING_MARKED
         result = sentence(score(reading)) or unscored
         result += f" {DEFERRED}" * reading.defer
     return result, f"BreastCAD: {NOTICE}"

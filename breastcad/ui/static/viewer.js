@@ -7,6 +7,7 @@ const NUMBER_RADIUS = 11; // in the screen's pixels
 const settings = { ...DEFAULTS, ...HANGING };
 const memories = new Map(); // each image's zoom and calipers
 let redrawing = null; // the case and finding whose outline the next stroke replaces
+let kindRead = HANGING.kind;
 let answers; // how many uploads and frames the server had answered at the last drawing
 
 const figures = () => [...element.querySelectorAll(".hanging figure")];
@@ -96,6 +97,10 @@ function draw() {
   }
   if (answers !== props.overlays.answers) element.closest(".reading-row")?.removeAttribute("data-waiting");
   answers = props.overlays.answers;
+  // When another model takes over, the viewer turns to the kind of image that it read.
+  const { kind } = props.overlays;
+  if (kind && kind !== "ultrasound" && kind !== kindRead && settings.kind !== "both") settings.kind = kind;
+  kindRead = kind || kindRead;
   if (redrawing?.case !== current || redrawing?.finding !== selected) redrawing = null;
   settleClips();
   apply();
