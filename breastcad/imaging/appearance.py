@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from breastcad.imaging.scan import Pixels
 
 FEWEST_PIXELS = 192  # along the longer side of a field; `python -m benchmarks.detail` shows why
+FEWEST_TRUSTED_PIXELS = 256  # the same, under which an ultrasound reading defers
 _WORKING_SIDE = 640
 _LARGEST_MARKER = 0.04  # of the field
 

@@ -63,6 +63,8 @@ def identify(source: Source, settings: Settings) -> Identified:
     view, side = None, stated.side
     if kind is Kind.ULTRASOUND:
         cautions += ultrasound_modes(scan, prepared)
+        small = is_too_small(prepared, appearance.FEWEST_TRUSTED_PIXELS) and not scan.synthetic
+        cautions += [Note(Why.LITTLE_DETAIL)] * small
     if kind.is_mammogram:
         prepared = prepare(scan.pixels, kind.modality)
         view = stated.view or (View.MLO if verdict.mlo > 0.5 else View.CC)
@@ -78,9 +80,9 @@ def identify(source: Source, settings: Settings) -> Identified:
     return Identified(source, scan, prepared, kind, view, side, stated, verdict.mlo, unique)
 
 
-def is_too_small(prepared: Prepared) -> bool:
+def is_too_small(prepared: Prepared, fewest: int = appearance.FEWEST_PIXELS) -> bool:
     box = prepared.framing.box
-    return max(box.width, box.height) < appearance.FEWEST_PIXELS
+    return max(box.width, box.height) < fewest
 
 
 def _in_its_true_greys(scan: Scan, settings: Settings) -> tuple[Scan, Prepared, GuardVerdict]:

@@ -72,7 +72,8 @@ def test_the_real_dicoms_and_full_size_mammograms(data, tmp_path):
     assert len(readings) == 7
     for reading in readings.values():
         assert reading.status == "read" and not any("wasn't trained" in w for w in reading.warnings)
-    scans = [name for name, reading in readings.items() if reading.probabilities]
+    scans = [name for name, reading in readings.items() if reading.modality == "ultrasound"]
+    assert all(reading.probabilities for reading in readings.values())
     assert scans == [f"dicom/breast-us-{number}.dcm" for number in (1, 2, 3)]
     mammograms = {name: reading for name, reading in readings.items() if name not in scans}
     assert [each.side for each in mammograms.values()] == [
@@ -91,12 +92,17 @@ def test_doppler_and_split_screens_defer(real_pixels, tmp_path):
         assert reading.defer and any(words in warning for warning in reading.warnings)
 
 
-@pytest.mark.parametrize("name", ["palette", "rgb_color", "ybr_color"])
+@pytest.mark.parametrize("name", ["palette", "rgb_color"])
 def test_another_organs_ultrasound_is_never_relied_on(name):
     path = Path(pydicom.__file__).parent / f"data/test_files/examples_{name}.dcm"
     reading = breastcad.read_ultrasound(path)
     assert reading.status == "read", reading.message
     assert reading.defer and identified(path, Modality.ULTRASOUND).cautions
+
+
+def test_a_small_clip_of_a_heart_is_refused():
+    path = Path(pydicom.__file__).parent / "data/test_files/examples_ybr_color.dcm"
+    assert "too small to judge" in breastcad.read_ultrasound(path).message
 
 
 @pytest.mark.parametrize("folder", ["fetal-ultrasound", "carotid-ultrasound", "chest-xray"])

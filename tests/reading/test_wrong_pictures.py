@@ -72,6 +72,15 @@ def test_wrong_pictures_are_stopped_at_the_cards_rate_and_most_with_their_own_ca
         assert sum(any(words in each for words in cause.split("|")) for each in own) >= 5, cause
 
 
+def test_a_small_ultrasound_picture_defers_and_a_smaller_one_is_refused(real_pixels, tmp_path):
+    small, tiny = (
+        breastcad.read_ultrasound(saved(shrunk(real_pixels("case005"), width), tmp_path / "a.png"))
+        for width in (240, 150)
+    )
+    assert small.defer and "too small" in " ".join([small.message, *small.warnings])
+    assert tiny.status == "refused" and "too small" in tiny.message
+
+
 def test_the_same_pictures_pass_as_they_are(real):
     assert not any(told_of(real(stem)) for stem in (*SCANS, *MAMMOGRAMS))
 
