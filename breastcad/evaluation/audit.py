@@ -48,7 +48,8 @@ def run_audit(
     settings: Settings,
 ) -> Audit:
     """Every case is read by each of the models that is for its modality, or else by the default."""
-    cases, left_out, cards = list[Labelled](), dict[tuple[str, str], None](), {}
+    cases, left_out = list[Labelled](), dict[tuple[str, str], None]()
+    cards: dict[str, Metrics] = {}
     for own in _rounds(models, settings):
         found, missing = read_labelled(manifest, encoding, folder, own, any_score=True)
         earlier = {each.reading.model for each in cases}  # a model may have been in the last round

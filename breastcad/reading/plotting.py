@@ -38,7 +38,8 @@ def figure_of(panels: Sequence[Panel], title: str, footnote: str) -> Figure:
     figure.suptitle(textwrap.fill(title, round(11 * figure.get_figwidth())), parse_math=False)
     figure.supxlabel(footnote, fontsize=8)
     for place, (scan, marks, heat) in enumerate([*panels] * maps, 1):
-        axes, extent = figure.add_subplot(rows, columns, place), (0, *scan.pixels.shape[::-1], 0)
+        axes = figure.add_subplot(rows, columns, place)
+        extent = (0, scan.pixels.shape[1], scan.pixels.shape[0], 0)
         axes.imshow(scan.shown, "gray", vmin=0, vmax=255, extent=extent)
         axes.set_axis_off()
         if place > len(panels):
