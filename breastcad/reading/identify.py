@@ -47,6 +47,7 @@ def identify(source: Source, settings: Settings) -> Identified:
     check_fit(scan, source.boxes)
     scan, prepared, verdict = _in_its_true_greys(scan, settings)
     if is_too_small(prepared) and not scan.synthetic:
+        _refuse_false_colours(scan)
         crop = prepared.framing.box
         raise RefusedError(
             f"{scan.name}: it is too small to judge, at {crop.width} × {crop.height} pixels of "
@@ -118,8 +119,7 @@ def _ask_guard(scan: Scan, settings: Settings) -> tuple[Prepared, GuardVerdict]:
     # The kind is not known yet, so it gets the ultrasound crop, which only drops margins and text.
     prepared = prepare(scan.pixels, Modality.ULTRASOUND, scan.region)
     if appearance.is_blank(prepared.square):
-        if is_vivid(scan.shown):  # its brightest channel is the same throughout
-            raise RefusedError(f"{scan.name}: it is in false colours. Export it again in grey.")
+        _refuse_false_colours(scan)
         if scan.frame_count > 1:
             raise RefusedError(
                 f"{scan.name}: its frame {scan.frame} of {scan.frame_count} is blank; choose "
@@ -136,6 +136,12 @@ def _ask_guard(scan: Scan, settings: Settings) -> tuple[Prepared, GuardVerdict]:
     return prepared, judge(
         prepared.square, colour, lambda: tagged or is_breast_shaped(scan.pixels), settings
     )
+
+
+def _refuse_false_colours(scan: Scan) -> None:
+    """Their brightest channel can be flat, so that the tissue seems blank or is cropped away."""
+    if is_vivid(scan.shown):
+        raise RefusedError(f"{scan.name}: it is in false colours. Export it again in grey.")
 
 
 def ultrasound_modes(scan: Scan, prepared: Prepared) -> list[Note]:

@@ -10,13 +10,13 @@ import torch
 from PIL import Image
 
 import breastcad
+from breastcad.evaluation.outlines import MaskError
 from breastcad.imaging.kinds import Kind
 from breastcad.imaging.phantoms import cesm_phantom, save_phantom, ultrasound_phantom
 from breastcad.imaging.scan import View
 from breastcad.settings import Settings
 from breastcad.training import loop
 from breastcad.training.cli import main
-from breastcad.training.datasets.sample import DataError
 from breastcad.training.datasets.site import load_site
 from breastcad.training.shipped.fit_classifiers import fit_ridge
 
@@ -121,7 +121,7 @@ def test_a_mask_that_cannot_be_right_stops_the_run(mask, cause, cases, tmp_path)
     (tmp_path / "oval.png").unlink()
     if mask is not None:
         Image.fromarray(mask).save(tmp_path / "oval.png")
-    with pytest.raises(DataError, match=cause):
+    with pytest.raises(MaskError, match=cause):
         load_site(manifest(cases, tmp_path), Kind.ULTRASOUND, Settings.from_environment())
 
 

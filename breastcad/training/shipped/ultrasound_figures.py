@@ -199,9 +199,7 @@ def _biopsies_avoided(cancer: np.ndarray, reader: np.ndarray, both: np.ndarray) 
 
 def _words(lesions: pd.DataFrame) -> Section:
     section = {}
-    for name in (
-        c.removeprefix("suggested ") for c in lesions.columns if c.startswith("suggested ")
-    ):
+    for name in (c.removeprefix("given ") for c in lesions.columns if c.startswith("given ")):
         rows = lesions.dropna(subset=[f"given {name}", f"suggested {name}"])
         if (given := rows[f"given {name}"]).empty:
             continue
