@@ -1,6 +1,7 @@
 """A reader's work in the browser, through reloads, corrections, a kill and an expiry."""
 
 import os
+import re
 import signal
 import time
 
@@ -63,6 +64,9 @@ def test_an_opinion_outlives_a_reload_and_kill_9(browser, tmp_path):
 
 def test_two_readers_at_once_and_a_correction(browser, app, page, phantoms):
     rows = read_list(page, "2 read, 0 refused.", SCANS[0], phantoms["DM_CC"], phantoms["DM_MLO"])
+    scan, breast = (rows.filter(has_text=modality) for modality in ("Ultrasound", "CESM"))
+    scan.click()
+    expect(page.locator("#worklist-viewer figcaption")).to_have_text([re.compile("ultrasound")])
     with visiting(browser, app[0]) as other:
         expect(read_list(other, "1 read, 0 refused.", SCANS[0])).to_have_count(1)
         record(page, "worklist", "2")
@@ -71,10 +75,10 @@ def test_two_readers_at_once_and_a_correction(browser, app, page, phantoms):
     page.get_by_text("How the files were sorted").click()
     side = page.locator(".sorting tr", has_text="DM_MLO").get_by_label("side")
     side.select_option("R")
-    expect(rows.last.locator("td").nth(1)).to_have_text("RL")
-    expect(rows.first.locator("td").last).to_have_text("2")
+    expect(breast.locator("td").nth(1)).to_have_text("RL")
+    expect(scan.locator("td").last).to_have_text("2")
     side.select_option("")
-    expect(rows.last.locator("td").nth(1)).to_have_text("L")
+    expect(breast.locator("td").nth(1)).to_have_text("L")
     expect(side).to_have_value("")
     expect(page.locator(".sorting").get_by_label("patient").last).to_be_in_viewport(ratio=1)
 
