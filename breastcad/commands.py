@@ -36,9 +36,9 @@ _POINTS = {"sensitive": SENSITIVE, "balanced": BALANCED, "specific": SPECIFIC}
 
 def run(args: Namespace) -> int:
     given = () if args.command == "audit" else getattr(args, "model", ())  # it compares them
-    if len(chosen(Settings(model=given, weights=Settings.from_environment().weights))) < len(given):
-        raise BreastCADError("Give --model at most once for ultrasound, and once for CESM.")
     settings = Settings.from_environment().with_models(*given)
+    if len(chosen(Settings(model=given, weights=settings.weights))) < len(given):
+        raise BreastCADError("Give --model at most once for ultrasound, and once for CESM.")
     if args.command == "calibrate":  # a new calibration starts from the model's own scale
         settings = settings.model_copy(update={"calibration": None})
     elif getattr(args, "calibration", None):
@@ -122,13 +122,17 @@ def batch(args: Namespace, settings: Settings) -> int:
 
 def audit(args: Namespace, settings: Settings) -> None:
     from breastcad.evaluation.audit import run_audit
-    from breastcad.evaluation.audit_report import audit_csv, audit_html
+    from breastcad.evaluation.audit_report import audit_html
+    from breastcad.export.table import frame_csv
 
     figures = args.out.with_name(f"{args.out.stem}.figures.csv")
     for out in (args.out, figures):
         _check_output(out, [args.manifest])
     found = run_audit(args.manifest, args.model, args.encoding, args.out.parent, settings)
-    written = ((args.out, audit_html(found), "utf-8"), (figures, audit_csv(found), "utf-8-sig"))
+    written = (
+        (args.out, audit_html(found), "utf-8"),
+        (figures, frame_csv(found.figures), "utf-8-sig"),
+    )
     for out, text, encoding in written:
         with disk.writing(out), disk.replacing(out) as path:
             path.write_text(text, encoding, errors="replace")

@@ -50,6 +50,7 @@ def serve(args: Namespace, settings: Settings) -> str:
 
 def analyse(args: Namespace, settings: Settings) -> str:
     from breastcad.evaluation import reader_study
+    from breastcad.export.table import frame_csv
 
     store, out = study.open_study(args.folder), args.out or args.folder
     ratings = reader_study.ratings_of(store)
@@ -59,7 +60,7 @@ def analyse(args: Namespace, settings: Settings) -> str:
     disk.check_folder(out)
     written = {
         "report.html": reader_study.report_html(whole, left_out).encode(),
-        "ratings.csv": reader_study.ratings_csv(ratings).encode("utf-8-sig"),
+        "ratings.csv": frame_csv(ratings).encode("utf-8-sig"),
         "ratings.imrmc": reader_study.ratings_imrmc(whole).encode(),
     }
     for name, content in written.items():

@@ -13,7 +13,6 @@ from breastcad.evaluation import plots
 from breastcad.evaluation.audit import CARD, LESIONS, READINGS, Audit
 from breastcad.evaluation.labelled import Labelled
 from breastcad.export.overlay import draw_overlay
-from breastcad.export.table import csv_line
 from breastcad.export.text import percent
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.restore import restored
@@ -23,11 +22,6 @@ from breastcad.reading.result import NOTICE, Picture
 from breastcad.templating import render
 
 _WORST, _THUMBNAIL = 9, 320
-
-
-def audit_csv(audit: Audit) -> str:
-    cells = audit.figures.astype(object).where(audit.figures.notna(), None)
-    return "".join(map(csv_line, [cells.columns, *cells.to_numpy()]))
 
 
 def audit_html(audit: Audit) -> str:

@@ -14,7 +14,6 @@ from breastcad.cases.store import Store
 from breastcad.errors import BreastCADError
 from breastcad.evaluation import mrmc
 from breastcad.evaluation.card import with_interval
-from breastcad.export.table import csv_line
 from breastcad.models.card import Estimate
 from breastcad.reading.result import NOTICE
 from breastcad.templating import render
@@ -43,11 +42,6 @@ def without_damaged(
         names = ", ".join(lost.case)
         raise BreastCADError(f"Too few cases are left to analyse, as these are damaged: {names}.")
     return whole, list(lost.case)
-
-
-def ratings_csv(ratings: pd.DataFrame) -> str:
-    cells = ratings.astype(object).where(ratings.notna(), None)
-    return "".join(map(csv_line, [cells.columns, *cells.to_numpy()]))
 
 
 def ratings_imrmc(ratings: pd.DataFrame) -> str:

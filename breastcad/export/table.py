@@ -4,11 +4,15 @@ import csv
 import io
 import re
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from breastcad.export.findings import readers_edits
 from breastcad.export.text import assessment
 from breastcad.reading.record import READ
 from breastcad.reading.result import NOTICE, Reading
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # Users' scripts count on these places, so a new column goes at the end.
 COLUMNS = (
@@ -42,6 +46,11 @@ def table_row(reading: Reading) -> dict[str, object]:
         cells |= {"first_opinion": opinion.first, "final_opinion": opinion.final}
         cells |= {"combined": opinion.combined, "model_seen": opinion.model_seen}
     return {column: cells.get(column) for column in COLUMNS}
+
+
+def frame_csv(frame: "pd.DataFrame") -> str:
+    cells = frame.astype(object).where(frame.notna(), None)
+    return "".join(map(csv_line, [cells.columns, *cells.to_numpy()]))
 
 
 def csv_line(cells: Iterable[object]) -> str:

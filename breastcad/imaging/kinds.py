@@ -55,6 +55,7 @@ _TRAITS = {
         ("ultrasound",),
     ),
     Kind.RECOMBINED: Traits(*_CESM, ("cesm-recombined",)),
+    # The second is earlier releases' localiser, which a user may keep.
     Kind.LOW_ENERGY: Traits(*_CESM, ("cesm-low-energy", "cesm-low-energy-marks")),
 }
 MAMMOGRAMS = tuple(kind for kind in Kind if kind.is_mammogram)

@@ -22,7 +22,6 @@ CARD, WEIGHTS, PREDICTIONS, FIGURES = (
 )
 ULTRASOUND, RECOMBINED, GUARD = "ultrasound", "cesm-recombined", "guard"
 LOW_ENERGY = "cesm-low-energy"
-LOW_ENERGY_MARKS = "cesm-low-energy-marks"  # earlier releases' localiser, which a user may keep
 DEFAULTS = (ULTRASOUND, RECOMBINED, LOW_ENERGY)
 NAMES = (*DEFAULTS, GUARD)  # those that are shipped
 CANDIDATES = "candidates.csv"
