@@ -17,6 +17,10 @@ from breastcad.reading.opinion import with_opinion
 from breastcad.reading.similar import similar_cases
 
 
+def inside(mark, mask):
+    return np.asarray(Image.open(mask).convert("L"))[mark.y, mark.x] > 0
+
+
 def test_the_result_has_the_promised_fields(phantoms):
     reading = breastcad.read_ultrasound(phantoms["oval"])
     result = json.loads(json.dumps(reading.to_dict()))
@@ -33,6 +37,18 @@ def test_the_result_has_the_promised_fields(phantoms):
     assert mark["box"] == pytest.approx([195, 133, 385, 237], abs=15)
     heat = reading.heatmaps["oval.png"]
     assert heat.shape == (460, 580) and heat[185, 290] > 5 * heat[400, 60]
+
+
+def test_real_lesions_are_found_and_ranked(real):
+    benign, cancer = (breastcad.read_ultrasound(real(stem)) for stem in ("case021", "case011"))
+    assert benign.probabilities["malignant"] < cancer.probabilities["malignant"]
+    assert inside(cancer.marks[0], real("case011_tumor")) and cancer.suspicious
+    assert not benign.suspicious
+    normal = breastcad.read_ultrasound(real("case209"))
+    assert not normal.marks and not normal.suspicious and not normal.descriptors
+    assert normal.heatmaps["case209.jpg"].max() < 0.5
+    faint = breastcad.read_ultrasound(real("normal (10)"))  # many of BUSI's normals get a mark
+    assert all(listed.possible for listed in faint.call.standing) and not faint.suspicious
 
 
 def test_a_lesion_has_similar_cases_of_other_patients(real, data):
