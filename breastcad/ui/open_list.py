@@ -124,6 +124,13 @@ class OpenList:
     def patient(self) -> Patient | None:
         return next((each for each in self.patients if self.current in each.cases), None)
 
+    @property
+    def awaits_more(self) -> bool:
+        """Whether the page must ask again. Any drawing may be the first to meet a new reading."""
+        if self.purpose is Purpose.WORKLIST and self.waiting.count:
+            return True
+        return not self.reader.away and any(c.needs_pictures for c in self.hung_with(self.current))
+
     def find(self, case_id: object) -> OpenCase | None:
         return next((case for case in self.cases if case.id == case_id), None)
 

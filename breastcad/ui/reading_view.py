@@ -18,7 +18,7 @@ from breastcad.ui.controls import paragraphs
 from breastcad.ui.look import static
 from breastcad.ui.open_list import OpenList
 from breastcad.ui.panel import panel_html
-from breastcad.ui.queues import AT_ONCE, IN_TURN, Updates
+from breastcad.ui.queues import AT_ONCE, IN_TURN, Updates, triggered
 from breastcad.ui.screen import Screen
 from breastcad.ui.study_panel import study_html
 from breastcad.ui.top_bar import TopBar
@@ -70,12 +70,15 @@ class ReadingView:
                 visible=False,
                 elem_classes="downloads",
             )
+        timer = gr.Timer(1.5, active=False)
         html = study_html if purpose is Purpose.STUDY else panel_html
         self._parts: dict[Any, Part] = {
             self._panel: lambda tab: {"value": html(tab)},
             files: lambda tab: downloads.offered(downloads.prepared(tab)),
+            timer: lambda tab: {"active": tab.awaits_more},
             **(parts or {}),
         }
+        self.load_after(self.on(timer.tick, **triggered("once")))
         for component in (self._viewer, self._panel):
             self.act_on(component.select, actions.apply)
         if purpose is not Purpose.STUDY:

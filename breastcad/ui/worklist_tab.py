@@ -43,20 +43,17 @@ def build(bar: TopBar, stores: Stores) -> Arrive:
                 show_label=False, file_count="multiple", visible=False, elem_classes="downloads"
             )
             table, sorting = controls_block("worklist-table"), controls_block("worklist-sorting")
-        timer = gr.Timer(1.5, active=False)
         parts: dict[Any, Part] = {
             chooser: lambda tab: {"value": worklist.chooser_html(tab, stores.key is not None)},
             table: lambda tab: {"value": worklist.table_html(tab)},
             sorting: lambda tab: {"value": sorting_html(tab)},
             exported: lambda tab: downloads.offered(_exported(tab)),
-            timer: lambda tab: {"active": tab.waiting.count > 0},
             **models.parts,
         }
         view = ReadingView(Purpose.WORKLIST, stores.worklists, bar, parts, stores.examples, chooser)
 
     for component in (chooser, table, sorting):
         view.act_on(component.select, list_actions.apply)
-    view.load_after(view.on(timer.tick, **triggered("once")))
     view.load_after(view.on(models.fetched(), models.choose, models.inputs, **IN_TURN))
     view.on(export.click, _export, **IN_TURN)
     for upload in (files, folder):

@@ -58,6 +58,12 @@ def test_a_late_event_lands_on_its_own_case_or_nowhere(service):
         act(worklist(service, "irregular.png"), late)
 
 
+def test_the_page_asks_again_until_it_has_the_pictures_of_a_case_that_was_just_read(service):
+    tab = worklist(service, "irregular.png")
+    assert not tab.waiting.count and tab.current.needs_pictures and tab.awaits_more
+    assert not drawn(tab).awaits_more
+
+
 def test_an_event_follows_its_finding_when_a_join_renumbers_it(service):
     tab = worklist(service, "CC")
     four = cesm((mark("CC"),), (mark("MLO"),), (mark("MLO", 120),), (mark("CC", 120),))
