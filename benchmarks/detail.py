@@ -12,10 +12,11 @@ import numpy as np
 from breastcad.explainability.regions import candidates
 from breastcad.imaging.kinds import Kind
 from breastcad.imaging.scan import Pixels, View
-from breastcad.models import bundle, scoring
+from breastcad.models import scoring
+from breastcad.models.bundles import bundle
 from breastcad.preprocessing.prepare import prepare
-from breastcad.reading.assemble import weigh
-from breastcad.reading.loaded import Model, load_model
+from breastcad.reading.inference.assemble import weigh
+from breastcad.reading.inference.loaded import Model, load_model
 from breastcad.settings import Settings
 from breastcad.training.datasets.cesm import load_cesm
 from breastcad.training.datasets.ultrasound import BREAST, BUS_UCLM, BUSI, load_ultrasound

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from pydicom import Dataset, uid
 
-from breastcad.imaging.data_folder import images_under
+from breastcad.imaging.gather.data_folder import images_under
 from breastcad.imaging.kinds import Kind
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.phantoms import cesm_phantom, save_phantom, ultrasound_phantom

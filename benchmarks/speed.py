@@ -103,7 +103,7 @@ def main(folder: Path) -> None:
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # as the app does
     import torch
 
-    from breastcad.reading.loaded import warm
+    from breastcad.reading.inference.loaded import warm
 
     print(f"torch {torch.__version__}, {torch.get_num_threads()} threads")
     print(f"Loading every model: {seconds(lambda: warm(Settings.from_environment())):.1f} s")

@@ -10,7 +10,7 @@ from breastcad.errors import BreastCADError
 
 if TYPE_CHECKING:
     from breastcad.api import audit, read_cesm, read_many, read_ultrasound, save_phantoms
-    from breastcad.reading.result import Reading
+    from breastcad.reading.result.reading import Reading
 
 __version__ = "0.2.0"
 __all__ = [

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 from tqdm.auto import tqdm
 
 from breastcad.errors import ModelError
-from breastcad.imaging.in_memory import GivenImage, is_one_image, source_of
+from breastcad.imaging.gather.in_memory import GivenImage, is_one_image, source_of
 from breastcad.imaging.kinds import Modality
 from breastcad.imaging.load import PathLike
 from breastcad.imaging.scan import Labels, View
-from breastcad.models.catalogue import chosen
+from breastcad.models.bundles.catalogue import chosen
 from breastcad.reading.pipeline import Boxes, read_together
-from breastcad.reading.result import Reading
+from breastcad.reading.result.reading import Reading
 from breastcad.settings import Settings
 
 if TYPE_CHECKING:
@@ -99,8 +99,8 @@ def read_many(
 
     from breastcad.batch.manifest import print_note, read_manifest
     from breastcad.export.table import COLUMNS, table_row
-    from breastcad.imaging.collect import collect
-    from breastcad.imaging.unpacked import unpacking_folder
+    from breastcad.imaging.gather.collect import collect
+    from breastcad.imaging.gather.unpacked import unpacking_folder
     from breastcad.reading.case import cases_of_files, read_case
 
     settings, given = Settings.from_environment().with_models(*_listed(model)), _listed(images)

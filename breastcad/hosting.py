@@ -6,8 +6,8 @@ from pathlib import Path
 
 from breastcad import disk
 from breastcad.errors import BreastCADError
-from breastcad.models import bundle
-from breastcad.models.specs import CHECKPOINTS, SHARED
+from breastcad.models.bundles import bundle
+from breastcad.models.encoders.specs import CHECKPOINTS, SHARED
 
 CPU_WHEELS = "https://download.pytorch.org/whl/cpu"
 _HARDWARE = {"zero": "zero-a10g", "cpu": "cpu-basic"}

@@ -47,6 +47,8 @@ class Why(StrEnum):
     SIDE_CONTRADICTED = auto()
     # Which images were read together
     NOT_JOINED = auto()
+    KEPT_APART = auto()
+    OTHER_BREAST = auto()
     SAME_PICTURE = auto()
     NAMED_APART = auto()
     DIFFERENT_STUDIES = auto()
@@ -171,6 +173,9 @@ _WORDS = {
     "shown. Check its side.",
     Why.NOT_JOINED: "{files} could not be joined with all the other images as one lesion: they are "
     "tagged, named or listed as {0}.",
+    Why.KEPT_APART: "{files} was kept apart from other images that it came with: {0}.",
+    Why.OTHER_BREAST: "{files} is of the other breast, so it was read apart. If that is wrong, "
+    "correct its side.",
     Why.SAME_PICTURE: "{files} are the same picture, so the second adds nothing. Check that you "
     "gave the files that you meant to.",
     Why.NAMED_APART: "The names {files} differ in more than view and kind. Check that they are of "

@@ -5,12 +5,13 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from breastcad.imaging.data_folder import images_under
+from breastcad.imaging.gather.data_folder import images_under
 from breastcad.imaging.kinds import Kind
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.phantoms import cesm_phantom, save_phantom, ultrasound_phantom
 from breastcad.imaging.scan import View
-from breastcad.reading import loaded
+from breastcad.reading.inference import loaded
+from tests.lists import groups_read, service  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

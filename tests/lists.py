@@ -5,20 +5,22 @@ from dataclasses import replace
 
 import pytest
 
-from breastcad.cases import backlog, files, lists, pictures
-from breastcad.cases.lists import Purpose
+from breastcad.cases import backlog, intake
 from breastcad.cases.service import CaseService
-from breastcad.cases.store import Store
-from breastcad.imaging.collect import Source
+from breastcad.cases.store import lists
+from breastcad.cases.store.connection import Store
+from breastcad.cases.store.lists import Purpose
+from breastcad.imaging.gather.collect import Source
 from breastcad.reading import pipeline
-from breastcad.reading.record import ImageFacts
-from breastcad.reading.result import Picture, Reading
+from breastcad.reading.result.reading import Picture, Reading
+from breastcad.reading.result.record import ImageFacts
 from breastcad.settings import Settings
-from breastcad.ui import actions
-from breastcad.ui.open_case import finding_key
-from breastcad.ui.open_list import OpenList
-from breastcad.ui.reader import Reader
-from breastcad.ui.screen import Screen
+from breastcad.ui.actions import on_examination
+from breastcad.ui.state import loading
+from breastcad.ui.state.open_list import OpenList
+from breastcad.ui.state.reader import Reader
+from breastcad.ui.state.screen import Screen
+from breastcad.ui.views import tables
 from tests.export.made_up import RULES, lesion, mark
 from tests.release.record import IMAGES
 
@@ -42,13 +44,13 @@ def groups_read(monkeypatch):
             images=tuple(ImageFacts(i.scan.name, i.kind, i.view, i.scan.frame) for i in images),
             candidates=(found,),
             rules=RULES,
+            examination=images[0].source.examination,
             pictures=tuple(Picture(i.scan, i.kind, i.view, i.prepared.framing) for i in images),
         )
 
-    for module in (pipeline, pictures):
-        monkeypatch.setattr(module, "read_group", read_group)
-    monkeypatch.setattr("breastcad.ui.viewer._signed_maps", lambda *_: {})
-    monkeypatch.setattr("breastcad.ui.detail._similar_figures", lambda *_: "")
+    monkeypatch.setattr(pipeline, "read_group", read_group)
+    monkeypatch.setattr("breastcad.ui.views.viewer._signed_maps", lambda *_: {})
+    monkeypatch.setattr("breastcad.ui.views.detail._similar", lambda *_: [])
     return read
 
 
@@ -81,7 +83,7 @@ def visit(service, owner="me", blind=False, purpose=Purpose.WORKLIST, has_key=Fa
 def worklist(service, *names, **reader):
     tab = visit(service, **reader)
     tab.open(made := lists.create(service.store, tab.reader.owner, Purpose.WORKLIST, "List"))
-    files.add(service.store, made, [source(name) for name in names])
+    intake.add(service.store, made, [source(name) for name in names])
     settle(service)
     return tab.afresh()
 
@@ -89,19 +91,57 @@ def worklist(service, *names, **reader):
 def drawn(tab):
     """As the page is after its events have run."""
     tab.afresh().note_use()
-    tab = tab.afresh()
-    tab.load(tab.hung_with(tab.current))
+    loading.read_awaited(tab.afresh())
+    (tab := tab.afresh()).note_use()
+    loading.load(tab, tab.hung)
     return tab.afresh()
 
 
+def cases_in(tab):
+    return [case for each in tab.afresh().examinations() for case in each.cases]
+
+
+def files_in(tab):
+    return {k: v for each in tab.afresh().examinations() for k, v in each.saved.files.items()}
+
+
+def csv_of(tab, name="worklist.csv"):
+    return tables.tables(tables.every_examination(tab))[name]
+
+
 def case_of(tab, name):
-    return next(c for c in tab.afresh().cases if name in [i.file for i in c.reading.images])
+    return next(case for case in cases_in(tab) if name in case.evidence.files)
 
 
 def event(case, verb, number=None, **more):
-    finding = number and finding_key(case.reading.call.findings[number - 1])
-    return {"case": case.id, "verb": verb, "finding": finding, **more}
+    sent = {
+        "case": case.id,
+        "verb": verb,
+        "finding": number and case.breast.lesions[number - 1].key,
+    }
+    images = map(case.examination.id_of, case.breast.files) if case.breast else ()
+    return sent | {"images": " ".join(images)} | more
+
+
+def act(tab, action):
+    on_examination.apply(tab.afresh(), action)
+    return drawn(tab)
+
+
+def act_on(tab, file, verb, number=None, /, **more):
+    case = case_of(tab, file)
+    return act(tab, event(case, verb, number, picture=case.examination.id_of(file), **more))
 
 
 def answer(tab, name, category, stage="first"):
-    actions.apply(tab.afresh(), event(case_of(tab, name), "opinion", name=stage, value=category))
+    action = event(case_of(tab, name), "opinion", name=stage, value=category)
+    on_examination.apply(tab.afresh(), action)
+
+
+def correct(tab, file, cell, value):
+    if cell == "patient":
+        act_on(tab, file, "patient", value=value)
+    else:
+        act_on(tab, file, "correct", name=cell, value=value)
+    settle(tab.service)
+    return tab.afresh()

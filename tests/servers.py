@@ -8,7 +8,7 @@ import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from breastcad.models import bundle
+from breastcad.models.bundles import bundle
 from tests.release.record import IMAGES
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from breastcad.imaging.load import load_scan
-from breastcad.reading import identify
+from breastcad.reading import pipeline
 from tests.release.record import FIXTURES, IMAGES
 
 
@@ -21,7 +21,7 @@ def quick(weights, monkeypatch):
     """Ultrasound is read by a tiny bundle, and a phantom saved as DICOM is known for one."""
     monkeypatch.setenv("BREASTCAD_WEIGHTS", str(FIXTURES / "tiny"))
     monkeypatch.setattr(
-        identify, "load_scan", lambda *a, **k: replace(load_scan(*a, **k), synthetic=True)
+        pipeline, "load_scan", lambda *a, **k: replace(load_scan(*a, **k), synthetic=True)
     )
 
 

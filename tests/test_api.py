@@ -19,7 +19,7 @@ from breastcad.cli import main
 from breastcad.imaging.kinds import Kind
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.scan import Labels
-from breastcad.reading import identify
+from breastcad.reading import pipeline
 from tests.forms import dicom, save
 from tests.release.record import FIXTURES, IMAGES
 from tests.shortcuts import phantom, quick  # noqa: F401
@@ -41,7 +41,7 @@ IN_MEMORY = {
 
 @pytest.mark.parametrize("form", IN_MEMORY)
 def test_an_image_in_memory_reads_as_its_file_does(form, quick, tmp_path, monkeypatch):
-    monkeypatch.setattr(identify, "load_scan", as_phantom)
+    monkeypatch.setattr(pipeline, "load_scan", as_phantom)
     image = IN_MEMORY[form](phantom(), tmp_path)
     for _ in range(2):  # a file object has been read to its end by then
         reading = breastcad.read_ultrasound(image)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from breastcad import cli
+from breastcad.cli import parser
 from breastcad.training import cli as training
 from breastcad.training.recipe import read_recipe
 
@@ -50,7 +50,7 @@ def python_module(words, whole):
 
 def parse(program, words, whole):
     if program == "breastcad":
-        with_our_own(cli._parser(), words, whole)
+        with_our_own(parser._parser(), words, whole)
     elif program == "python":
         python_module(words, whole)
     elif program == "torchrun":

@@ -11,7 +11,7 @@ from pathlib import Path
 from breastcad.calibration.decisions import BALANCED
 from breastcad.disk import content_of, digest_of
 from breastcad.imaging import limits
-from breastcad.imaging.collect import Source
+from breastcad.imaging.gather.collect import Source
 from breastcad.reading.case import Case
 
 _LABELS = ("modality", "kind", "view", "side")

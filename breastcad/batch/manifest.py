@@ -9,11 +9,11 @@ from pathlib import Path
 
 from breastcad.batch.labels import choice, parse_labels
 from breastcad.batch.tables import Row, read_table
-from breastcad.calibration.decisions import parse_category
+from breastcad.birads import parse_category
 from breastcad.errors import BreastCADError
-from breastcad.imaging.collect import NoteTaker, Source
-from breastcad.reading.boxes import with_boxes
-from breastcad.reading.case import Case
+from breastcad.imaging.gather.collect import NoteTaker, Source
+from breastcad.reading.case import Case, with_examinations
+from breastcad.reading.sorting.boxes import with_boxes
 
 COLUMNS = (
     "file", "case", "modality", "view", "kind", "side", "patient", "birads", "label", "mask", "box",
@@ -59,7 +59,7 @@ def read_manifest(
         by_file[os.path.normpath(entry.source.path)].append(entry)
     for repeats in (repeats for repeats in by_file.values() if len(repeats) > 1):
         problems |= _check_repeats(repeats, note)
-    return [_case(rows, entries, problems) for rows in groups.values()]
+    return with_examinations([_case(rows, entries, problems) for rows in groups.values()])
 
 
 def _entry(row: Row, folder: Path) -> _Entry:

@@ -13,7 +13,7 @@ from breastcad import disk
 from breastcad.batch.keys import Key
 from breastcad.errors import BreastCADError
 from breastcad.export import table
-from breastcad.reading.result import Reading
+from breastcad.reading.result.reading import Reading
 
 Record = dict[str, Any]  # one row
 KEY, RESULTS = "batch_key", "batch_results"  # which case a row is for, and how many rows it has

@@ -8,8 +8,8 @@ from breastcad.batch.keys import Key, Keyed
 from breastcad.batch.output import KEY, Record, file_names
 from breastcad.batch.scorers import Scorers
 from breastcad.export.table import as_text
-from breastcad.imaging.collect import NoteTaker
-from breastcad.reading.record import READ
+from breastcad.imaging.gather.collect import NoteTaker
+from breastcad.reading.result.record import READ
 
 # Release 0.1.0 stored these as refusals, though none of them was the file's fault.
 _OLD_FAILURES = ("BreastCAD failed on", "(MemoryError)", "(OSError)", "no permission")

@@ -13,7 +13,7 @@ from breastcad.batch.output import Output, Record
 from breastcad.batch.resume import resume
 from breastcad.batch.scorers import Scorers
 from breastcad.calibration.decisions import BALANCED
-from breastcad.imaging.collect import NoteTaker, no_note
+from breastcad.imaging.gather.collect import NoteTaker, no_note
 from breastcad.reading.case import Case, read_case
 from breastcad.reading.failure import Failure, PassingFailure
 from breastcad.settings import Settings

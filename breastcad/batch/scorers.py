@@ -7,10 +7,11 @@ from breastcad.batch.output import Record
 from breastcad.calibration.site import SiteCalibration, read_site_calibration
 from breastcad.disk import digest_of
 from breastcad.imaging.kinds import Kind
-from breastcad.models import catalogue
-from breastcad.models.bundle import Bundle
-from breastcad.reading.record import READ
-from breastcad.reading.result import Reading
+from breastcad.models.bundles import catalogue
+from breastcad.models.bundles.bundle import Bundle
+from breastcad.reading import inference
+from breastcad.reading.result.reading import Reading
+from breastcad.reading.result.record import READ
 from breastcad.settings import Settings
 
 _CALIBRATED = "The probabilities use this site's calibration."  # as rows with no stamp word it
@@ -39,13 +40,11 @@ class Scorers:
 
     def require(self, rows: Sequence[Record]) -> None:
         """Raises unless their cases can be read again, so that no row is dropped in vain."""
-        from breastcad.reading.loaded import load_any
-
         modalities = {row["modality"] for row in rows if row["status"] == READ}
         for kind in (kind for kind in Kind if kind.modality in modalities):
             chosen = catalogue.chosen(self._settings).get(kind.modality)
             name = chosen[0] if chosen else catalogue.default_for(kind, self._settings)
-            load_any(name, self._settings)
+            inference.load_any(name, self._settings)
 
     def _stamp(self, used: SiteCalibration) -> str:
         """Each bundle of the rows' modalities counts, and the guard, which refuses and defers."""

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from breastcad.batch.workbook import Grid, read_sheets
 from breastcad.errors import BreastCADError
-from breastcad.imaging.collect import NoteTaker, no_note
+from breastcad.imaging.gather.collect import NoteTaker, no_note
 
 _HEADER_WITHIN = 30  # rows of title and notes that may come before the header
 _SEPARATORS = ",;\t|"

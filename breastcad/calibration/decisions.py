@@ -9,15 +9,10 @@ from numpy.typing import ArrayLike
 from pydantic import TypeAdapter
 
 from breastcad.calibration.logistic import Logistic, Numbers, logit
-from breastcad.errors import BreastCADError
 
 SENSITIVE, BALANCED, SPECIFIC = "98% sensitivity", "balanced", "high specificity"
 # The first name is stored, and is in the JSON. New patients don't get 98%, so no reader is told it.
 POINT_LABELS = {SENSITIVE: "high sensitivity"}
-CATEGORIES = ("0", "1", "2", "3", "4", "4a", "4b", "4c", "5", "6")
-COMBINABLE = ("2", "3", "4", "4a", "4b", "4c", "5")
-# A reader's category as a score. 0 states no opinion, and 6 knows the answer.
-CATEGORY_ORDER = {"1": 1, "2": 2, "3": 3, "4a": 4, "4": 4.2, "4b": 4.3, "4c": 4.6, "5": 5}
 
 
 @dataclass(frozen=True)
@@ -83,12 +78,3 @@ def reader_terms(malignant: ArrayLike, category: ArrayLike) -> dict[str, Numbers
     for step in ("3", "4", "5"):
         terms[f"at least {step}"] = (given >= step).astype(float)
     return terms | {name: (given == name).astype(float) for name in ("4a", "4b", "4c")}
-
-
-def parse_category(text: str) -> str:
-    """'BI-RADS 4A' and '4.0' as '4a' and '4'."""
-    bare = "".join(text.lower().split()).replace("-", "").removeprefix("birads")
-    bare = bare.removesuffix(".0").removesuffix(",0")
-    if bare not in CATEGORIES:
-        raise BreastCADError(f"'{text}' is not a BI-RADS category ({', '.join(CATEGORIES)})")
-    return bare

@@ -15,16 +15,17 @@ import numpy as np
 from pydantic import ConfigDict, TypeAdapter
 
 from breastcad import disk
-from breastcad.cases.folder import AIDS
 from breastcad.cases.pictures import Loaded, read_again
-from breastcad.cases.store import Store
+from breastcad.cases.store.connection import Store
+from breastcad.cases.store.folder import AIDS
 from breastcad.errors import ModelError, RefusedError
-from breastcad.imaging.collect import Source
+from breastcad.imaging.gather.collect import Source
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.restore import restored
 from breastcad.imaging.scan import FrameSample
 from breastcad.preprocessing.framing import Framing
-from breastcad.reading.result import Picture, Reading
+from breastcad.reading import inference
+from breastcad.reading.result.reading import Picture, Reading
 from breastcad.settings import Settings
 
 
@@ -48,8 +49,6 @@ def path_of(store: Store, reading: Reading, contents: Sequence[str]) -> Path:
 
 def write(path: Path, reading: Reading, sources: Sequence[Source], settings: Settings) -> None:
     """It takes the model that made the reading."""
-    from breastcad.reading.pointer import evidence_of  # serving a study needs no torch
-
     again = read_again(reading, sources, settings)
     if again.model != reading.model:
         raise ModelError(
@@ -63,7 +62,7 @@ def write(path: Path, reading: Reading, sources: Sequence[Source], settings: Set
     arrays |= {f"heat {n}": p.heat for n, p in enumerate(pictures) if p.heat is not None}
     names, explained = [image.file for image in reading.images], replace(reading, pictures=pictures)
     for listed in reading.call.standing:
-        maps = evidence_of(explained, listed.number)
+        maps = inference.evidence_of(explained, listed)
         arrays |= {f"evidence {listed.number} {names.index(k)}": v for k, v in maps.items()}
     with disk.writing("The study"):
         path.parent.mkdir(0o700, exist_ok=True)

@@ -1,71 +1,133 @@
-"""Read the files that are waiting in a store's lists, a tie at a time, with the lists in turn."""
+"""Read the examinations whose evidence no longer fits their files. What fits is left alone."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 
-from breastcad.cases import files, lists, readings
-from breastcad.cases.store import Store
+from breastcad.cases.pictures import Loaded, Pictures
+from breastcad.cases.store import evidence, examinations, saved
+from breastcad.cases.store.connection import Store
+from breastcad.cases.store.evidence import Evidence, basis_of
+from breastcad.cases.store.saved import Saved
+from breastcad.errors import RefusedError
+from breastcad.imaging.kinds import Modality
 from breastcad.models.lock import Urgency, with_urgency
-from breastcad.reading.case import Case, read_case
+from breastcad.one_at_a_time import one_at_a_time
+from breastcad.reading import inference, pipeline
 from breastcad.reading.failure import PassingFailure, guarded
+from breastcad.reading.result.reading import Reading
+from breastcad.reading.sorting.groups import sort_images
+from breastcad.reading.sorting.identified import Identified
 from breastcad.settings import Settings
 
-
-@dataclass(frozen=True)
-class Waiting:
-    count: int = 0  # of ties
-    failure: str = ""  # why one could not be read; it will be tried again
-
-
-def waiting(store: Store, list_id: str) -> Waiting:
-    query = "SELECT count(*), coalesce(max(failure), '') FROM unread WHERE list_id = ?"
-    with store.reading() as database:
-        return Waiting(*database.execute(query, (list_id,)).fetchone())
-
-
-def retry(store: Store, of: lists.CaseList, names: Collection[str]) -> set[str]:
-    """Have those of the files read again that have no result; returns their names."""
-    standing = (case for case in readings.cases_of(store, of) if not case.superseded)
-    unread = set(names) - {image.file for case in standing for image in case.reading.images}
-    with store.writing() as database:
-        due = [f for f in files.select(database, of.id) if f.name in unread and not f.problem]
-        for tie in {file.tie for file in due}:
-            files.leave_unread(database, of.id, tie)
-    return {file.name for file in due}
-
-
-def read_all_again(store: Store, of: lists.CaseList) -> None:
-    with store.writing() as database:
-        for tie in dict.fromkeys(file.tie for file in files.select(database, of.id)):
-            files.leave_unread(database, of.id, tie)
+Result = tuple[tuple[str, ...], Reading]  # with the names of its files
 
 
 def read_a_round(store: Store, settings: Settings, failed_too: bool = False) -> bool:
-    """One tie of every list that has any; returns whether one was read."""
-    # A correction goes before the files that have never been read.
-    query = (
-        f"SELECT turn, tie, {lists.COLUMNS} FROM unread JOIN lists ON lists.id = list_id "
-        "WHERE ? OR failure = '' ORDER BY failure != '', "
-        "NOT EXISTS (SELECT 1 FROM cases WHERE list_id = lists.id AND tie = unread.tie), turn"
-    )
+    """One examination of every list that has any; returns whether one was read."""
     with store.reading() as database:
-        rows = database.execute(query, (failed_too,)).fetchall()
-    firsts = {row["id"]: row for row in reversed(rows)}.values()
-    read = [_read(store, settings, lists.from_row(row), row["tie"], row["turn"]) for row in firsts]
-    return any(read)
-
-
-def _read(store: Store, settings: Settings, of: lists.CaseList, tie: str, turn: int) -> bool:
-    tied = [file for file in files.files_of(store, of.id) if file.tie == tie]
-    sources = (file.source(store) for file in tied)
-    settings = settings.with_models(of.model)
+        due = examinations.next_unread(database, failed_too)
     with with_urgency(Urgency.BACKLOG):
-        read = guarded(lambda: read_case(Case(tuple(sources)), settings)) if tied else []
-    failure = next((each.message for each in read if isinstance(each, PassingFailure)), "")
+        done = [read(store, settings, examination) for examination in due]
+    return any(done)
+
+
+def read_all_again(store: Store, list_id: str) -> None:
+    """After another model has been chosen for the list."""
     with store.writing() as database:
-        if failure:
-            database.execute("UPDATE unread SET failure = ? WHERE turn = ?", (failure, turn))
-        # Its turn has gone if the list was deleted meanwhile, or the tie's files changed again.
-        elif database.execute("DELETE FROM unread WHERE turn = ?", (turn,)).rowcount:
-            readings.save_tie(database, of, tie, tied, read)
+        for examination in examinations.Order(list_id).ids(database):
+            examinations.leave_unread(database, examination, is_new=True)
+
+
+def read(store: Store, settings: Settings, examination: str, shown: Pictures | None = None) -> bool:
+    """Returns False if the machine failed. With `shown`, the pictures are kept there, with maps."""
+    with one_at_a_time("reading of", examination):
+        with store.reading() as database:
+            turn, own = (
+                examinations.turn_of(database, examination),
+                saved.load(database, examination),
+            )
+        if turn is None or own is None:
+            return True
+        fitting = [each for each in own.evidence if _still_fits(each, own)]
+        results = list(_results(store, own, fitting, settings.with_models(own.model), shown))
+        failure = next((r.message for _, r in results if isinstance(r, PassingFailure)), "")
+        results = [(names, r) for names, r in results if not isinstance(r, PassingFailure)]
+        again = {name for names, _ in results for name in names}
+        fresh = {}
+        with store.writing() as database:
+            if not examinations.finish_turn(database, turn[0], failure):
+                return True
+            for names, reading in results:
+                basis = basis_of((own.files[name] for name in names), own.model)
+                fresh[evidence.insert(database, own.list_id, own.id, names, basis, reading)] = (
+                    reading
+                )
+            kept = [each.id for each in fitting if again.isdisjoint(each.files)]
+            evidence.supersede_all_but(database, own.id, [*kept, *fresh])
+            saved.refresh(database, own.id)
+            own = saved.load(database, own.id) or own
+        for key, reading in fresh.items():
+            if shown and reading.pictures:
+                shown.put(own.list_id, key, Loaded(reading.pictures))
+        judge_readers_places(store, own, fresh)
     return not failure
+
+
+def judge_readers_places(store: Store, own: Saved, with_pictures: Mapping[str, Reading]) -> None:
+    """Those that the reader gave under another model. `with_pictures` is by the evidence's id."""
+    judgements = {}
+    for number, place in own.call.unjudged:
+        if reading := with_pictures.get(own.evidence[number].id):
+            with contextlib.suppress(RefusedError):  # it stays listed, with no score
+                judgements[place.key, reading.model] = inference.judge_outline(reading, place.mark)
+    if judgements:
+        with store.writing() as database:
+            if saved.load(database, own.id):
+                evidence.add_judgements(database, judgements, own.members)
+                saved.refresh(database, own.id)
+
+
+def _still_fits(each: Evidence, own: Saved) -> bool:
+    basis = basis_of((own.files[name] for name in each.files), own.model)
+    return not each.damaged and each.basis == basis
+
+
+def _results(
+    store: Store,
+    own: Saved,
+    fitting: Sequence[Evidence],
+    settings: Settings,
+    shown: Pictures | None,
+) -> Iterator[Result]:
+    """A mammogram may belong with any other, so one that is due has them all sorted again."""
+    mammograms: list[Identified] = []
+    held = (shown.get(own.list_id, each.id) for each in own.evidence) if shown else ()
+    samples = {p.scan.name: p.scan.samples for loaded in held if loaded for p in loaded.pictures}
+
+    def read_group(images: Sequence[Identified]) -> list[Reading]:
+        return [pipeline.read_group(images, settings, heatmaps=bool(shown))]
+
+    def read_file(name: str) -> list[Reading]:
+        source = replace(store.source(own.files[name]), samples=samples.get(name, ()))
+        images, refusals = pipeline.identify_all([source], settings)
+        if images and not images[0].kind.is_mammogram:
+            return read_group(images)
+        mammograms.extend(images)
+        return refusals
+
+    def result(names: Sequence[str], reading: Reading) -> Result:
+        return tuple(names), replace(reading, case=reading.case or pipeline.common_name(names))
+
+    settled = {name for each in fitting for name in each.files}
+    for name in (name for name in own.files if name not in settled):
+        yield from (result([name], reading) for reading in guarded(partial(read_file, name)))
+    breasts = [x for x in fitting if x.reading.images and x.reading.modality is Modality.CESM]
+    for name in [name for each in breasts for name in each.files] if mammograms else ():
+        yield from (result([name], reading) for reading in guarded(partial(read_file, name)))
+    mammograms.sort(key=lambda image: own.files[image.source.name].position)
+    for group in sort_images(mammograms):
+        names = [image.source.name for image in group]
+        if not any(set(names) == set(each.files) for each in breasts):
+            yield result(names, guarded(partial(read_group, group))[0])

@@ -15,8 +15,8 @@ from breastcad import __version__, disk
 from breastcad.cases.examples import LICENCE, copy_examples
 from breastcad.errors import BreastCADError
 from breastcad.imaging import limits
-from breastcad.imaging.collect import collect
-from breastcad.imaging.unpacked import unpacking_folder
+from breastcad.imaging.gather.collect import collect
+from breastcad.imaging.gather.unpacked import unpacking_folder
 from breastcad.settings import Settings
 
 Progress = Callable[[int, int | None], object]  # is told the bytes so far, and in all if known

@@ -11,11 +11,11 @@ from pathlib import Path
 
 from breastcad import disk
 from breastcad.errors import BreastCADError, ModelError
-from breastcad.imaging.data_folder import images_under
+from breastcad.imaging.gather.data_folder import images_under
 from breastcad.imaging.kinds import MAMMOGRAMS, Kind, Modality
 from breastcad.imaging.phantoms import cesm_phantom, save_phantom, ultrasound_phantom
 from breastcad.imaging.scan import Side, View
-from breastcad.models import bundle
+from breastcad.models.bundles import bundle
 from breastcad.settings import Settings
 
 FOLDER = Path("examples")  # in the folder that the app is started from

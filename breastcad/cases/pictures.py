@@ -7,18 +7,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from breastcad.cases.files import ListedFile
-from breastcad.cases.store import Store
+from breastcad.cases.store.connection import Store
+from breastcad.cases.store.files import ListedFile
 from breastcad.errors import RefusedError
-from breastcad.imaging.collect import Source
+from breastcad.imaging.gather.collect import Source
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.restore import restored
 from breastcad.imaging.scan import Floats
 from breastcad.preprocessing.prepare import prepare
-from breastcad.reading.identify import identify
-from breastcad.reading.pipeline import read_group
-from breastcad.reading.record import ImageFacts
-from breastcad.reading.result import Picture, Reading
+from breastcad.reading import pipeline
+from breastcad.reading.result.reading import Picture, Reading
+from breastcad.reading.result.record import ImageFacts
 from breastcad.settings import Settings
 
 _MOST_BYTES = 300_000_000  # of pixels and tokens
@@ -42,27 +41,29 @@ class Loaded:
 
 
 class Pictures:
+    """By a list's id and that of some evidence, which never changes."""
+
     def __init__(self) -> None:
-        self._held: dict[tuple[str, str, object], Loaded] = {}
+        self._held: dict[tuple[str, str], Loaded] = {}
         self._lock = threading.Lock()
 
-    def get(self, list_id: str, case_id: str, reading: Reading) -> Loaded | None:
+    def get(self, list_id: str, key: str) -> Loaded | None:
         with self._lock:
-            if loaded := self._held.get((list_id, case_id, _how_read(reading))):
+            if loaded := self._held.get((list_id, key)):
                 loaded.used = time.monotonic()
             return loaded
 
-    def put(self, list_id: str, case_id: str, reading: Reading, loaded: Loaded) -> None:
+    def put(self, list_id: str, key: str, loaded: Loaded) -> None:
         """The least lately used make room, but never those that may be on their way to a screen."""
         with self._lock:
-            self._held[list_id, case_id, _how_read(reading)] = loaded
-            for key, old in sorted(self._held.items(), key=lambda pair: pair[1].used):
-                full = sum(each.size for each in self._held.values()) > _MOST_BYTES
-                if full and loaded.used - old.used > _IN_USE_SECONDS:
-                    del self._held[key]
+            self._held[list_id, key] = loaded
+            size = sum(each.size for each in self._held.values())
+            for other, old in sorted(self._held.items(), key=lambda pair: pair[1].used):
+                if size > _MOST_BYTES and loaded.used - old.used > _IN_USE_SECONDS:
+                    size -= self._held.pop(other).size
 
-    def forget(self, list_id: str, case_id: str | None = None) -> None:
-        self._drop(lambda key, _: key[0] == list_id and case_id in (None, key[1]))
+    def forget(self, list_id: str) -> None:
+        self._drop(lambda key, _: key[0] == list_id)
 
     def forget_failures(self) -> None:
         self._drop(lambda _, loaded: bool(loaded.problem))
@@ -72,20 +73,16 @@ class Pictures:
         now = time.monotonic()
         self._drop(lambda _, loaded: now - loaded.used > (5 if loaded.problem else seconds))
 
-    def _drop(self, goes: Callable[[tuple[str, str, object], Loaded], bool]) -> None:
+    def _drop(self, goes: Callable[[tuple[str, str], Loaded], bool]) -> None:
         with self._lock:
             self._held = {key: held for key, held in self._held.items() if not goes(key, held)}
-
-
-def _how_read(reading: Reading) -> object:
-    return reading.images, reading.model
 
 
 def sources_of(store: Store, reading: Reading, files: Mapping[str, ListedFile]) -> list[Source]:
     """Of a stored case's images, in their order. Raises if one is no longer what was read."""
     if missing := next((image.file for image in reading.images if image.file not in files), None):
         raise RefusedError(f"{missing}: the store has lost its record. Add the file again.")
-    sources = [files[image.file].source(store) for image in reading.images]
+    sources = [store.source(files[image.file]) for image in reading.images]
     if problem := next((source.problem for source in sources if source.problem), None):
         raise RefusedError(problem)
     return sources
@@ -98,8 +95,8 @@ def read_again(reading: Reading, sources: Sequence[Source], settings: Settings) 
         given = replace(source.given, kind=image.kind, view=image.view)
         known = samples.get(image.file, ())
         source = replace(source, given=given, frame=image.frame, survey=True, samples=known)
-        images.append(identify(source, settings))
-    return read_group(images, settings)
+        images.append(pipeline.identify(source, settings))
+    return pipeline.read_group(images, settings)
 
 
 def loaded_again(reading: Reading, sources: Sequence[Source], settings: Settings) -> Loaded:
@@ -110,10 +107,10 @@ def loaded_again(reading: Reading, sources: Sequence[Source], settings: Settings
         if again.model == reading.model and undone[0] == undone[1]:
             return Loaded(again.pictures)
     # Another model's features would not explain this reading.
-    return Loaded(tuple(map(_bare, reading.images, sources)), of_another_model=True)
+    return Loaded(tuple(map(bare_picture, reading.images, sources)), of_another_model=True)
 
 
-def _bare(image: ImageFacts, source: Source) -> Picture:
+def bare_picture(image: ImageFacts, source: Source) -> Picture:
     scan = restored(load_scan(source.path, image.file, image.frame), image.restored)
     framing = prepare(scan.pixels, image.kind.modality, scan.region).framing
     return Picture(scan, image.kind, image.view, framing)

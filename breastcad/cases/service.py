@@ -5,9 +5,10 @@ import threading
 import time
 from collections.abc import Callable
 
-from breastcad.cases import backlog, lists, readings
+from breastcad.cases import backlog
 from breastcad.cases.pictures import Pictures
-from breastcad.cases.store import Store
+from breastcad.cases.store import lists, saved
+from breastcad.cases.store.connection import Store
 from breastcad.errors import BreastCADError
 from breastcad.settings import Settings
 
@@ -40,7 +41,7 @@ class CaseService:
     def delete(self, list_id: str) -> None:
         lists.delete(self.store, list_id)
         self.pictures.forget(list_id)
-        readings.forget_opened()
+        saved.forget_opened()
         self._on_delete(list_id)
 
     def expire(self) -> None:

@@ -8,22 +8,26 @@ import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
-from breastcad.cases import aids, files, lists, readings
-from breastcad.cases.files import ListedFile
-from breastcad.cases.folder import DATABASE, KEY, holds_only_ours, stored_images
-from breastcad.cases.lists import Purpose
-from breastcad.cases.store import Store
+from breastcad.cases import aids
+from breastcad.cases.store import evidence, examinations, files, lists, saved, studies
+from breastcad.cases.store.connection import Store
+from breastcad.cases.store.files import ListedFile
+from breastcad.cases.store.folder import DATABASE, KEY, holds_only_ours, stored_images
+from breastcad.cases.store.lists import Purpose
+from breastcad.cases.store.saved import Saved
 from breastcad.disk import content_of
 from breastcad.errors import BreastCADError
-from breastcad.imaging.collect import Source
-from breastcad.reading.renaming import with_file_names
-from breastcad.reading.result import Reading
+from breastcad.imaging.gather.collect import Source
+from breastcad.reading.examination.opinions import FINAL, FIRST
+from breastcad.reading.result.reading import Reading
+from breastcad.reading.result.renaming import with_file_names
 from breastcad.settings import Settings
 
-CATEGORIES = ("1", "2", "3", "4a", "4b", "4c", "5")  # each is a decision, as 0, 4 and 6 are not
+_ANSWER = ("category", "suspicion", "seconds", "time")
 
 
 @dataclass(frozen=True)
@@ -47,8 +51,7 @@ def check_new(folder: Path, readers: Sequence[str]) -> None:
             raise BreastCADError(f"The reader {name} is named twice.")
     (store := Store(folder)).claim()
     if store.exists:
-        with store.reading() as database:
-            in_use = database.execute("SELECT 1 FROM lists").fetchone() or (folder / KEY).exists()
+        in_use = not lists.is_unused(store) or (folder / KEY).exists()
         if in_use or not holds_only_ours(folder):
             told = "a study, saved lists or other things"
             raise BreastCADError(f"{folder} holds {told} already; choose another.")
@@ -70,23 +73,21 @@ def create(
     with store.adding({content: path for path, content in contents.items()}) as database:
         for name, password in passwords.items():
             salt = secrets.token_bytes(16)
-            row = (name, salt, _hashed(password, salt))
-            database.execute("INSERT INTO study_readers VALUES (?, ?, ?)", row)
+            studies.add_reader(database, name, salt, _hashed(password, salt))
             own = lists.insert(database, owner_of(name), Purpose.STUDY, "Reader study")
             order = random.SystemRandom().sample(range(len(cases)), len(cases))
             for place, number in enumerate(order, 1):
                 case = cases[number]
                 case_id = _add_case(database, own.id, place, case, contents)
                 truth = (case.reading.case, patients.index(case.patient) + 1, case.label)
-                query = "INSERT INTO study_cases VALUES (?, ?, ?, ?, ?)"
-                database.execute(query, (case_id, number + 1, *truth))
+                studies.add_case(database, case_id, number + 1, *truth)
     return passwords
 
 
 def open_study(folder: Path) -> Store:
     if (folder / DATABASE).is_file() or stored_images(folder):
         with (store := Store(folder)).reading() as database:
-            if database.execute("SELECT 1 FROM study_readers").fetchone():
+            if studies.passwords(database):
                 return store
     raise BreastCADError(
         f"{folder} holds no study. Run `breastcad study create`, which resumes if it was stopped."
@@ -96,39 +97,46 @@ def open_study(folder: Path) -> Store:
 def password_version(store: Store, name: str) -> bytes | None:
     """It changes whenever the reader's password does."""
     with store.reading() as database:
-        row = database.execute("SELECT salt FROM study_readers WHERE name = ?", (name,)).fetchone()
-    return row and row["salt"]
+        return studies.passwords(database).get(name, (None,))[0]
 
 
 def admits(store: Store, name: str, password: str) -> bool:
     with store.reading() as database:
-        row = database.execute("SELECT * FROM study_readers WHERE name = ?", (name,)).fetchone()
-    return bool(row) and hmac.compare_digest(_hashed(password, row["salt"]), row["password_hash"])
+        known = studies.passwords(database).get(name)
+    return known is not None and hmac.compare_digest(_hashed(password, known[0]), known[1])
 
 
 def new_password(store: Store, name: str) -> str:
     password, salt = secrets.token_urlsafe(9), secrets.token_bytes(16)
     with store.writing() as database:
-        query = "UPDATE study_readers SET salt = ?, password_hash = ? WHERE name = ?"
-        if not database.execute(query, (salt, _hashed(password, salt), name)).rowcount:
+        if not studies.set_password(database, name, salt, _hashed(password, salt)):
             raise BreastCADError(f"The study has no reader called {name}.")
     return password
 
 
+def copies(store: Store) -> list[tuple[dict[str, Any], Saved]]:
+    """Each reader's copy of each case, with the truth."""
+    with store.reading() as database:
+        rows = [
+            (row, saved.load(database, str(row.pop("examination"))))
+            for row in studies.copies(database)
+        ]
+    return [(row, own) for row, own in rows if own]
+
+
+def sound_reading(own: Saved) -> Reading | None:
+    return next((each.reading for each in own.evidence if not each.damaged), None)
+
+
 def ratings(store: Store) -> list[dict[str, object]]:
     """A row for each reader, case and stage, with the truth. It may be unanswered."""
-    query = """
-        SELECT study_readers.name AS reader, study_cases.number AS case_number,
-            study_cases.name AS "case", study_cases.patient, label, position AS "order",
-            stages.stage, category, suspicion, seconds, time, reading
-        FROM study_readers JOIN lists ON owner = 'login:' || study_readers.name
-        JOIN cases ON list_id = lists.id JOIN study_cases ON study_cases.case_id = cases.id
-        JOIN (SELECT 'first' AS stage UNION ALL SELECT 'final') AS stages
-        LEFT JOIN opinions ON opinions.case_id = cases.id AND opinions.stage = stages.stage
-        ORDER BY study_readers.rowid, study_cases.number, stages.stage DESC
-    """
-    with store.reading() as database:
-        return [dict(row) for row in database.execute(query)]
+    rows = []
+    for row, own in copies(store):
+        for stage in (FIRST, FINAL):
+            given = next((each for each in own.opinions if each.stage == stage), None)
+            answer = {name: getattr(given, name, None) for name in _ANSWER}
+            rows.append(row | {"stage": stage} | answer | {"reading": sound_reading(own)})
+    return rows
 
 
 def _add_case(
@@ -139,13 +147,14 @@ def _add_case(
     contents: dict[Path, str],
 ) -> str:
     """A name may give the truth away, so the case and its files are named by their place alone."""
-    name, case_id, reading = f"Case {place}", secrets.token_hex(8), case.reading
+    name, reading, key = f"Case {place}", case.reading, examinations.insert(database, list_id)
     names = {image.file: f"{name}, image {n}" for n, image in enumerate(reading.images, 1)}
     for source, neutral in zip(case.sources, names.values(), strict=True):
-        files.insert(database, list_id, ListedFile(neutral, contents[source.path]))
-    neutral_reading = replace(with_file_names(reading, names), case=name)
-    readings.insert(database, list_id, case_id, neutral_reading, place, case_id, "", case_id)
-    return case_id
+        files.insert(database, list_id, ListedFile(neutral, contents[source.path], examination=key))
+    neutral_reading = replace(with_file_names(reading, names), case=name, examination="")
+    evidence.insert(database, list_id, key, names.values(), "", neutral_reading)
+    saved.refresh(database, key)
+    return key
 
 
 def _hashed(password: str, salt: bytes) -> bytes:

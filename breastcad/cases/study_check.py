@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from tqdm import tqdm
 
-from breastcad.cases import aids, files, lists, readings
-from breastcad.cases.lists import Purpose
+from breastcad.cases import aids, study
 from breastcad.cases.pictures import sources_of
-from breastcad.cases.store import Store
+from breastcad.cases.store import files
+from breastcad.cases.store.connection import Store
 from breastcad.errors import ModelError, RefusedError
-from breastcad.reading.result import Reading
+from breastcad.reading.result.reading import Reading
 from breastcad.settings import Settings
 
 
@@ -64,13 +64,5 @@ def damaged_cases(store: Store) -> dict[int, str]:
 
 
 def _copies(store: Store) -> Iterator[_Copy]:
-    query = (
-        "SELECT number, name, reading FROM study_cases JOIN cases ON id = case_id "
-        "WHERE list_id = ? ORDER BY number"
-    )
-    for own in lists.lists_of(store, None, Purpose.STUDY):
-        with store.reading() as database:
-            listed = {file.name: file for file in files.select(database, own.id)}
-            rows = database.execute(query, (own.id,)).fetchall()
-        for number, name, stored in rows:
-            yield _Copy(number, name, readings.sound_reading(stored), listed)
+    for row, own in study.copies(store):
+        yield _Copy(row["case_number"], row["case"], study.sound_reading(own), own.files)

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from breastcad.calibration.decisions import CATEGORY_ORDER, point_label
+from breastcad.birads import CATEGORY_ORDER
+from breastcad.calibration.decisions import point_label
 from breastcad.evaluation.labelled import (
     CALLED,
     SUBGROUP,
@@ -20,8 +21,8 @@ from breastcad.evaluation.labelled import (
 from breastcad.evaluation.metrics import auc, auc_gain, calibration_slope, ece, estimate, mean
 from breastcad.evaluation.outlines import draw_outlines, listed_mask
 from breastcad.imaging.load import PathLike, load_scan
-from breastcad.models import bundle, catalogue
-from breastcad.models.card import Estimate, Metrics
+from breastcad.models.bundles import bundle, catalogue
+from breastcad.models.bundles.card import Estimate, Metrics
 from breastcad.settings import Settings
 
 Section = dict[str, Estimate | None]

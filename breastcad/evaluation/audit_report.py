@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from PIL import Image
 
-from breastcad.calibration.decisions import CATEGORY_ORDER
+from breastcad.birads import CATEGORY_ORDER
 from breastcad.errors import BreastCADError
 from breastcad.evaluation import plots
 from breastcad.evaluation.audit import CARD, LESIONS, READINGS, Audit
@@ -18,7 +18,7 @@ from breastcad.imaging.load import load_scan
 from breastcad.imaging.restore import restored
 from breastcad.imaging.scan import Box
 from breastcad.preprocessing.framing import Framing
-from breastcad.reading.result import NOTICE, Picture
+from breastcad.reading.result.reading import NOTICE, Picture
 from breastcad.templating import render
 
 _WORST, _THUMBNAIL = 9, 320

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from breastcad.models.bundle import training_command
-from breastcad.models.card import Estimate, Metrics
+from breastcad.models.bundles.bundle import training_command
+from breastcad.models.bundles.card import Estimate, Metrics
 
 
 def card_markdown(card: dict[str, Any], plots: str | None = None, command: bool = False) -> str:

@@ -13,9 +13,9 @@ from breastcad.batch.manifest import COLUMNS, LABELS, print_note, read_manifest
 from breastcad.calibration.decisions import BALANCED
 from breastcad.errors import BreastCADError
 from breastcad.evaluation.saved_scores import SavedScores, Scored
-from breastcad.imaging.collect import Source
+from breastcad.imaging.gather.collect import Source
 from breastcad.reading.case import Case
-from breastcad.reading.result import Reading
+from breastcad.reading.result.reading import Reading
 from breastcad.settings import Settings
 
 SUBGROUP = "by "  # the prefix of every column that the audit splits on

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.stats import rankdata
 
 from breastcad.calibration.logistic import logit, sigmoid
-from breastcad.models.card import Estimate, Metrics
+from breastcad.models.bundles.card import Estimate, Metrics
 
 RESAMPLES = 1000
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import stats
 
 from breastcad.calibration.logistic import Numbers
-from breastcad.models.card import Estimate
+from breastcad.models.bundles.card import Estimate
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from breastcad.models.card import Estimate, Metrics
-from breastcad.models.headline import area, headline_figures, percentage
+from breastcad.models.bundles.card import Estimate, Metrics
+from breastcad.models.bundles.headline import area, headline_figures, percentage
 
 _LEFT_OUT = ", with the set left out of training"
 _FAILURES = 3  # a card lists the gravest first

@@ -6,16 +6,15 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from breastcad.calibration.decisions import CATEGORY_ORDER
+from breastcad.birads import CATEGORY_ORDER
 from breastcad.cases import study
-from breastcad.cases.opinions import FINAL, FIRST
-from breastcad.cases.readings import sound_reading
-from breastcad.cases.store import Store
+from breastcad.cases.store.connection import Store
 from breastcad.errors import BreastCADError
 from breastcad.evaluation import mrmc
 from breastcad.evaluation.card import with_interval
-from breastcad.models.card import Estimate
-from breastcad.reading.result import NOTICE
+from breastcad.models.bundles.card import Estimate
+from breastcad.reading.examination.opinions import FINAL, FIRST
+from breastcad.reading.result.reading import NOTICE
 from breastcad.templating import render
 
 UNAIDED, AIDED = "unaided", "aided"
@@ -24,7 +23,7 @@ UNAIDED, AIDED = "unaided", "aided"
 def ratings_of(store: Store) -> pd.DataFrame:
     table = pd.DataFrame(study.ratings(store))
     table["stage"] = table.stage.map({FIRST: UNAIDED, FINAL: AIDED})
-    readings = table.reading.map(sound_reading).groupby(table.case_number).first().dropna()
+    readings = table.reading.groupby(table.case_number).first().dropna()
     table["model"] = table.case_number.map(readings.map(lambda reading: reading.model))
     scores = readings.map(lambda reading: reading.probabilities["malignant"])
     table["model_malignant"] = table.case_number.map(scores)

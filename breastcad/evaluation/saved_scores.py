@@ -13,12 +13,14 @@ from pathlib import Path
 from breastcad import __version__, disk
 from breastcad.calibration.site import read_site_calibration
 from breastcad.errors import BreastCADError
-from breastcad.models import catalogue
+from breastcad.imaging.gather.collect import Source
+from breastcad.models.bundles import catalogue
 from breastcad.reading.case import Case, read_case
 from breastcad.reading.failure import PassingFailure
-from breastcad.reading.record import READ
-from breastcad.reading.result import Reading
-from breastcad.reading.stored import reading_from_json, reading_to_json
+from breastcad.reading.result.reading import Reading
+from breastcad.reading.result.record import READ
+from breastcad.reading.result.stored import reading_from_json, reading_to_json
+from breastcad.reading.sorting.whose import whose
 from breastcad.settings import Settings
 
 FORMAT = 1
@@ -69,4 +71,5 @@ class SavedScores:
 
 
 def _tagged_patient(reading: Reading) -> str | None:
-    return next(filter(None, (picture.scan.tags.patient for picture in reading.pictures)), None)
+    known = (whose(Source(p.scan.path, p.scan.name), p.scan.tags) for p in reading.pictures)
+    return next(filter(None, (each.tagged_patient for each in known)), None)

@@ -1,9 +1,9 @@
 """A finding in the lexicon's words, and which parts of a reading are the reader's."""
 
-from breastcad.reading.call import Listed
-from breastcad.reading.lexicon import CASE_FIELDS, FINDING_FIELDS
-from breastcad.reading.record import Mark
-from breastcad.reading.result import Reading
+from breastcad.birads import FINDING_FIELDS
+from breastcad.reading.result.call import Listed
+from breastcad.reading.result.reading import Reading
+from breastcad.reading.result.record import Mark
 
 MEASURED = "lies between the sonographer's calipers"
 
@@ -29,13 +29,6 @@ def terms(reading: Reading, listed: Listed) -> str:
     return "; ".join(f"{name}: {listed.terms[name]}" for name in names)
 
 
-def case_fields(reading: Reading) -> dict[str, str]:
-    """Every field about the whole case, with what it is set to; empty where it is unfilled."""
-    names = CASE_FIELDS[reading.modality] if reading.modality else {}
-    own = reading.suggested_fields | ({"side": reading.side.name.lower()} if reading.side else {})
-    return {name: (own | reading.reader_fields).get(name, "") for name in names}
-
-
 def readers_part(listed: Listed) -> str:
     """What the reader did to the finding; empty if it is all the model's."""
     finding = listed.finding
@@ -49,6 +42,7 @@ def readers_part(listed: Listed) -> str:
         "redrew its outline": redrawn,
     }
     parts = [part for part, is_done in done.items() if is_done]
+    parts += [f"gave it BI-RADS {finding.category}"] * bool(finding.category)
     for verb, filled in (("set", True), ("removed", False)):
         if names := [name for name, term in finding.reader_terms.items() if bool(term) == filled]:
             parts.append(f"{verb} {', '.join(names)}")
@@ -79,6 +73,10 @@ def _size(mark: Mark) -> str:
     if mark.size_mm is None:
         x0, y0, x1, y1 = mark.box
         return f"{x1 - x0} × {y1 - y0} px"
-    if max(mark.size_mm) < 1:
+    return millimetres(mark.size_mm)
+
+
+def millimetres(size: tuple[float, float]) -> str:
+    if max(size) < 1:
         return "under 1 mm"
-    return " × ".join("<1" if mm < 1 else f"{mm:.0f}" for mm in mark.size_mm) + " mm"
+    return " × ".join("<1" if mm < 1 else f"{mm:.0f}" for mm in size) + " mm"

@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
-from breastcad.imaging.scan import Box, Floats, Pixels
+from breastcad.imaging.scan import Box, Floats, Pixels, Side
 from breastcad.preprocessing.framing import Framing
-from breastcad.reading.call import Listed
-from breastcad.reading.record import Mark, Point
-from breastcad.reading.result import Picture, Reading
+from breastcad.reading.result.call import Listed
+from breastcad.reading.result.reading import Picture, Reading
+from breastcad.reading.result.record import Mark, Point
 
 OUTLINE = (255, 176, 0)
 AGAINST, FOR = (0, 140, 255), (255, 80, 0)  # blue and vermilion; ui/static/page.css has the legend
@@ -46,6 +46,11 @@ def heat_box(picture: Picture) -> Box | None:
     corners = np.array([[x, y], [x + w, y + h]]) / _HEAT_SIDE
     ends = np.array([picture.framing.point_to_original(*corner) for corner in corners]).astype(int)
     return Box(*ends.min(0).tolist(), *ends.max(0).tolist())
+
+
+def is_flipped(picture: Picture, side: Side | None) -> bool:
+    """Whether a mammogram must be mirrored to face as its side is hung."""
+    return picture.kind.is_mammogram and picture.framing.mirrored != (side is Side.RIGHT)
 
 
 def marks_on(reading: Reading, file: str) -> list[tuple[Listed, Mark]]:

@@ -1,143 +1,133 @@
-"""The report as a PDF. Each report starts a page, and runs on to more rather than shrink."""
+"""The report as a PDF: one page for an ordinary examination, and in smaller type two at most."""
 
-from collections.abc import Sequence
-from datetime import datetime
+import io
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from PIL import Image
 from reportlab.lib.pagesizes import A4
-from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
-from breastcad.export import patient, text
-from breastcad.export.overlay import OUTLINE, draw_overlay, marks_on, number_place
+from breastcad.export import key_images
+from breastcad.export.signing import ADDENDUM, FOOTER, Issued
 from breastcad.export.typeset import BOLD, Type
-from breastcad.reading.result import NOTICE, Picture, Reading
+from breastcad.reading.examination.work import KeyImage
+from breastcad.reading.result.reading import NOTICE, Picture
 
-_MARGIN, _TOP = 42, A4[1] - 62
+_MARGIN, _TOP = 42, A4[1] - 58
 _WIDTH = A4[0] - 2 * _MARGIN
-_BODY, _HEADING, _SMALL, _NUMBER = Type(9.5), Type(11, BOLD), Type(8), Type(9, BOLD)
-_BADGE = 6.5  # the radius of the disc behind a finding's number
-_GAP, _HEAT, _TALLEST = 4, 0.55, 290
+_GAP = 5
+# The type's size and the pictures to a row. The first that fits is used; no word is ever left out.
+_STYLES = ((9, 4), (8.5, 5), (7.5, 7), (6.5, 10))
+_MOST_PAGES = 2
 
 
-def write_pdf(readings: Sequence[Reading], path: Path, reader: str = "") -> None:
-    """A report for each reading. Without `reader`, a line is left for the name."""
-    _write([("", [reading]) for reading in readings], path, reader)
+@dataclass(frozen=True)
+class Document:
+    issued: Issued
+    reference: str  # the examination's id
+    picture_of: Callable[[KeyImage], Picture]
+    patient: str = ""  # her name, age and date, if the reader has asked for them
 
 
-def write_patient_pdf(name: str, readings: Sequence[Reading], path: Path, reader: str) -> None:
-    """One report for them all."""
-    _write([(name, readings)], path, reader)
-
-
-def _write(reports: Sequence[tuple[str, Sequence[Reading]]], path: Path, reader: str) -> None:
+def write_pdf(documents: Sequence[Document], path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     canvas = Canvas(str(path), A4)
-    canvas.setTitle("BreastCAD reading")
-    date = datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z")
-    for name, readings in reports:
-        pages = _Pages(canvas, patient.patient_title(name, readings))
-        pages.write(f"Date: {date}  ·  Reader: {reader.strip() or '_' * 32}", _BODY)
-        parts = list(zip(patient.part_titles(readings), readings, strict=True))
-        if len(parts) > 1:  # their pictures fill the first page
-            pages.skip(7)
-            for title, reading in parts:
-                pages.write(f"{title}: {text.at_a_glance(reading)}", _BODY)
-        for title, reading in parts:
-            if len(parts) > 1 and reading.pictures:
-                pages.skip(7, then=_TALLEST + 4 * _HEADING.leading)
-                pages.write(title, _HEADING)
-            _draw_pictures(pages, reading)
-        for heading, paragraphs in patient.patient_sections(readings).items():
-            pages.skip(7, then=_HEADING.leading + _BODY.leading)
-            pages.write(heading, _HEADING)
-            for paragraph in paragraphs:
-                pages.write(paragraph, _BODY)
-        pages.skip(7)
-        pages.write(text.signature(readings), _SMALL)
+    canvas.setTitle("BreastCAD report")
+    for document in documents:
+        fitting = (x for x in _STYLES if _Pages(None, document, *x).lay_out() <= _MOST_PAGES)
+        _Pages(canvas, document, *next(fitting, _STYLES[-1])).lay_out()
         canvas.showPage()
     canvas.save()
 
 
 class _Pages:
-    """One case's pages, filled from the top. Each is headed with the case's name."""
+    """Filled from the top. Without a canvas, they are only counted."""
 
-    def __init__(self, canvas: Canvas, title: str) -> None:
-        self.canvas, self.title = canvas, title
+    def __init__(self, canvas: Canvas | None, document: Document, size: float, across: int) -> None:
+        self._is_trial, self._canvas = canvas is None, canvas or Canvas(io.BytesIO(), A4)
+        self._document, self._across, self._count, self._y = document, across, 0, _TOP
+        self._body, self._small = Type(size), Type(max(size - 1.5, 6))
+        self._heading, self._large = Type(size + 0.5, BOLD), Type(size + 2, BOLD)
+
+    def lay_out(self) -> int:
+        """Returns how many pages it took."""
+        whole = self._document.issued
         self._begin()
-
-    def skip(self, height: float, then: float = 0) -> None:
-        """Move down, to a new page unless there is room for `then` as well."""
-        if self.y - height - then < _MARGIN:
-            self.canvas.showPage()
-            self._begin()
-        self.y -= height
-
-    def write(self, paragraph: str, face: Type) -> None:
-        for line in face.wrap(paragraph, _WIDTH):
-            self.skip(face.leading)
-            face.draw(self.canvas, _MARGIN, self.y, line)
+        for line in whole.report.assessments:
+            is_models = line.startswith(" ")
+            self._skip(0 if is_models else 4)
+            self._write(line, self._small if is_models else self._large)
+        if whole.addenda:
+            self._write("This report has an addendum, at its end.", self._heading)
+        self._rule()
+        for name, lines in whole.report.sections.items():
+            if name != ADDENDUM:
+                self._section(name, lines)
+            if name == "Findings":
+                self._pictures(whole.report.key_images)
+        self._sign(whole.signature)
+        for addendum in whole.addenda:
+            self._rule()
+            self._section(ADDENDUM, addendum.lines)
+            self._pictures(addendum.key_images)
+            self._sign(addendum.signature)
+        self._rule()
+        self._write(" ".join([*whole.report.notes, FOOTER]), self._small)
+        return self._count
 
     def _begin(self) -> None:
-        Type(15, BOLD).draw(self.canvas, _MARGIN, _TOP + 10, "BreastCAD second reading")
-        _BODY.draw(self.canvas, _MARGIN + _WIDTH - _BODY.width(NOTICE), _TOP + 10, NOTICE)
-        self.y = _TOP
-        for line in _HEADING.wrap(self.title, _WIDTH)[:8]:
-            self.y -= _HEADING.leading
-            _HEADING.draw(self.canvas, _MARGIN, self.y, line)
+        self._count, self._y, canvas = self._count + 1, _TOP, self._canvas
+        Type(15, BOLD).draw(canvas, _MARGIN, _TOP + 10, "Breast imaging report")
+        self._body.draw(canvas, _MARGIN + _WIDTH - self._body.width(NOTICE), _TOP + 10, NOTICE)
+        named = f"{self._document.patient} · " * bool(self._document.patient)
+        for line in self._body.wrap(f"{named}Examination {self._document.reference}", _WIDTH)[:4]:
+            self._y -= self._body.leading
+            self._body.draw(canvas, _MARGIN, self._y, line)
+        self._rule()
 
+    def _skip(self, height: float, then: float = 0) -> None:
+        """Move down, to a new page unless there is room for `then` as well."""
+        if self._y - height - then < _MARGIN:
+            self._canvas.showPage()
+            self._begin()
+        self._y -= height
 
-def _draw_pictures(pages: _Pages, reading: Reading) -> None:
-    """Each picture with its outlines; one or two get a heatmap too."""
-    tiles = [(picture, 0.0) for picture in reading.pictures]
-    if len(tiles) <= 2:
-        tiles += [(picture, _HEAT) for picture, _ in tiles if picture.heat is not None]
-    shapes = [picture.scan.pixels.shape for picture, _ in tiles]
-    tallness = max((rows / columns for rows, columns in shapes), default=1)
-    across = 4 if tallness > 1.2 and len(tiles) > 2 else 2
-    width = (_WIDTH + _GAP) / across - _GAP
-    height = min(width * tallness, _TALLEST if len(tiles) <= across else 215)
-    for start in range(0, len(tiles), across):
-        row = tiles[start : start + across]
-        captions = [
-            _SMALL.wrap("Grad-CAM (yellow is strongest)" if heat else text.caption(picture), width)
-            for picture, heat in row
-        ]
-        below = _SMALL.leading * min(max(map(len, captions)), 8)
-        pages.skip(height + 8, then=below)
-        for column, ((picture, heat), lines) in enumerate(zip(row, captions, strict=True)):
-            x = _MARGIN + column * (width + _GAP)
-            _draw_tile(pages.canvas, reading, picture, heat, (x, pages.y, width, height))
-            for number, line in enumerate(lines[:8], 1):
-                _SMALL.draw(pages.canvas, x, pages.y - number * _SMALL.leading, line)
-        pages.skip(below)
+    def _rule(self) -> None:
+        self._skip(7)
+        self._canvas.setLineWidth(0.5)
+        self._canvas.line(_MARGIN, self._y, _MARGIN + _WIDTH, self._y)
 
+    def _write(self, paragraph: str, face: Type) -> None:
+        for line in face.wrap(paragraph, _WIDTH):
+            self._skip(face.leading)
+            face.draw(self._canvas, _MARGIN, self._y, line)
 
-def _draw_tile(
-    canvas: Canvas,
-    reading: Reading,
-    picture: Picture,
-    heat: float,
-    frame: tuple[float, float, float, float],
-) -> None:
-    x, y, width, height = frame
-    image = Image.fromarray(draw_overlay(reading, picture, heat, numbered=False))
-    scale = min(width / image.width, height / image.height)
-    left, top = x + (width - scale * image.width) / 2, y + (height + scale * image.height) / 2
-    image.thumbnail((1000, 1000))
-    canvas.rect(*frame, stroke=0, fill=1)
-    canvas.drawImage(ImageReader(image), *frame, preserveAspectRatio=True)
-    # The numbers are type, not pixels, so that they keep their size however small the picture is.
-    canvas.saveState()
-    for listed, mark in marks_on(reading, picture.scan.name):
-        if not listed.finding.rejected:
-            column, row = number_place(mark)
-            centre_x = min(left + scale * column + _BADGE, x + width - _BADGE)
-            centre_y = min(top - scale * row + _BADGE, y + height - _BADGE)
-            canvas.setFillColorRGB(*(level / 255 for level in OUTLINE))
-            canvas.circle(centre_x, centre_y, _BADGE, stroke=0, fill=1)
-            canvas.setFillColorRGB(0, 0, 0)
-            number = str(listed.number)
-            _NUMBER.draw(canvas, centre_x - _NUMBER.width(number) / 2, centre_y - 3.2, number)
-    canvas.restoreState()
+    def _section(self, name: str, paragraphs: Sequence[str]) -> None:
+        self._skip(5, then=self._heading.leading + self._body.leading)
+        self._write(name, self._heading)
+        for paragraph in paragraphs:
+            self._write(paragraph, self._body)
+
+    def _sign(self, signature: str) -> None:
+        self._skip(6)
+        self._write(signature or f"Not signed. Reader and date: {'_' * 40}", self._heading)
+
+    def _pictures(self, images: Sequence[KeyImage]) -> None:
+        """The diagram comes first, and then each lesion's key image."""
+        side = (_WIDTH + _GAP) / self._across - _GAP
+        for place, image in enumerate([None, *images] if images else []):
+            if place % self._across == 0:
+                self._skip(self._small.leading * (place > 0))
+                self._skip(side + _GAP, then=self._small.leading)
+            frame = (_MARGIN + place % self._across * (side + _GAP), self._y, side)
+            if self._is_trial:
+                continue
+            if image is None:
+                caption = key_images.draw_diagram(self._canvas, images, frame, self._small)
+            else:
+                picture = self._document.picture_of(image)
+                caption = key_images.draw_key_image(self._canvas, image, picture, frame)
+            line = self._small.wrap(caption, side)[0]
+            self._small.draw(self._canvas, frame[0], self._y - self._small.size - 1, line)
+        self._skip(self._small.leading * bool(images))

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from breastcad.export.findings import readers_edits
 from breastcad.export.text import assessment
-from breastcad.reading.record import READ
-from breastcad.reading.result import NOTICE, Reading
+from breastcad.reading.result.reading import NOTICE, Reading
+from breastcad.reading.result.record import READ
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,7 +21,7 @@ COLUMNS = (
     "size_mm", "first_opinion", "final_opinion", "combined", "message", "warnings", "files",
     "model", "notice", "schema",
     "category", "suspicious", "operating_point", "findings", "assessment", "reader_edits",
-    "model_seen", "tumorous", "density",
+    "model_seen", "tumorous", "density", "examination", "patient", "date",
 )  # fmt: skip
 
 

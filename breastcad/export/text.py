@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
-from breastcad.calibration import bands
+from breastcad import birads
+from breastcad.birads import ASSESSMENTS, RECOMMENDATIONS
 from breastcad.calibration.decisions import point_label
 from breastcad.export import findings
-from breastcad.reading.call import Listed, Verdict
-from breastcad.reading.headline import rounded, tumorous
-from breastcad.reading.lexicon import ASSESSMENTS, RECOMMENDATIONS
-from breastcad.reading.record import READ
-from breastcad.reading.result import NOTICE, Picture, Reading
+from breastcad.reading.result.call import Listed, Verdict
+from breastcad.reading.result.headline import rounded, tumorous
+from breastcad.reading.result.reading import NOTICE, Reading
+from breastcad.reading.result.record import READ
 
 
 def percent(probability: float) -> str:
@@ -18,7 +18,7 @@ def percent(probability: float) -> str:
         return "<1%" if probability <= 0.005 else ">99%"
     for decimals in range(3):
         shown = f"{100 * probability:.{decimals}f}"
-        if bands.band_of(float(shown) / 100) == bands.band_of(probability):
+        if birads.band_of(float(shown) / 100) == birads.band_of(probability):
             break
     return f"{shown}%"
 
@@ -29,18 +29,13 @@ def sentence(words: str) -> str:
 
 def heading(reading: Reading) -> str:
     modality = reading.modality.traits.heading if reading.modality else ""
-    side = findings.case_fields(reading).get("side")
-    return ", ".join(filter(None, (modality, side and f"{side} breast")))
+    return ", ".join(
+        filter(None, (modality, reading.side and f"{reading.side.name.lower()} breast"))
+    )
 
 
 def title(reading: Reading) -> str:
     return f"{reading.case} ({heading(reading)})" if reading.modality else reading.case
-
-
-def caption(picture: Picture) -> str:
-    frame = f"frame {picture.scan.frame}" if picture.scan.frame else None
-    kind = picture.kind if picture.kind.is_mammogram else None
-    return " · ".join(filter(None, (picture.view, kind, picture.scan.name, frame)))
 
 
 def score(reading: Reading) -> str:
@@ -103,7 +98,7 @@ def suggestion(reading: Reading) -> str:
     call = reading.call
     if call.category is None or call.band is None:
         return ""
-    return f"BI-RADS {call.category} ({bands.RANGES[call.band]})"
+    return f"BI-RADS {call.category} ({birads.BAND_RANGES[call.band]})"
 
 
 def standing(reading: Reading, listed: Listed) -> str:
@@ -135,13 +130,6 @@ def opinions(reading: Reading) -> list[str]:
 def assessment(reading: Reading) -> str | None:
     """The reader's latest category, or else the model's suggestion."""
     return reading.final_opinion or reading.first_opinion or reading.call.category
-
-
-def at_a_glance(reading: Reading) -> str:
-    """The reader's latest category, and the model's headline and probability."""
-    own = reading.final_opinion or reading.first_opinion
-    said = _sentences([reading.summary, "" if reading.classes else score(reading)])
-    return f"Reader: BI-RADS {own}. Model: {said}" if own else f"Model: {said}"
 
 
 def report_sections(reading: Reading) -> dict[str, list[str]]:
@@ -202,7 +190,7 @@ def _findings(reading: Reading) -> list[str]:
         # These marks are no findings, so they share a line with the headline that says so.
         own = [each for each in listed if not findings.readers_part(each)]
         places = ", ".join(f"{x.number} {findings.measured_size(reading, x)}" for x in own)
-        lines.append(_sentences([f"Model: {reading.summary}", places and f"marked: {places}"]))
+        lines.append(sentences_of([f"Model: {reading.summary}", places and f"marked: {places}"]))
         listed = [each for each in listed if each not in own]
     elif not listed:
         lines.append(f"Model: {reading.summary}")
@@ -216,7 +204,7 @@ def _finding(reading: Reading, listed: Listed) -> str:
     own, part = standing(reading, listed), findings.readers_part(listed)
     size, terms = findings.measured_size(reading, listed), findings.terms(reading, listed)
     described = size, findings.MEASURED * listed.finding.measured, terms
-    return _sentences([*described, own and f"model: {own}", part and f"the reader {part}"])
+    return sentences_of([*described, own and f"model: {own}", part and f"the reader {part}"])
 
 
 def _assessment(reading: Reading) -> list[str]:
@@ -237,7 +225,7 @@ def _assessment(reading: Reading) -> list[str]:
             lines[0] += f" {comparison}"
     # Where nothing is listed, the headline has been given as the findings.
     headline = reading.summary if reading.rules and _reported(reading) else ""
-    if said := _sentences([headline, *_numbers(reading)]):
+    if said := sentences_of([headline, *_numbers(reading)]):
         lines.append(f"Model: {said}")
     return [*lines, *other_results(reading), *_with_the_reader(reading)]
 
@@ -270,7 +258,7 @@ def _comparison(reading: Reading) -> str:
             "the model agrees" if opinion.agrees else f"the model's estimate is {opinion.model_is}"
         )
     seen = "the reader had seen the model's reading first" if opinion.model_seen else ""
-    return _sentences([seen, verdict])
+    return sentences_of([seen, verdict])
 
 
 def _with_the_reader(reading: Reading) -> list[str]:
@@ -279,8 +267,8 @@ def _with_the_reader(reading: Reading) -> list[str]:
     combined = ""
     if opinion.combined is not None:
         combined = f"first opinion and model together: {percent(opinion.combined)} malignant"
-    return list(filter(None, [_sentences([combined, opinion.note])]))
+    return list(filter(None, [sentences_of([combined, opinion.note])]))
 
 
-def _sentences(parts: Iterable[str]) -> str:
+def sentences_of(parts: Iterable[str]) -> str:
     return " ".join(sentence(part) for part in parts if part)

@@ -26,7 +26,7 @@ class DecoderMissingError(BreastCADError):
 
 def imported(module: str) -> ModuleType:
     """One of this folder's modules, with the decoders that it imports."""
-    if module == "dicom":
+    if module.startswith("dicom"):
         _import_gdcm()
     try:
         return importlib.import_module(f"{__package__}.{module}")

@@ -7,6 +7,7 @@ FRAME_PIXELS = 100_000_000
 FRAME_BYTES = 200_000_000  # decoded; a colour pixel counts as four samples
 FRAMES = 5_000
 FILES = 5_000  # in one upload or zip; a folder or manifest given to `batch` has no limit
+FILES_PER_LIST = 50_000
 FILES_PER_CASE = 64
 UNPACKED_BYTES = 4_000_000_000
 SMALLEST_SIDE = 64

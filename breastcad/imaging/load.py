@@ -102,9 +102,11 @@ def _is_clip(start: bytes) -> bool:
 def _decoder_for(path: Path) -> str:
     """The module that opens a file."""
     if is_dicom(path):
-        return "dicom"
+        return "dicom.file"
     start = _start_of(path)
-    return "video" if _is_clip(start) else "tiff" if start.startswith(_TIFF_STARTS) else "raster"
+    if _is_clip(start):
+        return "formats.video"
+    return "formats.tiff" if start.startswith(_TIFF_STARTS) else "formats.raster"
 
 
 def _decoded(path: Path, name: str, frame: int | None) -> Scan:
@@ -144,5 +146,5 @@ def _decode(module: str, path: Path, name: str, frame: int | None) -> Scan:
 def _read_labels(path: Path) -> Labels:
     """Runs in the worker."""
     with contextlib.suppress(Exception):
-        return decoders.imported("dicom").read_labels(path)
+        return decoders.imported("dicom.file").read_labels(path)
     return Labels()

@@ -20,6 +20,7 @@ _KINDS = {
     Kind.LOW_ENERGY: r"dm|le|low ?energy",
     Kind.ULTRASOUND: r"us|usg|ultrasound",
 }
+_MODALITIES = r"cesm|cem|mg|mammo(gra(m|ms|phy))?"
 
 
 def labels_from_name(name: str, ultrasound: bool = False) -> Labels:
@@ -34,8 +35,23 @@ def labels_from_name(name: str, ultrasound: bool = False) -> Labels:
         and not re.search("recombined|subtract|energy", stem)
     ):
         kind = None  # alone, "cm" and "le" are as likely to be centimetres and French
-    patient = re.search(r"(?<![a-z\d])(?:p|pt|pat|patient)[ _-]?0*(\d+)", stem)
-    return Labels(None, kind, view, _only(_SIDES, words), patient[1] if patient else None)
+    return Labels(None, kind, view, _only(_SIDES, words))
+
+
+def labels_from_folder(folder: str) -> Labels:
+    """As in Case_7_RIGHT_MLO or 'left breast'. Among other words, "right" need not be a side."""
+    named = labels_from_name(as_file := f"{folder}.png")
+    rest = re.sub(r"\b(breast|side|\d+)\b", "", residue(as_file)[1]).strip()
+    return Labels(view=named.view, side=named.side) if named.view or not rest else Labels()
+
+
+def number_in(name: str) -> str:
+    """'p12' for P12 or 'patient 012', 'case7' for Case_7; empty where a name has no such number."""
+    plain = _HEXADECIMAL.sub(" ", name.lower())
+    for word, spelt in (("p", "p|pt|pat|patient"), ("case", "case")):
+        if found := re.search(rf"(?<![a-z\d])(?:{spelt})[ _-]?0*(\d+)", plain):
+            return word + found[1]
+    return ""
 
 
 def special_views_in_name(name: str, mammogram: bool) -> list[Note]:
@@ -52,7 +68,7 @@ def _only(patterns: dict[T, str], words: str) -> T | None:
 
 def residue(name: str) -> tuple[str, str]:
     """The folder and the stem without their side, view and kind: what may tell people apart."""
-    labels = "|".join([*_SIDES.values(), *_VIEWS.values(), *_KINDS.values()])
+    labels = "|".join([*_SIDES.values(), *_VIEWS.values(), *_KINDS.values(), _MODALITIES])
     path = PurePosixPath(name.lower())
     folder, stem = (
         " ".join(re.sub(rf"\b({labels})\b", "", _words(text)).split())

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image, PngImagePlugin
 
+from breastcad.imaging.formats.raster import PHANTOM_KEY
 from breastcad.imaging.kinds import Kind
-from breastcad.imaging.raster import PHANTOM_KEY
 from breastcad.imaging.scan import Pixels, Side, View
 
 _FIELD, _PLATE = (460, 580), (900, 560)  # the shapes of an ultrasound image and of a mammogram

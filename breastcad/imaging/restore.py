@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from breastcad.imaging.depth import thinned
-from breastcad.imaging.raster import split_colour
+from breastcad.imaging.formats.raster import split_colour
 from breastcad.imaging.scan import Pixels, Scan
 
 NEGATIVE = "negative"

@@ -66,6 +66,19 @@ class Turn:
         return np.ascontiguousarray(picture[::down, ::across])
 
 
+@dataclass(frozen=True, repr=False)
+class Identity:
+    """A DICOM header's word on whose an image is, and from when, as it is written there."""
+
+    patient_id: str = ""
+    issuer: str = ""
+    name: str = ""
+    born: str = ""
+    age: str = ""
+    study: str = ""  # its UID
+    date: str = ""
+
+
 @dataclass(frozen=True)
 class Labels:
     """What one source (the user, the tags or the file's name) says; None where it is silent."""
@@ -75,7 +88,7 @@ class Labels:
     view: View | None = None
     side: Side | None = None
     patient: str | None = field(default=None, repr=False)
-    study: str | None = field(default=None, repr=False)
+    identity: Identity | None = None
 
     def over(self, other: "Labels") -> "Labels":
         """These labels, with their gaps filled from `other`."""
@@ -87,7 +100,7 @@ class Labels:
             self.view or other.view,
             self.side or other.side,
             self.patient or other.patient,
-            self.study or other.study,
+            self.identity or other.identity,
         )
 
 
@@ -129,6 +142,11 @@ class Scan:
     @property
     def has_scale(self) -> bool:
         return any(spacing for _, spacing in self.scales) if self.scales else bool(self.spacing)
+
+    @property
+    def stretch(self) -> float:
+        """A pixel's height over its width."""
+        return round(self.spacing[1] / self.spacing[0], 2) if self.spacing else 1.0
 
     def spacing_at(self, x: float, y: float) -> Spacing | None:
         """The spacing at a point of the upright picture; None if unknown or implausible."""

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from breastcad.explainability.regions import Region, region_at, region_inside
 from breastcad.imaging.scan import Corners, Pixels
-from breastcad.models import gpu_allowance, scoring
+from breastcad.models import scoring
+from breastcad.models.encoders import gpu_allowance
+from breastcad.models.encoders.members import Member
 from breastcad.models.heads import Architecture, Heads
-from breastcad.models.members import Member
 from breastcad.models.outliner import Prompt, trace
 from breastcad.preprocessing.framing import Framing
 

@@ -15,9 +15,9 @@ from breastcad.calibration.logistic import Numbers
 from breastcad.explainability.regions import Region
 from breastcad.imaging.scan import Floats, Pixels, View
 from breastcad.models.close_up import Window
+from breastcad.models.encoders.members import Member
 from breastcad.models.heads import VIEWS, Heads
 from breastcad.models.localiser import UPSCALE, lesion_weights
-from breastcad.models.members import Member
 from breastcad.models.pooling import pool_tokens, shape_features
 from breastcad.preprocessing.framing import resize
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from breastcad.errors import RefusedError
 from breastcad.export.dicom.source import patient_of
-from breastcad.imaging import elements, tags
-from breastcad.imaging.collect import Source
+from breastcad.imaging.dicom import elements, tags
+from breastcad.imaging.gather.collect import Source
 from breastcad.pacs.header import is_image, stored_header
 from breastcad.pacs.refusals import Refusal, is_passing
 from breastcad.pacs.spool import image_of

@@ -13,8 +13,8 @@ from breastcad.pacs.retry import Retry
 from breastcad.pacs.spool import Spool
 from breastcad.reading.case import Case, read_case
 from breastcad.reading.failure import PassingFailure
-from breastcad.reading.record import READ
-from breastcad.reading.result import Reading
+from breastcad.reading.result.reading import Reading
+from breastcad.reading.result.record import READ
 from breastcad.settings import Settings
 
 try:

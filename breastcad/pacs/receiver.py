@@ -14,7 +14,7 @@ from pynetdicom.service_class import StorageServiceClass
 from breastcad import disk
 from breastcad.errors import BreastCADError
 from breastcad.imaging import limits
-from breastcad.imaging.tags import OWN_MANUFACTURER
+from breastcad.imaging.dicom.tags import OWN_MANUFACTURER
 from breastcad.pacs.header import header_of
 from breastcad.pacs.peer import Peer, hang_up
 from breastcad.pacs.spool import Spool

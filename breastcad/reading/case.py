@@ -1,19 +1,20 @@
 """Cases: the files that are sorted and read together, from a folder or from a manifest."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 
 from breastcad.errors import ModelError
-from breastcad.imaging.collect import Source
+from breastcad.imaging.gather.collect import Source
 from breastcad.imaging.kinds import Modality
 from breastcad.imaging.load import peek_tags
-from breastcad.imaging.names import labels_from_name, residue
+from breastcad.imaging.names import labels_from_name
 from breastcad.reading.failure import PassingFailure, refusal_for
-from breastcad.reading.opinion import with_opinion
 from breastcad.reading.pipeline import case_name, read_study
-from breastcad.reading.record import READ
-from breastcad.reading.result import Reading
+from breastcad.reading.result.opinion import with_opinion
+from breastcad.reading.result.reading import Reading
+from breastcad.reading.result.record import READ
+from breastcad.reading.sorting.sources import in_examinations
 from breastcad.settings import Settings
 
 _ATTEMPTS = 2
@@ -60,24 +61,23 @@ def _read(case: Case, settings: Settings) -> list[Reading]:
 
 
 def cases_of_files(sources: Sequence[Source]) -> list[Case]:
-    """Many patients' files: join those that their tags or names tie together, and no others."""
+    """Many patients' files: a case for each examination's mammograms, and each ultrasound image."""
     groups: dict[Hashable, list[Source]] = defaultdict(list)
-    for source in sources:
-        groups[_tie(source) or source].append(source)
+    placed = in_examinations(sources)
+    sizes = Counter(source.examination for source in placed)
+    for source in placed:
+        alone = sizes[source.examination] == 1 or _is_ultrasound(source)
+        groups[source if alone else source.examination].append(source)
     return [Case(tuple(group)) for group in groups.values()]
 
 
-def tie_of(source: Source) -> str:
-    """The same for the files that `cases_of_files` joins, if no two of them share a name."""
-    return ascii(_tie(source) or ["alone", source.name])
+def with_examinations(cases: Sequence[Case]) -> list[Case]:
+    """A manifest's cases. The rows of each belong together, unless their tags say otherwise."""
+    groups = [str(number) for number, case in enumerate(cases) for _ in case.sources]
+    placed = iter(in_examinations([x for case in cases for x in case.sources], stated=groups))
+    return [replace(case, sources=tuple(next(placed) for _ in case.sources)) for case in cases]
 
 
-def _tie(source: Source) -> Hashable:
-    told = source.given.over(peek_tags(source.path))
-    named = labels_from_name(source.name)
-    if (told.modality or (named.kind and named.kind.modality)) is Modality.ULTRASOUND:
-        return None
-    if told.patient or told.study:
-        return told.patient or told.study
-    folder, stem = residue(source.name)
-    return (folder, named.patient or stem) if told.view or named.view else None
+def _is_ultrasound(source: Source) -> bool:
+    told = source.given.over(peek_tags(source.path)).over(labels_from_name(source.name))
+    return (told.modality or (told.kind and told.kind.modality)) is Modality.ULTRASOUND

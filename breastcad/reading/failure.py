@@ -11,7 +11,7 @@ from breastcad.errors import (
     RefusedError,
     is_out_of_memory,
 )
-from breastcad.reading.result import Reading
+from breastcad.reading.result.reading import Reading
 
 log = logging.getLogger("breastcad.reading")
 log.addHandler(logging.NullHandler())  # a terminal shows a radiologist the refusal alone

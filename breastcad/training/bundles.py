@@ -10,7 +10,7 @@ import torch
 from safetensors.torch import save
 
 from breastcad.errors import BreastCADError, ModelError
-from breastcad.models import bundle
+from breastcad.models.bundles import bundle
 from breastcad.training.datasets.sample import Sample
 from breastcad.training.recipe import Run
 

@@ -19,7 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             for name in recipe_names():
                 print(f"{name:33}{read_recipe(name)['description']}")
         elif args.command == "results":
-            from breastcad.training.shipped.publish import results_page
+            from breastcad.training.cards.publish import results_page
 
             print(results_page(), end="")
         else:

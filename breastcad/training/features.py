@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from breastcad.imaging.kinds import Kind
 from breastcad.imaging.scan import Box, Pixels
-from breastcad.models.members import Member
+from breastcad.models.encoders.members import Member
 from breastcad.preprocessing.framing import Framing, resize
 from breastcad.preprocessing.prepare import (
     LEVELLED_BREAST,

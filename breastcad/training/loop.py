@@ -13,7 +13,7 @@ from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 from breastcad.errors import MissingExtraError
-from breastcad.models.members import best_device
+from breastcad.models.encoders.members import best_device
 
 try:
     from accelerate import Accelerator, DistributedDataParallelKwargs

@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from breastcad.errors import BreastCADError, faults_of
-from breastcad.models.card import Example
+from breastcad.models.bundles.card import Example
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Folds = Annotated[int, Field(ge=2)]
@@ -215,9 +215,9 @@ class _Task(NamedTuple):
 
 
 TASKS = {
-    "ultrasound": _Task(_Ultrasound, "breastcad.training.shipped.ultrasound"),
-    "cesm": _Task(_Cesm, "breastcad.training.shipped.cesm"),
-    "guard": _Task(_Guard, "breastcad.training.shipped.guard"),
+    "ultrasound": _Task(_Ultrasound, "breastcad.training.ultrasound.train"),
+    "cesm": _Task(_Cesm, "breastcad.training.cesm.train"),
+    "guard": _Task(_Guard, "breastcad.training.guard.train"),
     "cesm-paper": _Task(_CesmPaper, "breastcad.training.papers.cesm"),
     "ultrasound-paper": _Task(_UltrasoundPaper, "breastcad.training.papers.ultrasound"),
 }

@@ -15,14 +15,14 @@ from starlette.routing import Route
 
 from breastcad.cases.example_download import download_with_a_bar
 from breastcad.cases.examples import Examples
-from breastcad.cases.store import Store
+from breastcad.cases.store.connection import Store
 from breastcad.errors import BreastCADError
 from breastcad.imaging import limits
-from breastcad.models.specs import fetch_shared
+from breastcad.models.encoders.specs import fetch_shared
+from breastcad.reading import inference
 from breastcad.settings import Settings
 from breastcad.signals import ending_tidily
-from breastcad.ui import scratch
-from breastcad.ui.server import network, sending, uploads
+from breastcad.ui.server import network, scratch, sending, uploads
 from breastcad.ui.server.sessions import StudySessions
 
 _SESSIONS = 200  # beyond this, the oldest page finds its place again from the store
@@ -85,7 +85,7 @@ def _prepare_models(settings: Settings) -> None:
     try:
         fetch_shared(settings)
         if settings.zero_gpu:
-            from breastcad.models import zero_gpu
+            from breastcad.models.encoders import zero_gpu
 
             zero_gpu.start(settings.backbones)
     except BreastCADError as error:
@@ -139,9 +139,7 @@ def _keep_forgetting(blocks: Any) -> None:
 
 
 def _warm(settings: Settings) -> None:
-    from breastcad.reading.loaded import warm
-
     try:
-        warm(settings)
+        inference.warm(settings)
     except BreastCADError as error:
         print(error, file=sys.stderr)  # the page says the same at the first reading

@@ -2,21 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
-from breastcad.imaging.collect import collect
+from breastcad.imaging.gather.collect import Source, collect
 from breastcad.imaging.kinds import Modality
-from breastcad.imaging.scan import Labels
-from breastcad.models import gpu_allowance
+from breastcad.imaging.scan import Labels, View
+from breastcad.models.encoders import gpu_allowance
 from breastcad.reading.failure import guarded
-from breastcad.reading.pipeline import cesm_sources, read_study, read_together
-from breastcad.reading.result import Reading
+from breastcad.reading.pipeline import read_study, read_together
+from breastcad.reading.result.reading import Reading
 from breastcad.settings import Settings
-from breastcad.ui import scratch
-from breastcad.ui.queues import for_readings
-from breastcad.ui.server import uploads
+from breastcad.ui.server import scratch, uploads
+from breastcad.ui.tabs.queues import for_readings
 
 Result = dict[str, Any]
 
@@ -41,7 +41,11 @@ def add_routes(settings: Settings) -> None:
         """One breast's result. Each view has its recombined image, its low-energy one, or both."""
 
         def read() -> list[Reading]:
-            sources = [replace(x, name=uploads.name_of(x.path)) for x in cesm_sources(cc, mlo)]
+            sources = [
+                Source(path, uploads.name_of(path), Labels(Modality.CESM, view=view))
+                for view, given in ((View.CC, cc), (View.MLO, mlo))
+                for path in map(Path, given or ())
+            ]
             return [read_together(sources, Modality.CESM, settings)]
 
         return results(read)[0]

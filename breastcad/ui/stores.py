@@ -4,13 +4,13 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from breastcad.cases import account
 from breastcad.cases.examples import Examples
 from breastcad.cases.service import CaseService
-from breastcad.cases.store import Store
+from breastcad.cases.store import account
+from breastcad.cases.store.connection import Store
 from breastcad.errors import BreastCADError
 from breastcad.settings import Settings
-from breastcad.ui import scratch
+from breastcad.ui.server import scratch
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from PIL import Image
 
 from breastcad.batch import runner
 from breastcad.cli import main
-from breastcad.imaging.collect import Source
+from breastcad.imaging.gather.collect import Source
 from breastcad.reading import case as cases
 from breastcad.settings import Settings
 from tests.release.record import FIXTURES, IMAGES

@@ -3,16 +3,22 @@
 import pytest
 
 from breastcad.errors import RefusedError
-from breastcad.ui import actions, downloads, list_actions, viewer
-from breastcad.ui.panel import panel_html
-from breastcad.ui.worklist import opinions_csv, table_html
-from tests.lists import (  # noqa: F401
+from breastcad.ui.actions import downloads, on_examination, on_lists
+from breastcad.ui.views import viewer
+from breastcad.ui.views.panel import panel_html
+from breastcad.ui.views.strip import strip_html
+from breastcad.ui.views.worklist import table_html
+from tests.lists import (
+    act,
+    act_on,
     answer,
     case_of,
+    cases_in,
+    correct,
+    csv_of,
     drawn,
     event,
-    groups_read,
-    service,
+    files_in,
     settle,
     source,
     uploaded,
@@ -23,7 +29,7 @@ NAMES = ("irregular.png", "oval.png")
 
 
 def stored_copy(tab):
-    return tab.store.image(tab.files["irregular.png"].content)
+    return tab.store.image(files_in(tab)["irregular.png"].content)
 
 
 def swap(tab):
@@ -31,7 +37,7 @@ def swap(tab):
 
 
 def add_again(tab, tmp_path):
-    list_actions.add_uploads(tab.afresh(), uploaded(tmp_path / "upload", "irregular.png"))
+    on_lists.add_uploads(tab.afresh(), uploaded(tmp_path / "upload", "irregular.png"))
     settle(tab.service)
     return drawn(tab)
 
@@ -45,9 +51,9 @@ def run(tab, statement, *values):
 def test_a_changed_image_is_never_shown_with_the_old_score(damage, service, tmp_path):
     tab = worklist(service, *NAMES)
     answer(tab, "irregular.png", "5")
-    actions.apply(tab.afresh(), event(case_of(tab, "irregular.png"), "reject", 1))
+    on_examination.apply(tab.afresh(), event(case_of(tab, "irregular.png"), "reject", 1))
     damage(tab)
-    actions.apply(tab.afresh(), event(case_of(tab, "irregular.png"), "open"))
+    on_examination.apply(tab.afresh(), event(case_of(tab, "irregular.png"), "open"))
     panel = panel_html(tab := drawn(tab))
     assert "irregular.png: its stored copy is missing or damaged" in panel and "%" not in panel
     assert "<image" not in viewer.images_html([tab.current])
@@ -76,10 +82,8 @@ def test_another_readers_upload_is_read_from_its_own_bytes(service):
 def test_a_case_that_is_read_again_while_damaged_comes_back_with_its_opinion(service, tmp_path):
     answer(tab := worklist(service, *NAMES), "irregular.png", "5")
     swap(tab)
-    place = {"list": tab.stored.id, "file": tab.files["irregular.png"].position}
-    list_actions.apply(tab, {"verb": "correct", **place, "name": "patient", "value": "A"})
-    settle(service)
-    assert [case.reading.status for case in tab.afresh().cases] == ["refused", "read"]
+    correct(tab, "irregular.png", "side", "L")
+    assert [case_of(tab, name).reading.status for name in NAMES] == ["refused", "read"]
     assert case_of(add_again(tab, tmp_path), "irregular.png").reading.first_opinion == "5"
 
 
@@ -94,32 +98,40 @@ def test_a_case_that_is_read_again_while_damaged_comes_back_with_its_opinion(ser
 )
 def test_a_damaged_reading_costs_one_row(reading, service, tmp_path):
     answer(tab := worklist(service, *NAMES), "irregular.png", "5")
-    run(tab, f"UPDATE cases SET reading = {reading} WHERE id = ?", case_of(tab, NAMES[0]).id)
+    run(
+        tab,
+        f"UPDATE evidence SET reading = {reading} WHERE id = ?",
+        case_of(tab, NAMES[0]).evidence.id,
+    )
     table = table_html(tab := drawn(tab))
     assert table.count("✕ damaged") == 1 and all(name in table for name in NAMES)
-    assert "irregular.png: its stored reading is damaged" in tab.cases[0].reading.message
-    assert case_of(tab, "oval.png").reading.probabilities and ",first,5," in opinions_csv(tab)
+    assert "irregular.png: its stored reading is damaged" in cases_in(tab)[0].reading.message
+    assert case_of(tab, "oval.png").reading.probabilities and ",first,5," in csv_of(
+        tab, "opinions.csv"
+    )
     assert case_of(add_again(tab, tmp_path), "irregular.png").reading.first_opinion == "5"
 
 
 def test_a_patient_with_a_damaged_breast_does_not_pass_for_her_other_one(service):
     tab = worklist(service, "irregular.png", "P1_L_CC.png", "P1_R_CC.png")
     answer(tab, "P1_L_CC.png", "4c")
-    run(tab, "UPDATE cases SET reading = '' WHERE id = ?", case_of(tab, "P1_L_CC.png").id)
-    first = (tab := drawn(tab)).patients[0]
-    assert first.name == "P1" and first.first_to_open.is_damaged
+    run(
+        tab,
+        "UPDATE evidence SET reading = '' WHERE id = ?",
+        case_of(tab, "P1_L_CC.png").evidence.id,
+    )
+    first = (tab := drawn(drawn(tab))).rows[0]
+    assert first.title == "P1" and first.first_to_open.is_damaged
     assert "2 read, 0 refused, 1 damaged." in (table := table_html(tab)) and "4c</td>" in table
-    assert "<b>damaged</b>" in panel_html(tab)
+    assert "<b>damaged</b>" in strip_html(act(tab, event(first.cases[0], "open")))
 
 
 @pytest.mark.parametrize("change", ["said = '{'", """said = '{"side": "up"}'""", "frame = 'x'"])
 def test_a_damaged_file_row_costs_one_case_until_it_is_corrected(change, service):
     run(tab := worklist(service, *NAMES), f"UPDATE files SET {change} WHERE name = ?", NAMES[0])
-    assert "irregular.png: the store&#x27;s record" in panel_html(tab := drawn(tab))
+    assert "irregular.png: the store&#39;s record" in panel_html(tab := drawn(tab))
     assert table_html(tab).count("<tr data-case") == 2
-    place = {"list": tab.stored.id, "file": tab.files["irregular.png"].position}
-    list_actions.apply(tab, {"verb": "correct", **place, "name": "side", "value": "L"})
-    settle(service)
+    correct(tab, "irregular.png", "side", "L")
     service.pictures.forget_failures()
     assert drawn(tab).current.reading.pictures
 
@@ -127,8 +139,17 @@ def test_a_damaged_file_row_costs_one_case_until_it_is_corrected(change, service
 def test_a_result_of_an_earlier_model_says_so(service):
     run(
         tab := worklist(service, NAMES[0]),
-        "UPDATE cases SET reading = replace(reading, ?, ?)",
+        "UPDATE evidence SET reading = replace(reading, ?, ?)",
         "made-up",
         "old",
     )
     assert "This result is from old, which is no longer" in panel_html(drawn(tab))
+
+
+def test_a_damaged_step_costs_only_itself_and_is_told(service):
+    tab = act_on(worklist(service, NAMES[0]), NAMES[0], "term", 1, name="shape", value="oval")
+    act_on(tab, NAMES[0], "reject", 1)
+    run(tab, "DROP TRIGGER work_never_changes")
+    run(tab, "UPDATE work SET entries = '[' WHERE entries LIKE '%shape%'")
+    assert "Some of your work here is damaged" in panel_html(tab := drawn(tab))
+    assert tab.current.breast.lesions[0].rejected

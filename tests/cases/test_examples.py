@@ -2,7 +2,7 @@ import pytest
 
 from breastcad.cases.examples import Examples
 from breastcad.cli import main
-from breastcad.imaging.data_folder import images_under
+from breastcad.imaging.gather.data_folder import images_under
 from breastcad.imaging.kinds import Modality
 from breastcad.settings import Settings
 from breastcad.training.datasets.ultrasound import load_breast

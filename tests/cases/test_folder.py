@@ -11,12 +11,17 @@ from unittest import mock
 
 import pytest
 
-from breastcad.cases import account, files, lists
-from breastcad.cases.folder import DATABASE, KEY
-from breastcad.cases.lists import Purpose
-from breastcad.cases.store import Store
+from breastcad.cases import intake
+from breastcad.cases.store import account, lists
+from breastcad.cases.store.connection import Store
+from breastcad.cases.store.folder import DATABASE, KEY
+from breastcad.cases.store.lists import Purpose
 from breastcad.errors import BreastCADError
-from tests.lists import groups_read, service, source, visit, worklist  # noqa: F401
+from tests.lists import (
+    files_in,
+    source,
+    worklist,
+)
 from tests.release.record import FIXTURES, IMAGES
 
 USERS_OWN = ("images/scan.png", f"images/{'a' * 64}", "images/.notes.partial", "notes.txt", "key")
@@ -97,14 +102,15 @@ def test_a_damaged_database_is_named_and_no_image_goes(damage, service):
 KILLED = """
 import os, signal, sys
 from pathlib import Path
-from breastcad.cases import files, lists
-from breastcad.cases.store import Store
-from breastcad.imaging.collect import Source
+from breastcad.cases import intake
+from breastcad.cases.store import files, lists
+from breastcad.cases.store.connection import Store
+from breastcad.imaging.gather.collect import Source
 
 store, insert = Store(Path(sys.argv[1])), files.insert
 files.insert = lambda *given: os.kill(os.getpid(), 9) if "oval" in given[2].name else insert(*given)
 sources = [Source(path, path.name) for path in sorted(Path(sys.argv[2]).iterdir())]
-files.add(store, lists.create(store, "me", lists.Purpose.WORKLIST), sources)
+intake.add(store, lists.create(store, "me", lists.Purpose.WORKLIST), sources)
 """
 
 
@@ -123,18 +129,19 @@ def test_an_upload_that_fills_the_disk_adds_nothing(service):
         mock.patch("shutil.copyfile", lambda *paths: copies.pop(0)(*paths)),
         pytest.raises(BreastCADError, match="can't be written"),
     ):
-        files.add(tab.store, tab.stored, sources)
-    assert list(tab.afresh().files) == ["oval.png"] and tab.afresh().waiting.count == 0
+        intake.add(tab.store, tab.stored, sources)
+    assert list(files_in(tab)) == ["oval.png"] and tab.afresh().totals.waiting == 0
     assert [path.name for path in tab.store.folder.glob("images/*")] == [
-        tab.files["oval.png"].content
+        files_in(tab)["oval.png"].content
     ]
 
 
 ON_A_FULL_DISK = """
-mount -t tmpfs -o size=1m none "$1" || exit 77
+mount -t tmpfs -o size=2m none "$1" || exit 77
 cp -r "$2" "$1/store"
-cat /dev/zero >"$1/filler"
 export BREASTCAD_STORE="$1/store"
+"$3" -m breastcad lists
+cat /dev/zero >"$1/filler"
 "$3" -m breastcad lists delete "Half read" && cat /dev/zero >>"$1/filler"
 "$3" -m breastcad lists delete Понедельник && "$3" -m breastcad lists && ls "$1/store/images"
 """

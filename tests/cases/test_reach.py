@@ -5,13 +5,19 @@ import shutil
 
 import pytest
 
-from breastcad.cases import account, lists
-from breastcad.cases.lists import Purpose
+from breastcad.cases.store import account, lists
+from breastcad.cases.store.lists import Purpose
 from breastcad.cli import main
-from breastcad.ui.open_list import OpenList
-from breastcad.ui.reader import identified
-from breastcad.ui.screen import Screen
-from tests.lists import answer, case_of, drawn, groups_read, service, visit, worklist  # noqa: F401
+from breastcad.ui.state.open_list import OpenList
+from breastcad.ui.state.reader import identified
+from breastcad.ui.state.screen import Screen
+from tests.lists import (
+    answer,
+    case_of,
+    drawn,
+    visit,
+    worklist,
+)
 
 
 @pytest.fixture

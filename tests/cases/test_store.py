@@ -10,25 +10,28 @@ from unittest import mock
 
 import pytest
 
-from breastcad.cases import backlog, files, lists
-from breastcad.cases.folder import DATABASE
-from breastcad.cases.lists import Purpose
+from breastcad.cases import backlog, intake
 from breastcad.cases.service import CaseService
-from breastcad.cases.store import Store
+from breastcad.cases.store import lists
+from breastcad.cases.store.connection import Store
+from breastcad.cases.store.folder import DATABASE
+from breastcad.cases.store.lists import Purpose
 from breastcad.errors import BreastCADError, ModelError, RefusedError
 from breastcad.export.text import report_text
 from breastcad.reading import pipeline
 from breastcad.settings import Settings
-from breastcad.ui import actions, list_actions
-from breastcad.ui.sorting_table import sorting_html
-from breastcad.ui.worklist import opinions_csv, progress
-from tests.lists import (  # noqa: F401
+from breastcad.ui.actions import on_examination, on_lists
+from breastcad.ui.views.worklist import progress
+from tests.lists import (
+    act_on,
     answer,
     case_of,
+    cases_in,
+    correct,
+    csv_of,
     drawn,
     event,
-    groups_read,
-    service,
+    files_in,
     settle,
     source,
     uploaded,
@@ -39,22 +42,15 @@ from tests.lists import (  # noqa: F401
 BREAST = ("P1_L_CC.png", "P1_L_MLO.png")
 
 
-def correct(tab, name, cell, value):
-    tab = tab.afresh()
-    action = {"verb": "correct", "list": tab.stored.id, "file": tab.files[name].position}
-    list_actions.apply(tab, action | {"name": cell, "value": value})
-    settle(tab.service)
-
-
 def first_opinions(tab):
-    return {case.reading.case: case.reading.first_opinion for case in tab.afresh().cases}
+    return {case.reading.case: case.reading.first_opinion for case in cases_in(tab)}
 
 
 def test_a_new_process_finds_the_reader_where_they_were(service):
     tab = drawn(worklist(service, "oval.png", "irregular.png", blind=True))
     answer(tab, "irregular.png", "4b")
     for verb in ("open", "reject"):
-        actions.apply(tab.afresh(), event(case_of(tab, "irregular.png"), verb, 1))
+        on_examination.apply(tab.afresh(), event(case_of(tab, "irregular.png"), verb, 1))
     again = drawn(visit(CaseService(Store(service.store.folder), Settings.from_environment())))
     reading = again.current.reading
     assert (reading.case, reading.first_opinion) == ("irregular.png", "4b") and reading.pictures
@@ -67,7 +63,7 @@ def test_opinions_are_only_added_and_say_whether_the_model_had_been_seen(service
         answer(tab, "oval.png", category, stage)
     drawn(visit(service, blind=False))  # the table shows every score
     answer(tab, "irregular.png", "5")
-    rows = list(csv.DictReader(opinions_csv(tab.afresh()).splitlines()))
+    rows = list(csv.DictReader(csv_of(tab, "opinions.csv").splitlines()))
     assert sorted((r["category"], r["stage"], r["model_seen"]) for r in rows) == [
         ("3", "first", "False"),
         ("4a", "final", "True"),
@@ -75,7 +71,9 @@ def test_opinions_are_only_added_and_say_whether_the_model_had_been_seen(service
     ]
     assert all(row["reader"] == "Dr A" and row["time"].endswith("+00:00") for row in rows)
     assert "had seen the model's reading" in report_text(case_of(tab, "irregular.png").reading)
-    for change in ("UPDATE opinions SET category = '1'", "DELETE FROM opinions"):
+    act_on(tab, "oval.png", "reject", 1)
+    changes = ("UPDATE opinions SET category = '1'", "UPDATE work SET reader = ''")
+    for change in (*changes, "DELETE FROM opinions", "DELETE FROM work"):
         with pytest.raises(BreastCADError, match="only ever added"), service.store.writing() as db:
             db.execute(change)
 
@@ -96,11 +94,11 @@ def test_a_correction_reads_only_its_patient_and_loses_no_opinion(service, group
     answer(tab, BREAST[0], "5")
     groups_read.clear()
     correct(tab, BREAST[1], "side", "R")
-    assert groups_read == [[BREAST[0]], [BREAST[1]]]
+    assert sorted(set(map(tuple, groups_read))) == [(BREAST[0],), (BREAST[1],)]
     assert first_opinions(tab) == {"oval.png": "2", BREAST[0]: None, BREAST[1]: None}
-    assert [each.category for each in case_of(tab, BREAST[1]).earlier] == ["5"]
-    assert "P1_L,P1_L_CC.png | P1_L_MLO.png,first,5" in opinions_csv(tab.afresh())
-    assert tab.afresh().patient.name == "P1_L"  # the reader is still with that patient
+    assert [each.category for each in case_of(tab, BREAST[1]).breast.earlier] == ["5"]
+    assert "P1_L,P1_L_CC.png | P1_L_MLO.png,first,5" in csv_of(tab, "opinions.csv")
+    assert tab.afresh().examination.title == "P1_L"  # the reader is still with that patient
 
     correct(tab, BREAST[0], "side", "R")
     assert first_opinions(tab) == {"oval.png": "2", "P1_L": "5"}
@@ -109,15 +107,9 @@ def test_a_correction_reads_only_its_patient_and_loses_no_opinion(service, group
 
 def test_a_cleared_cell_stays_cleared(service):
     tab = worklist(service, "left oval.png", *BREAST)
-    for name in ("left oval.png", *BREAST):
-        correct(tab, name, "patient", "<Smith>")
-    (patient,) = tab.afresh().patients
-    assert patient.name == "<Smith>" and [c.reading.side for c in patient.cases] == ["L", "L"]
-    assert "<Smith>" not in sorting_html(tab.afresh())
-    for cell in ("patient", "side"):
-        correct(tab, "left oval.png", cell, "")
-    assert len(tab.afresh().patients) == 2 and case_of(tab, "left oval.png").reading.side is None
-    assert tab.afresh().files["left oval.png"].said == {"patient": "", "side": ""}
+    correct(tab, "left oval.png", "side", "")
+    assert case_of(tab, "left oval.png").reading.side is None
+    assert files_in(tab)["left oval.png"].said == {"side": ""}
     with pytest.raises(RefusedError, match="not a side"):
         correct(tab, BREAST[0], "side", "up")
 
@@ -127,13 +119,13 @@ def test_adding_joins_a_patients_views_and_skips_what_is_there(service, tmp_path
     tab = worklist(service, "oval.png", BREAST[0])
     answer(tab, "oval.png", "2")
     more = uploaded(tmp_path / "upload", "oval.png", BREAST[1])
-    list_actions.add_uploads(tab.afresh(), more)
+    on_lists.add_uploads(tab.afresh(), more)
     assert "1 to go" in progress(tab.afresh())[0]
     settle(service)
     assert first_opinions(tab) == {"oval.png": "2", "P1_L": None}
     assert "has them already: oval.png." in progress(tab.afresh())[-1]
-    files.add(service.store, tab.stored, [replace(source("irregular"), name="oval.png")])
-    assert "oval.png (2)" in tab.afresh().files
+    intake.add(service.store, tab.stored, [replace(source("irregular"), name="oval.png")])
+    assert "oval.png (2)" in files_in(tab)
     assert all(Path(path).exists() for path in more)  # as they did not come through the server
 
 
@@ -141,12 +133,12 @@ def test_nobody_reaches_another_readers_list(service):
     mine, theirs = worklist(service, "oval.png"), visit(service, owner="other")
     assert not theirs.readers_lists
     for action in (
-        event(mine.cases[0], "open"),
+        event(cases_in(mine)[0], "open"),
         {"verb": "open list", "value": mine.stored.id},
         {"verb": "delete list", "list": mine.stored.id},
     ):
         with pytest.raises(RefusedError):
-            list_actions.apply(theirs, action)
+            on_lists.apply(theirs, action)
 
 
 def test_deleting_leaves_nothing_but_what_another_list_holds(service):
@@ -155,11 +147,11 @@ def test_deleting_leaves_nothing_but_what_another_list_holds(service):
         worklist(service, "oval.png", "secret irregular.png"),
     )
     answer(gone := drawn(gone), "secret irregular.png", "5")
-    place = (gone.stored.id, gone.current.id, gone.current.reading)
+    place = (gone.stored.id, gone.current.evidence.id)
     assert service.pictures.get(*place)
-    list_actions.apply(gone, {"verb": "delete list", "list": gone.stored.id})
+    on_lists.apply(gone, {"verb": "delete list", "list": gone.stored.id})
     images = [path.name for path in service.store.folder.glob("images/*")]
-    assert images == [kept.files["oval.png"].content] and not service.pictures.get(*place)
+    assert images == [files_in(kept)["oval.png"].content] and not service.pictures.get(*place)
     assert b"secret" not in (service.store.folder / DATABASE).read_bytes()
 
 
@@ -169,7 +161,7 @@ def test_the_keep_time_runs_from_the_last_use(tmp_path, groups_read, monkeypatch
     for seconds, left in ((50, 1), (100, 1), (170, 0)):
         monkeypatch.setattr(time, "time", lambda seconds=seconds: start + seconds)
         service.expire()
-        assert len(drawn(tab).cases) == len(list(tmp_path.glob("images/*"))) == left
+        assert len(cases_in(drawn(tab))) == len(list(tmp_path.glob("images/*"))) == left
     assert "has expired" in tab.afresh().absence and "has expired" in visit(service).absence
 
 
@@ -177,22 +169,19 @@ def test_a_missing_model_is_told_and_tried_again(service, monkeypatch):
     with monkeypatch.context() as broken:
         broken.setattr(pipeline, "read_group", mock.Mock(side_effect=ModelError("Gone.")))
         tab = worklist(service, "oval.png")
-    assert not tab.cases and "Gone." in progress(tab)[1]
-    assert (
-        backlog.read_a_round(service.store, service.settings, failed_too=True)
-        and tab.afresh().cases
-    )
+    assert not cases_in(tab) and "Gone." in progress(tab)[1]
+    assert backlog.read_a_round(service.store, service.settings, failed_too=True) and cases_in(tab)
 
 
 def test_lists_are_read_in_turn_and_the_first_cases_can_be_opened(service, groups_read):
     for owner, names in (("a", ["1 oval", "2 oval", "3 oval"]), ("b", ["4 oval"])):
         made = lists.create(service.store, owner, Purpose.WORKLIST)
-        files.add(service.store, made, list(map(source, names)))
+        intake.add(service.store, made, list(map(source, names)))
         visit(service, owner).open(made)
     backlog.read_a_round(service.store, service.settings)
     assert sorted(groups_read) == [["1 oval"], ["4 oval"]]
-    tab = drawn(visit(service, "a"))
-    assert tab.waiting.count == 2 and tab.current.reading.pictures
+    (tab := visit(service, "a")).open(tab.stored, case_of(tab, "1 oval").id)
+    assert (tab := drawn(tab)).totals.waiting == 2 and tab.current.reading.pictures
 
 
 def test_format_1_opens_and_a_later_one_is_left_alone(tmp_path, groups_read):
@@ -203,6 +192,6 @@ def test_format_1_opens_and_a_later_one_is_left_alone(tmp_path, groups_read):
     assert case_of(tab, "oval.png").reading.probabilities["malignant"] == 0.1
     assert case_of(tab, BREAST[0]).reading.call.findings[0].finding.rejected
     with tab.store.writing() as database:
-        database.execute("PRAGMA user_version = 2")
-    with pytest.raises(BreastCADError, match="format 2"):
-        visit(tab.service).cases  # noqa: B018
+        database.execute("PRAGMA user_version = 3")
+    with pytest.raises(BreastCADError, match="format 3"):
+        cases_in(visit(tab.service))

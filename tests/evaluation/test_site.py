@@ -15,7 +15,7 @@ from breastcad.errors import BreastCADError, ModelError
 from breastcad.evaluation import metrics
 from breastcad.evaluation.card import with_interval
 from breastcad.evaluation.recalibrate import fit_site_calibration
-from breastcad.models import bundle
+from breastcad.models.bundles import bundle
 from tests.export.made_up import lesion, ultrasound
 
 RNG = np.random.default_rng(0)

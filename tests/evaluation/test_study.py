@@ -5,15 +5,22 @@ import pytest
 
 from benchmarks.coverage import coverage
 from breastcad.cases import study
-from breastcad.cases.lists import Purpose
 from breastcad.cases.service import CaseService
+from breastcad.cases.store.lists import Purpose
 from breastcad.cli import main
 from breastcad.errors import RefusedError
 from breastcad.evaluation import metrics, mrmc
 from breastcad.settings import Settings
-from breastcad.ui import actions, viewer
-from breastcad.ui.study_panel import study_html
-from tests.lists import drawn, event, groups_read, uploaded, visit  # noqa: F401
+from breastcad.ui.actions import on_examination
+from breastcad.ui.views import viewer
+from breastcad.ui.views.panel import study_html
+from tests.lists import (
+    cases_in,
+    drawn,
+    event,
+    uploaded,
+    visit,
+)
 
 NAMES = [f"{word} {n}.png" for n in range(6) for word in ("cancer irregular", "benign oval")]
 
@@ -35,7 +42,7 @@ def sit(folder, name):
 
 def rate(tab, stage, category, suspicion, case=None):
     given = {"name": stage, "value": category, "suspicion": suspicion}
-    actions.apply(tab, event(case or tab.current, "opinion", **given))
+    on_examination.apply(tab, event(case or tab.current, "opinion", **given))
     return drawn(tab)
 
 
@@ -55,15 +62,15 @@ def test_each_reader_signs_in_to_their_own_order(capsys, folder):
 
 def test_the_protocol_cannot_be_left_and_gives_nothing_away(folder):
     tab = sit(folder, "ana")
-    unaided = study_html(tab) + str(viewer.overlays(tab.cases, tab.current))
+    unaided = study_html(tab) + str(viewer.overlays(cases_in(tab), tab.current))
     assert "Case 1 of 12" in unaided and not any(w in unaided for w in ("%", "polygon", "said"))
     for suspicion in ("", "101", "-1", "4.5"):
         with pytest.raises(RefusedError, match="0 to 100"):
             rate(tab, "first", "3", suspicion)
-    tab = rate(rate(tab, "final", "3", "9"), "first", "3", "9", tab.cases[1])
-    assert not any(case.stored.opinions for case in tab.cases)
+    tab = rate(rate(tab, "final", "3", "9"), "first", "3", "9", cases_in(tab)[1])
+    assert not any(case.examination.saved.opinions for case in cases_in(tab))
     tab = rate(tab, "first", "3", "9")
-    actions.apply(tab, event(tab.current, "reject", 1))
+    on_examination.apply(tab, event(tab.current, "reject", 1))
     aided = study_html(drawn(tab)) + viewer.images_html([tab.current])
     assert "% malignant</b>" in aided and "Rejected" not in aided
     assert not any(word in aided + unaided for word in ("cancer irr", "benign oval", ".png"))

@@ -1,21 +1,29 @@
 """A study keeps to its own folder, and keeps its aid there."""
 
-import json
+import re
 import shutil
 from unittest import mock
 
 import pytest
 
-from breastcad.cases import aids, files, study, study_check
-from breastcad.cases.lists import Purpose
+from breastcad.cases import aids, study, study_check
 from breastcad.cases.pictures import loaded_again, sources_of
 from breastcad.cases.service import CaseService
+from breastcad.cases.store import files
+from breastcad.cases.store.lists import Purpose
 from breastcad.cli import main
+from breastcad.disk import content_of
 from breastcad.settings import Settings
-from breastcad.ui import actions, viewer
-from breastcad.ui.study_panel import study_html
+from breastcad.ui.actions import on_examination
+from breastcad.ui.state.loading import load_open_and_next
+from breastcad.ui.views import viewer
+from breastcad.ui.views.panel import study_html
 from tests.forms import sweep, video
-from tests.lists import event, visit
+from tests.lists import (
+    event,
+    files_in,
+    visit,
+)
 from tests.release.record import FIXTURES, IMAGES
 
 pytestmark = pytest.mark.usefixtures("tiny")
@@ -42,12 +50,12 @@ def sit(tmp_path, name="a"):
 
 
 def shown(tab):
-    tab.afresh().load_open_and_next()
+    load_open_and_next(tab.afresh())
     return tab.afresh()
 
 
 def rate(tab, stage):
-    actions.apply(tab, event(tab.current, "opinion", name=stage, value="3", suspicion="9"))
+    on_examination.apply(tab, event(tab.current, "opinion", name=stage, value="3", suspicion="9"))
     return shown(tab)
 
 
@@ -74,16 +82,18 @@ def test_every_reader_gets_the_maps_that_the_model_drew_and_no_model_runs(tmp_pa
         with mock.patch("breastcad.models.lock.MODELS._acquire", side_effect=AssertionError):
             tab = rate(tab, "first")
             stored = viewer.images_html([case := tab.current]), viewer.overlays([case], case)
-        reading = case.stored.reading
-        sources = sources_of(tab.store, reading, tab.files)
-        live = type(case)(case.stored, loaded=loaded_again(reading, sources, tab.service.settings))
+        reading = case.worked
+        sources = sources_of(tab.store, reading, files_in(tab))
+        live = type(case)(case.examination, case.evidence, case.worked)
+        live.loaded = loaded_again(reading, sources, tab.service.settings)
         assert stored == (viewer.images_html([live]), viewer.overlays([live], live))
-        assert '<g class=\\"evidence\\"><image' in json.dumps(stored[1])
+        maps = [each["maps"] for each in stored[1]["layers"].values()]
+        assert re.search(r'class="evidence">\s*<image', maps[0])
         tab = rate(tab, "final")
 
 
 def damage_image(store):
-    store.image(files.content_of(IMAGES / "P1_L_CM_CC.png")).write_bytes(b"")
+    store.image(content_of(IMAGES / "P1_L_CM_CC.png")).write_bytes(b"")
 
 
 def damage_maps(store):
@@ -93,7 +103,7 @@ def damage_maps(store):
 
 def damage_rows(store):
     with store.writing() as database:
-        database.execute("UPDATE cases SET reading = '' WHERE reading LIKE '%recombined%'")
+        database.execute("UPDATE evidence SET reading = '' WHERE reading LIKE '%recombined%'")
 
 
 @pytest.mark.parametrize("damage", [damage_image, damage_maps, damage_rows])

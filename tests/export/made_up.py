@@ -9,8 +9,9 @@ from breastcad.calibration.decisions import BALANCED, SENSITIVE, SPECIFIC, Rules
 from breastcad.imaging.kinds import Kind
 from breastcad.imaging.scan import Box, Scan, View
 from breastcad.preprocessing.framing import Framing
-from breastcad.reading.record import Chances, Finding, ImageFacts, Mark
-from breastcad.reading.result import Picture, Reading
+from breastcad.reading.result.reading import Picture, Reading
+from breastcad.reading.result.record import Chances, Finding, ImageFacts, Mark
+from breastcad.reading.result.renaming import with_file_names
 
 RULES = Rules({SENSITIVE: 0.05, BALANCED: 0.3, SPECIFIC: 0.7}, defer_within=0.1, mark_from=0.2)
 
@@ -29,9 +30,10 @@ def bare_spot(x=150):
     return Finding((spot,), 0.01, Chances(0.02, 0.01), pointed=True)
 
 
-def ultrasound(*findings, case="a.png"):
+def ultrasound(*findings, case="a.png", file="a.png"):
     faint = Finding((mark(x=170),), 0.01, Chances(0.02, 0.004))
-    return _reading(case, [ImageFacts("a.png", Kind.ULTRASOUND)], (*findings, faint))
+    made = _reading(case, [ImageFacts("a.png", Kind.ULTRASOUND)], (*findings, faint))
+    return with_file_names(made, {"a.png": file})
 
 
 def cesm(*findings, kind=Kind.RECOMBINED):

@@ -285,7 +285,7 @@ def test_one_failed_export_never_costs_the_others(phantoms, tmp_path, capsys):
     files = [str(phantoms["oval"]), str(save(dicom(phantom(), "US"), tmp_path / "a"))]
     with (
         mock.patch.object(export, "capture", side_effect=KeyError("SECRET")),
-        mock.patch("breastcad.export.pdf.write_pdf", side_effect=KeyError("SECRET")),
+        mock.patch("breastcad.cli.read.write_pdf", side_effect=KeyError("SECRET")),
     ):
         command = ["--pdf", str(tmp_path / "r.pdf"), "--dicom", str(out := tmp_path / "out")]
         assert main(["read", *files, *command]) != 0

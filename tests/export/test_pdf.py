@@ -1,57 +1,78 @@
 import re
 import subprocess
-from datetime import date
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from breastcad.cli import main
+from breastcad.export.key_images import key_pixels
 from breastcad.export.names import file_stem
 from breastcad.export.overlay import AGAINST, FOR, draw_overlay, evidence_layer
-from breastcad.export.pdf import write_patient_pdf, write_pdf
+from breastcad.export.pdf import Document, write_pdf
+from breastcad.export.report import SECTIONS, report_of
+from breastcad.export.signing import issued
 from breastcad.export.typeset import REGULAR, Type
-from breastcad.imaging.scan import Box
+from breastcad.imaging.load import load_scan
+from breastcad.imaging.scan import Box, Side
 from breastcad.preprocessing.framing import Framing
-from breastcad.reading import edits
-from breastcad.reading.result import Reading
-from tests.export.made_up import bare_spot, lesion, ultrasound
+from breastcad.reading.examination.work import Written
+from tests.desk import desk, ruled
+from tests.export.made_up import cesm, lesion, mark, ultrasound
+from tests.forms import mammogram
 
 
 @pytest.fixture
 def printed(tool, tmp_path):
-    def text_of(readings, reader="", options=()):
-        write_pdf(readings, tmp_path / "r.pdf", reader)
+    def text_of(worked, patient="", options=("-raw",)):
+        pictures = {p.scan.name: p for reading in worked.evidence for p in reading.pictures}
+        document = Document(issued(worked.call), "7", lambda key: pictures[key.image.file], patient)
+        write_pdf([document], tmp_path / "r.pdf")
         command = [tool("pdftotext"), *options, tmp_path / "r.pdf", "-"]
         return subprocess.check_output(command, text=True)
 
     return text_of
 
 
-def test_it_has_the_date_the_reader_and_the_screens_numbers(printed):
-    reading = ultrasound(lesion(0.6), lesion(0.5, x=120), bare_spot(), case="Ελένη.png")
-    before = date.today()
-    text = printed([edits.reject(reading, 1)], "Др. Иванова", ["-raw"])
-    assert "Reader: Др. Иванова" in text and "Ελένη.png" in text
-    assert f"Date: {before}" in text or f"Date: {date.today()}" in text
-    assert re.findall(r"^\d$", text, re.MULTILINE) == ["2", "3"]
-    assert text.count("Research use only") == 1
+def pictures_in(tool, path):
+    return len(subprocess.check_output([tool("pdfimages"), "-list", path]).splitlines()) - 2
 
 
-def test_a_patients_results_are_on_the_first_page_above_the_pictures(tool, tmp_path):
-    readings = [ultrasound(lesion(p), case=f"{p}.png") for p in (0.6, 0.2, 0.01)]
-    write_patient_pdf("P1", readings, tmp_path / "r.pdf", "")
-    command = [tool("pdftotext"), "-l", "1", "-raw", tmp_path / "r.pdf", "-"]
-    first = " ".join(subprocess.check_output(command, text=True).split())
-    assert all(f"Model: {reading.summary}" in first for reading in readings)
-    assert "60% malignant" in first and "20% malignant" in first
+def test_thirteen_images_of_one_lesion_make_one_page_with_one_picture(printed, tool, tmp_path):
+    shown = [ultrasound(lesion(0.6), file=f"secret {n}.png") for n in range(5)]
+    normal = [ultrasound(file=f"secret normal {n}.png") for n in range(8)]
+    text = printed(desk(*shown, *normal).join(1, 2, 3, 4, 5).answer("4c"), "Ελένη · 52 years")
+    assert text.count("\f") == 1 and pictures_in(tool, tmp_path / "r.pdf") == 1
+    order = [text.index(words) for words in ("BI-RADS 4c", *(f"\n{x}\n" for x in SECTIONS))]
+    assert order == sorted(order) and "Ελένη · 52 years" in text and "5th edition" in text
+    assert "secret" not in text and " px" not in text and text.count("finding 1") == 1
 
 
-def test_a_long_report_runs_on_at_full_size(printed):
-    reading = ultrasound(*(lesion(0.6, x=20 + n) for n in range(60)), case="長" * 40 + "x" * 200)
-    boxes = printed([reading, Reading.refusal("b", "It is empty.")], options=["-bbox"])
-    words = np.array(re.findall(r'yMin="(.+?)" xMax="(.+?)" yMax="(.+?)"', boxes), float)
-    assert boxes.count("<page") >= 3 and ">60:<" in boxes and ">empty.<" in boxes
-    assert (words[:, 2] - words[:, 0]).min() > 7.5
-    assert words[:, 1].max() < 556 and words[:, 2].max() < 806
+def test_the_longest_report_has_two_pages_and_loses_no_word(printed):
+    worked = desk(*(ultrasound(lesion(0.6), file=f"{n}.png") for n in range(40)))
+    for section in SECTIONS:
+        worked = worked.then(Written("", section, "長" * 40 + "x" * 200 + " word" * 190 + " last"))
+    boxes = printed(worked, options=["-bbox"])
+    words = np.array(re.findall(r'xMax="(.+?)" yMax="(.+?)"', boxes), float)
+    assert boxes.count("<page") == 2 and ">40.<" in boxes and boxes.count(">last<") == 6
+    assert words[:, 0].max() < 556 and words[:, 1].max() < 806
+
+
+def test_a_key_image_faces_as_the_viewer_hangs_it():
+    left, right = (replace(cesm((mark("CC"),)), side=side) for side in Side)
+    drawn = [
+        key_pixels(report_of(desk(x).call).key_images[0], x.pictures[0]) for x in (left, right)
+    ]
+    assert np.array_equal(drawn[0], drawn[1][:, ::-1]) and not np.array_equal(*drawn)
+
+
+def test_the_command_names_the_patient_only_when_asked(phantoms, tool, tmp_path):
+    tags = {"PatientName": "Test^One", "PatientBirthDate": "19700315", "StudyDate": "20250301"}
+    path = mammogram(load_scan(phantoms["CM_CC"]).pixels, tmp_path / "IM1", "CC", "L", **tags)
+    for flags in ([], ["--with-patient"]):
+        assert main(["read", str(path), "--pdf", str(tmp_path / "r.pdf"), *flags]) == 0
+        text = subprocess.check_output([tool("pdftotext"), tmp_path / "r.pdf", "-"], text=True)
+        assert [x in text for x in ("Test One", "54 years", "2025-03-01")] == [bool(flags)] * 3
 
 
 @pytest.mark.parametrize(
@@ -89,7 +110,7 @@ def test_an_overlay_numbers_what_stands_and_leaves_out_what_was_rejected():
     (picture,) = reading.pictures
     outlined = draw_overlay(reading, picture, numbered=False)
     assert np.ptp(outlined[40, 50]) > 100 and (draw_overlay(reading, picture) != outlined).any()
-    assert np.ptp(draw_overlay(edits.reject(reading, 1), picture)) == 0
+    assert np.ptp(draw_overlay(ruled(reading, 1), picture)) == 0
 
 
 def test_the_signed_map_follows_a_mirrored_breast():

@@ -4,15 +4,15 @@ from dataclasses import replace
 import pytest
 
 from breastcad.calibration.decisions import SPECIFIC
-from breastcad.export.patient import patient_sections
 from breastcad.export.table import COLUMNS, csv_line, table_row
 from breastcad.export.text import percent, report_sections, report_text
 from breastcad.imaging.kinds import Kind
-from breastcad.reading import edits
-from breastcad.reading.headline import CONSPICUOUS
-from breastcad.reading.opinion import with_opinion
-from breastcad.reading.record import Chances, Finding
-from breastcad.reading.result import Reading
+from breastcad.reading.examination.work import Corrected
+from breastcad.reading.result.headline import CONSPICUOUS
+from breastcad.reading.result.opinion import with_opinion
+from breastcad.reading.result.reading import Reading
+from breastcad.reading.result.record import Chances, Finding
+from tests.desk import desk, ruled
 from tests.export.made_up import bare_spot, cesm, lesion, mark, ultrasound
 
 
@@ -25,10 +25,9 @@ def test_a_percentage_is_never_rounded_into_another_band():
 
 def test_the_findings_say_which_parts_are_the_readers():
     reading = ultrasound(lesion(0.6, shape="oval", margin="circumscribed"), lesion(0.2, x=120))
-    reading = edits.set_term(reading, 1, "clock position", "3 o'clock")
-    reading = edits.set_term(reading, 1, "margin", "")
-    reading = edits.redraw(reading, 1, "a.png", [(10, 10), (40, 10), (40, 30), (10, 30)])
-    reading = edits.set_field(edits.reject(reading, 2), "side", "left")
+    worked = desk(reading).term(1, "clock position", "3 o'clock").term(1, "margin", "")
+    worked = worked.redraw(1, [(35, 45), (65, 45), (65, 65), (35, 65)]).rule(2, "reject")
+    reading = worked.then(Corrected(("a.png",), "side", "L")).reading
     assert report_text(reading).startswith("a.png (Ultrasound, left breast)\n")
     assert report_sections(reading)["Findings"] == [
         "Side: left (set by the reader).",
@@ -70,7 +69,7 @@ def test_the_recommendation_follows_the_readers_latest_category(opinions, begins
     [
         ultrasound(),
         ultrasound(bare_spot()),
-        edits.reject(ultrasound(lesion(0.6)), 1),
+        ruled(ultrasound(lesion(0.6)), 1),
         ultrasound(lesion(0.01, shape="irregular")),
         cesm((mark("CC"),), kind=Kind.LOW_ENERGY),
     ],
@@ -87,16 +86,15 @@ def test_a_possible_finding_gets_no_category_or_recommendation_until_it_is_confi
     text = report_text(faint)
     assert "If this is a lesion: 18% malignant." in text and "Normal tissue is more likely" in text
     assert "BI-RADS" not in text and "Tissue diagnosis" not in text and not faint.defer
-    assert "Tissue diagnosis" not in str(patient_sections([faint, ultrasound()]))
     assert report_sections(with_opinion(faint, "4a"))["Recommendation"] == ["Tissue diagnosis."]
 
-    confirmed = edits.confirm(faint, 1)
+    confirmed = ruled(faint, 1, "confirm")
     sections = report_sections(confirmed)
     assert confirmed.probabilities == {"abnormal": 1, "malignant": 0.175}
     assert sections["Findings"] == ["Finding 1: 12 × 8 mm. The reader confirmed it."]
     assert sections["Assessment"][0].startswith("BI-RADS 4b")
     assert sections["Recommendation"] == ["Tissue diagnosis."]
-    assert edits.confirm(confirmed, 1, confirmed=False).to_dict() == faint.to_dict()
+    assert desk(faint).rule(1, "confirm").rule(1, "unconfirm").reading.to_dict() == faint.to_dict()
 
 
 def test_with_nothing_marked_no_number_reassures():
@@ -111,7 +109,7 @@ def test_cesm_findings_are_ranked_and_regrouped():
         "Finding 1: 12 × 8 mm on CC, 3 × <1 mm on MLO. Model: rank 1 of 2.",
         "Finding 2: Under 1 mm on CC. Model: rank 2 of 2.",
     ]
-    text = report_text(edits.join(edits.split(reading, 1), 2, 3))
+    text = report_text(desk(reading).split(1).join(2, 3).reading)
     assert "The reader split its views." in text and "The reader joined its views." in text
 
 
@@ -129,7 +127,7 @@ def test_a_refusal_has_no_assessment():
 def test_the_csv_follows_the_operating_point_and_the_reader():
     unjudged = Finding((mark(x=120),), 0.4)
     reading = with_opinion(ultrasound(lesion(0.6), unjudged), "4a").at(SPECIFIC)
-    reading = edits.set_term(edits.reject(reading, 2), 1, "size", "=1+1")
+    reading = desk(reading).rule(2, "reject").term(1, "size", "=1+1").reading
     lines = [csv_line(COLUMNS), csv_line(table_row(replace(reading, case="=A1")).values())]
     (row,) = csv.DictReader(lines)
     assert row["case"] == "'=A1"
@@ -142,5 +140,5 @@ def test_the_csv_follows_the_operating_point_and_the_reader():
         "reader_edits": "finding 1: set size | finding 2: rejected",
         "model_seen": "",
         "tumorous": "",
-        "density": "",
+        **dict.fromkeys(("density", "examination", "patient", "date"), ""),
     }

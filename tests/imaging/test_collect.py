@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from breastcad.imaging import limits
-from breastcad.imaging.collect import collect
-from breastcad.imaging.names import labels_from_name
-from breastcad.imaging.unpacked import unpacking_folder
+from breastcad.imaging.gather.collect import collect
+from breastcad.imaging.gather.unpacked import unpacking_folder
+from breastcad.imaging.names import labels_from_name, number_in
 from tests.shortcuts import failing_disk  # noqa: F401
 
 DICOM = bytes(128) + b"DICM"
@@ -248,4 +248,4 @@ def test_what_a_power_cut_left_goes_and_a_running_commands_files_stay(tmp_path, 
 )
 def test_what_a_name_says(name, expected):
     labels = labels_from_name(name)
-    assert (labels.kind, labels.view, labels.side, labels.patient) == expected
+    assert (labels.kind, labels.view, labels.side, number_in(name)[1:] or None) == expected

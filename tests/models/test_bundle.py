@@ -8,8 +8,8 @@ from safetensors.torch import load_file, save_file
 
 import breastcad
 from breastcad.errors import ModelError
-from breastcad.models import bundle
-from breastcad.models.specs import CHECKPOINTS
+from breastcad.models.bundles import bundle
+from breastcad.models.encoders.specs import CHECKPOINTS
 
 
 @pytest.fixture

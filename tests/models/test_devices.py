@@ -10,18 +10,20 @@ import pytest
 import torch
 
 import breastcad
-from breastcad.cases.lists import Purpose
 from breastcad.cases.service import CaseService
-from breastcad.cases.store import Store
+from breastcad.cases.store.connection import Store
+from breastcad.cases.store.lists import Purpose
 from breastcad.errors import BreastCADError
-from breastcad.models import backbones, gpu_allowance, members, scoring, shared
-from breastcad.models.adaptable import Adaptable
+from breastcad.models import scoring
+from breastcad.models.encoders import backbones, gpu_allowance, members, shared
+from breastcad.models.encoders.adaptable import Adaptable
+from breastcad.models.encoders.specs import CHECKPOINTS, SHARED
 from breastcad.models.lock import MODELS, ModelLock, Urgency, with_urgency
-from breastcad.models.specs import CHECKPOINTS, SHARED
-from breastcad.reading import loaded
 from breastcad.reading.failure import explain
+from breastcad.reading.inference import loaded
 from breastcad.settings import Settings
-from breastcad.ui import actions, single_case, viewer
+from breastcad.ui.actions import on_examination, single_case
+from breastcad.ui.views import viewer
 from tests.forms import sweep, video
 from tests.lists import drawn, event, visit
 from tests.release.record import FIXTURES, IMAGES
@@ -78,7 +80,7 @@ def test_every_use_of_the_models_holds_the_lock(small, tmp_path, monkeypatch):
         (Purpose.CESM, BREAST),
     ):
         tab, before = opened(tmp_path, purpose, *paths), len(held)
-        actions.apply(tab, event(tab.current, "point", picture=0, box=[20, 150, 60, 190]))
+        on_examination.apply(tab, event(tab.current, "point", picture=0, box=[20, 150, 60, 190]))
         assert len(held) > before
     assert all(held)
 
@@ -126,13 +128,13 @@ def requests(small, monkeypatch):
         return lend
 
     monkeypatch.setitem(sys.modules, "spaces", mock.Mock(GPU=lambda duration: marked))
-    monkeypatch.delitem(sys.modules, "breastcad.models.zero_gpu", raising=False)
-    zero_gpu = importlib.import_module("breastcad.models.zero_gpu")
+    monkeypatch.delitem(sys.modules, "breastcad.models.encoders.zero_gpu", raising=False)
+    zero_gpu = importlib.import_module("breastcad.models.encoders.zero_gpu")
     zero_gpu._networks.append(Adaptable(CHECKPOINTS[SHARED], shared.PRETRAINED_SIZE, None))
     monkeypatch.setattr(gpu_allowance, "_paused_until", 0.0)
     monkeypatch.setenv("SPACES_ZERO_GPU", "true")
     yield made
-    del sys.modules["breastcad.models.zero_gpu"]
+    del sys.modules["breastcad.models.encoders.zero_gpu"]
 
 
 def test_on_zero_gpu_an_upload_asks_once_and_outside_the_lock(requests, tmp_path):
@@ -141,14 +143,16 @@ def test_on_zero_gpu_an_upload_asks_once_and_outside_the_lock(requests, tmp_path
     assert lent == pytest.approx(on_cpu, abs=0.002)
     opened(tmp_path, Purpose.ULTRASOUND, video(sweep(count=5, clearest=1), tmp_path / "sweep.avi"))
     tab = opened(tmp_path, Purpose.ULTRASOUND, IMAGES / "oval.png", IMAGES / "irregular.png")
-    actions.apply(tab, event(tab.current, "point", picture=0, box=[20, 150, 60, 190]))
+    on_examination.apply(tab, event(tab.current, "point", picture=0, box=[20, 150, 60, 190]))
     single_case.ask_to_open(tab, [IMAGES / "oval.png"], example=True)
     single_case.read_what_was_asked(tab)
     assert requests == [(2, False), (5, False), (1, False)]
 
 
 def test_after_a_failure_it_reads_on_the_cpu_and_stops_asking(requests, tmp_path):
-    sys.modules["breastcad.models.zero_gpu"]._networks[0] = mock.Mock(side_effect=RuntimeError)
+    sys.modules["breastcad.models.encoders.zero_gpu"]._networks[0] = mock.Mock(
+        side_effect=RuntimeError
+    )
     for name in ("oval.png", "irregular.png"):
         reading = opened(tmp_path, Purpose.ULTRASOUND, IMAGES / name).current.reading
         assert reading.probabilities == breastcad.read_ultrasound(IMAGES / name).probabilities

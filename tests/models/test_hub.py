@@ -11,8 +11,8 @@ import torch
 
 from breastcad.errors import ModelError
 from breastcad.imaging.phantoms import ultrasound_phantom
-from breastcad.models.backbones import Backbone, pretrained
-from breastcad.models.specs import CHECKPOINTS, BackboneSpec
+from breastcad.models.encoders.backbones import Backbone, pretrained
+from breastcad.models.encoders.specs import CHECKPOINTS, BackboneSpec
 from tests.release.record import IMAGES
 
 
@@ -57,6 +57,6 @@ def test_folding_batch_norms_leaves_the_tokens_as_they_were():
         spec = BackboneSpec("resnet18", 96, (3,))
         return Backbone(spec, {}, None, torch.device("cpu")).batch([ultrasound_phantom()])
 
-    with mock.patch("breastcad.models.backbones._fold_batch_norms"):
+    with mock.patch("breastcad.models.encoders.backbones._fold_batch_norms"):
         plain = tokens()
     assert torch.allclose(tokens(), plain, atol=1e-3)

@@ -3,7 +3,7 @@ import torch
 
 from breastcad.evaluation.metrics import auc
 from breastcad.models.likeness import Likeness
-from breastcad.training.shipped.fit_likeness import choose_landmarks, fit_likeness
+from breastcad.training.fitting.fit_likeness import choose_landmarks, fit_likeness
 
 # Two scanners, on which one feature means opposite things: no linear rule serves both.
 VECTORS = torch.randn(600, 6, generator=torch.Generator().manual_seed(0))

@@ -9,16 +9,17 @@ import pytest
 import torch
 
 from breastcad.imaging.phantoms import ultrasound_phantom
-from breastcad.models import adapters, bundle, gpu_allowance, shared
-from breastcad.models.adaptable import Adaptable
-from breastcad.models.backbones import Backbone
-from breastcad.models.members import load_member
-from breastcad.models.specs import CHECKPOINTS, SHARED, BackboneSpec, exported_graphs
-from breastcad.models.weights import read_tensors
+from breastcad.models.bundles import bundle
+from breastcad.models.bundles.weights import read_tensors
+from breastcad.models.encoders import adapters, gpu_allowance, shared
+from breastcad.models.encoders.adaptable import Adaptable
+from breastcad.models.encoders.backbones import Backbone
+from breastcad.models.encoders.members import load_member
+from breastcad.models.encoders.specs import CHECKPOINTS, SHARED, BackboneSpec, exported_graphs
 from breastcad.preprocessing.framing import resize
 from breastcad.settings import Settings
+from breastcad.training.fitting.tuning import TunedEncoder
 from breastcad.training.recipe import Run, read_recipe
-from breastcad.training.shipped.tuning import TunedEncoder
 
 CPU, SQUARE = torch.device("cpu"), ultrasound_phantom()
 CLOSE_UP = BackboneSpec(SHARED, 126, (3, 5, 7))
@@ -52,7 +53,7 @@ def test_the_shared_graph_serves_any_size_and_the_guard(spec):
 
 
 def test_a_damaged_export_is_made_again_and_an_unwritable_cache_does_without(tmp_path):
-    with mock.patch("breastcad.models.adaptable.Adaptable") as network:
+    with mock.patch("breastcad.models.encoders.adaptable.Adaptable") as network:
         network().to_onnx.return_value = b"graph"
         (path := shared._exported(None, tmp_path)).write_bytes(b"grape")
         assert shared._exported(None, tmp_path).read_bytes() == b"graph"
@@ -66,8 +67,8 @@ def test_zero_gpu_runs_the_encoder_in_the_marked_function_and_goes_on_without_a_
     marked = []
     spaces = mock.Mock(GPU=lambda duration: lambda function: marked.append(function) or function)
     monkeypatch.setitem(sys.modules, "spaces", spaces)
-    monkeypatch.delitem(sys.modules, "breastcad.models.zero_gpu", raising=False)
-    import breastcad.models.zero_gpu as zero_gpu
+    monkeypatch.delitem(sys.modules, "breastcad.models.encoders.zero_gpu", raising=False)
+    import breastcad.models.encoders.zero_gpu as zero_gpu
 
     network = Adaptable(CHECKPOINTS[SHARED], shared.PRETRAINED_SIZE, None)
     network.register_forward_hook(lambda *_: ran.set())

@@ -8,14 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from breastcad.calibration.decisions import (
-    BALANCED,
-    CATEGORIES,
-    SENSITIVE,
-    SPECIFIC,
-    Decisions,
-    Rules,
-)
+from breastcad.birads import CATEGORIES
+from breastcad.calibration.decisions import BALANCED, SENSITIVE, SPECIFIC, Decisions, Rules
 from breastcad.calibration.logistic import Logistic
 from breastcad.calibration.site import Line
 from breastcad.errors import BreastCADError
@@ -23,9 +17,9 @@ from breastcad.export.table import table_row
 from breastcad.export.text import report_text
 from breastcad.imaging.kinds import Kind, Modality
 from breastcad.notes import Note, Why
-from breastcad.reading.record import Chances, Finding, ImageFacts, Mark
-from breastcad.reading.result import Reading
-from breastcad.reading.stored import reading_from_json, reading_to_json, record_of
+from breastcad.reading.result.reading import Reading
+from breastcad.reading.result.record import Chances, Finding, ImageFacts, Mark
+from breastcad.reading.result.stored import reading_from_json, reading_to_json, record_of
 
 POINTS = (SENSITIVE, BALANCED, SPECIFIC)
 # Written out again, so that the test does not take the bands from the code that it checks.

@@ -9,8 +9,8 @@ import pytest
 import breastcad
 from breastcad.cli import main
 from breastcad.errors import ModelError
-from breastcad.models import bundle
-from breastcad.reading.breakdown import breakdown
+from breastcad.models.bundles import bundle
+from breastcad.reading.inference.breakdown import breakdown
 
 
 def test_a_model_is_never_given_what_it_was_not_trained_for(phantoms):

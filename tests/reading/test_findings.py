@@ -9,11 +9,11 @@ from breastcad.explainability.gradcam import grad_cam, lesion_logit
 from breastcad.explainability.regions import candidates, find_regions
 from breastcad.imaging.scan import View
 from breastcad.models.close_up import Window
-from breastcad.reading import edits
-from breastcad.reading.loaded import load_model
-from breastcad.reading.pairing import Placed, pair_up
-from breastcad.reading.pointer import evidence_of
+from breastcad.reading.inference.loaded import load_model
+from breastcad.reading.inference.pairing import Placed, pair_up
+from breastcad.reading.inference.pointer import evidence_of
 from breastcad.settings import Settings
+from tests.desk import desk, ruled
 
 
 def test_every_lesion_is_judged_and_the_case_takes_the_worst(two):
@@ -23,32 +23,32 @@ def test_every_lesion_is_judged_and_the_case_takes_the_worst(two):
 
 
 def test_a_rejected_finding_leaves_the_call_and_can_be_restored(two):
-    rejected = edits.reject(two, 1)
+    rejected = ruled(two, 1)
     assert rejected.probabilities["malignant"] == two.call.findings[1].probability
     assert [number for number, _ in rejected.numbered_marks()] == [2]
-    assert edits.reject(rejected, 1, rejected=False).to_dict() == two.to_dict()
+    assert desk(two).rule(1, "reject").rule(1, "restore").reading.to_dict() == two.to_dict()
 
 
 def test_the_readers_outline_and_terms_are_marked_as_theirs(two):
     square = [(100, 100), (200, 100), (200, 160), (100, 160)]
-    edited = edits.set_term(edits.redraw(two, 2, "two.png", square), 2, "orientation", "parallel")
+    edited = desk(two).redraw(2, square).term(2, "orientation", "not parallel").reading
     own = edited.to_dict()["findings"][1]
     assert own["by_reader"] == ["confirmed", "outline", "orientation"]
     assert own["marks"][0]["box"] == [100, 100, 200, 160] and own["terms"]["orientation"]
     assert edited.probabilities["malignant"] == two.probabilities["malignant"]
     with pytest.raises(RefusedError, match="encloses nothing"):
-        edits.redraw(two, 2, "two.png", [(5, 5), (90, 90)])
+        desk(two).redraw(2, [(5, 5), (90, 90)])
     with pytest.raises(RefusedError, match="not a shape"):
-        edits.set_term(two, 1, "shape", "square")
+        desk(two).term(1, "shape", "square")
 
 
 def test_one_lesion_on_two_views_is_one_finding_that_can_be_split_and_joined(breast):
     (listed,) = breast.call.findings
     assert len(listed.finding.marks) == 2 and (listed.probability, listed.rank) == (None, 1)
-    parted = edits.split(breast, 1)
-    assert sorted(number for number, _ in parted.numbered_marks()) == [1, 2]
-    assert parted.probabilities == breast.probabilities
-    assert edits.join(parted, 2, 1).numbered_marks() == breast.numbered_marks()
+    parted = desk(breast).split(1)
+    assert sorted(number for number, _ in parted.reading.numbered_marks()) == [1, 2]
+    assert parted.reading.probabilities == breast.probabilities
+    assert parted.join(2, 1).reading.numbered_marks() == breast.numbered_marks()
 
 
 def test_marks_pair_only_across_views_at_a_like_distance_and_size():
@@ -90,7 +90,7 @@ def test_the_signed_map_adds_up_to_the_judges_logit_and_tells_lesions_apart(two)
         left_out = terms[ends[1] : ends[2]].sum() + terms[-len(place.shape) :].sum()
         total = sum(grid.sum() for grid in token_shares([heads], place))
         assert float(total + left_out) == pytest.approx(float(moved), abs=0.01)
-    irregular, oval = (evidence_of(two, number)["two.png"] for number in (1, 2))
+    irregular, oval = (evidence_of(two, listed)["two.png"] for listed in two.call.findings)
     assert oval.min() < 0 < irregular.max() and abs(oval).max() == 1
     assert oval.sum() < irregular.sum()
     assert abs(oval[:, 84:]).sum() < abs(oval[:, :84]).sum() / 3

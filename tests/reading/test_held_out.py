@@ -10,7 +10,7 @@ from PIL import Image
 
 import breastcad
 from breastcad.evaluation.metrics import auc
-from breastcad.reading.pointer import evidence_of
+from breastcad.reading.inference.pointer import evidence_of
 from breastcad.training.datasets.ultrasound import load_ultrasound
 from breastcad.training.recipe import read_recipe
 

@@ -15,16 +15,15 @@ from skimage import data as pictures
 import breastcad
 from breastcad.errors import RefusedError
 from breastcad.imaging import appearance
-from breastcad.imaging.collect import Source, collect
+from breastcad.imaging.gather.collect import Source, collect
 from breastcad.imaging.kinds import Kind, Modality
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.scan import Labels, Scan, View
-from breastcad.models import bundle
+from breastcad.models.bundles import bundle
 from breastcad.models.guard import OTHER_ORGAN_HEAD, PHOTOGRAPHED_HEAD, Guard
 from breastcad.models.verdict import GuardVerdict
-from breastcad.reading.identify import identify
-from breastcad.reading.kind import decide_kind
-from breastcad.reading.pipeline import read_study
+from breastcad.reading.pipeline import identify, read_study
+from breastcad.reading.sorting.kind import decide_kind
 from breastcad.settings import Settings
 from tests.forms import mammogram, rgb
 

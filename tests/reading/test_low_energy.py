@@ -10,9 +10,9 @@ from breastcad.export.text import report_text
 from breastcad.imaging.kinds import Kind
 from breastcad.imaging.phantoms import cesm_phantom, save_phantom
 from breastcad.imaging.scan import View
-from breastcad.reading import edits
-from breastcad.reading.record import Chances, Finding, LowEnergyResult
-from breastcad.reading.stored import reading_from_json, reading_to_json
+from breastcad.reading.result.record import Chances, Finding, LowEnergyResult
+from breastcad.reading.result.stored import reading_from_json, reading_to_json
+from tests.desk import ruled
 from tests.export.made_up import RULES, cesm, mark
 from tests.forms import mammogram
 
@@ -69,7 +69,7 @@ def test_a_suspicious_mass_that_does_not_enhance_defers_until_it_is_rejected(fla
     reading = replace(cesm(), breast=Chances(0.05, 0.01), candidates=(mass,), low_energy=beside)
     assert (reading.defer, reading.suspicious) == (flagged, False)
     assert reading.summary.startswith("No enhancement is marked. A mass is marked on the low-")
-    rejected = edits.reject(reading, 1)
+    rejected = ruled(reading, 1)
     assert not rejected.defer and rejected.probabilities == reading.probabilities
 
 

@@ -10,11 +10,11 @@ from PIL import Image
 
 import breastcad
 from breastcad.errors import ModelError
-from breastcad.models import bundle
-from breastcad.models.specs import CHECKPOINTS, SHARED
-from breastcad.reading import loaded
-from breastcad.reading.opinion import with_opinion
-from breastcad.reading.similar import similar_cases
+from breastcad.models.bundles import bundle
+from breastcad.models.encoders.specs import CHECKPOINTS, SHARED
+from breastcad.reading.inference import loaded
+from breastcad.reading.inference.similar import similar_cases
+from breastcad.reading.result.opinion import with_opinion
 
 
 def inside(mark, mask):

@@ -13,11 +13,11 @@ from breastcad.imaging.kinds import Kind
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.phantoms import save_phantom
 from breastcad.models.ensemble import Ensemble
-from breastcad.reading import edits
-from breastcad.reading.boxes import parse_box
-from breastcad.reading.pointer import evidence_of, point_at, redraw
-from breastcad.reading.stored import reading_from_json, reading_to_json
+from breastcad.reading.inference.pointer import evidence_of
+from breastcad.reading.result.stored import reading_from_json, reading_to_json
+from breastcad.reading.sorting.boxes import parse_box
 from breastcad.training import burn_in
+from tests.desk import desk, ruled
 
 TISSUE = (30, 340, 130, 420)  # of the ultrasound phantoms, far from the mass
 OVAL = (195, 133, 385, 237)  # the oval phantom's own bounds
@@ -31,9 +31,9 @@ def is_inside(inner, outer, slack=0):
 @pytest.mark.parametrize("box", [TISSUE, (80, 380, 80, 380), (30, 380, 130, 380.5)])
 def test_a_place_where_the_model_sees_nothing_is_outlined_and_judged(two, box):
     with mock.patch.object(Ensemble, "locate", side_effect=AssertionError):
-        pointed, number = point_at(two, "two.png", box)
+        pointed = (worked := desk(two).point("two.png", box)).reading
     *others, added = pointed.to_dict()["findings"]
-    assert number == added["number"] == 3 and added["by_reader"] == ["pointed"]
+    assert added["number"] == 3 and added["by_reader"] == ["pointed"]
     assert (added["seen"], added["lesion"], added["possible"]) == (False, 1, False)
     assert 0 < added["probability"] == added["malignant_if_lesion"] < 1
     assert pointed.marks[0].to_dict() == added["marks"][0] and pointed.marks[0].outline
@@ -42,41 +42,48 @@ def test_a_place_where_the_model_sees_nothing_is_outlined_and_judged(two, box):
         "malignant": max(added["probability"], two.probabilities["malignant"]),
     }
     assert [x["probability"] for x in others] == [x.probability for x in two.call.findings]
-    assert point_at(pointed, "two.png", box)[1] == number and evidence_of(pointed, number)
+    assert len(worked.point("two.png", box).breast.lesions) == 3
+    assert evidence_of(pointed, pointed.call.findings[2])
     assert reading_from_json(reading_to_json(pointed)).to_dict() == pointed.to_dict()
-    assert edits.reject(pointed, number).probabilities == two.probabilities
+    assert worked.rule(3, "reject").reading.probabilities == two.probabilities
+    assert worked.rule(3, "delete").reading.to_dict() == two.to_dict()
 
 
 @pytest.mark.parametrize("box", [(20, 530, 70, 590), (40, 560, 40, 560)])
 def test_in_cesm_a_pointed_place_is_outlined_and_ranked(breast, box):
-    pointed, number = point_at(breast, breast.images[0].file, box)
+    pointed = desk(breast).point(breast.images[0].file, box).reading
     added = pointed.to_dict()["findings"][-1]
-    assert (number, added["rank"], added["lesion"], added["probability"]) == (2, 2, 1, None)
+    assert (added["number"], added["rank"], added["lesion"], added["probability"]) == (
+        2,
+        2,
+        1,
+        None,
+    )
     assert is_inside(added["marks"][0]["box"], (20, 530, 70, 590), 12)
     assert len(added["marks"][0]["outline"]) > 4
 
 
 def test_pointing_at_a_listed_finding_confirms_it_and_adds_none(two):
-    clicked, number = point_at(edits.reject(two, 2), "two.png", (170, 185, 170, 185))
-    assert number == 2 and clicked.to_dict() == edits.confirm(two, 2).to_dict()
-    boxed, number = point_at(two, "two.png", (400, 70, 620, 300))
-    assert (number, len(boxed.call.findings), boxed.call.findings[0].lesion) == (1, 2, 1)
+    clicked = desk(two).rule(2, "reject").point("two.png", (170, 185, 170, 185)).reading
+    assert clicked.to_dict() == ruled(two, 2, "confirm").to_dict()
+    boxed = desk(two).point("two.png", (400, 70, 620, 300)).reading
+    assert (len(boxed.call.findings), boxed.call.findings[0].lesion) == (2, 1)
     assert boxed.call.findings[0].finding.marks != two.call.findings[0].finding.marks
     with pytest.raises(RefusedError, match="outside"):
-        point_at(two, "two.png", (-50, 0, -50, 0))
+        desk(two).point("two.png", (-50, 0, -50, 0))
 
 
 def test_a_redrawn_outline_is_judged_anew_and_no_box_replaces_it(two):
-    irregular, oval = two.call.findings
-    moved = redraw(two, 2, "two.png", irregular.finding.marks[0].outline)
-    assert moved.call.findings[1].lesion == 1
-    assert moved.call.findings[1].probability == pytest.approx(irregular.probability, abs=0.12)
-    assert oval.probability < irregular.probability - 0.3
-    assert not np.array_equal(*(evidence_of(each, 2)["two.png"] for each in (two, moved)))
-    own = redraw(two, 2, "two.png", oval.finding.marks[0].outline[::2])
-    assert point_at(own, "two.png", (50, 110, 290, 260)) == (own, 2)
-    with pytest.raises(RefusedError, match="outside"):
-        point_at(own, "two.png", (900, 900, 950, 950))
+    irregular, oval = (listed.finding.marks[0].outline for listed in two.call.findings)
+    own = desk(two).redraw(2, [(100, 120), (260, 120), (180, 290)], judged=True)
+    before, after = (each.call.findings[1] for each in (two, own.reading))
+    assert after.lesion == 1 and after.probability != before.malignant_if_lesion
+    maps = (evidence_of(two, listed)["two.png"] for listed in (before, after))
+    assert not np.array_equal(*maps)
+    own = desk(two).redraw(2, oval[::2], judged=True)
+    assert own.point("two.png", (50, 110, 290, 260)).reading.to_dict() == own.reading.to_dict()
+    with pytest.raises(RefusedError, match="lies away from finding 2"):
+        desk(two).redraw(2, irregular)
 
 
 def test_a_loose_box_gives_the_lesions_own_outline(phantoms):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from breastcad.imaging.collect import Source
+from breastcad.imaging.gather.collect import Source
 from breastcad.reading.pipeline import read_study
 from breastcad.settings import Settings
 from tests.forms import FORMS, LOSSY, dicom, on_detector, on_scanner_screen, region, save

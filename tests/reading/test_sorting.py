@@ -2,13 +2,13 @@ import cv2
 import pytest
 
 import breastcad
-from breastcad.imaging.collect import Source
+from breastcad.imaging.gather.collect import Source
 from breastcad.imaging.kinds import Kind
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.phantoms import save_phantom
 from breastcad.imaging.scan import Labels, View
 from breastcad.reading.pipeline import identify_all
-from breastcad.reading.sorting import check_one_breast, sort_images
+from breastcad.reading.sorting.groups import check_one_breast, sort_images
 from breastcad.settings import Settings
 from tests.forms import mammogram
 
@@ -32,6 +32,8 @@ def groups(sources, same_lesion=False):
         (["P1_L_CC", "P1_L_MLO", "P1_L_CC_2"], [[0, 1], [2]]),
         (["x_L_CC", "y_L_CC", "x_L_MLO", "y_L_MLO"], [[0, 2], [1, 3]]),
         (["one", "two"], [[0, 1]]),
+        (["Smith_L_CC", "Jones_L_MLO"], [[0], [1]]),
+        (["IM1 L CC", "IM2 L MLO", "IM3 L MLO"], [[0, 1], [2]]),
     ],
 )
 def test_mammograms_sort_by_their_names(names, expected, phantoms):
@@ -111,6 +113,7 @@ def test_names_that_differ_in_more_than_view_and_kind(cc, mlo, patient, warned, 
             for view, name in files
         ],
         Settings.from_environment(),
+        stated=True,
     )
     for group in (*sort_images(images), check_one_breast(images)):
         assert len(group) == 2 and ("differ in more than view" in notes(group)) == warned
@@ -129,3 +132,21 @@ def test_renaming_is_suggested_only_where_it_would_help(phantoms, tmp_path):
     for name, suggested in (("other.png", True), ("R_MLO.png", False)):
         right = save_phantom(mirrored, tmp_path / name, Kind.RECOMBINED)
         assert ("put L or R" in breastcad.read_cesm(phantoms["CM_CC"], right).message) == suggested
+
+
+def test_a_lone_view_says_why_the_other_was_not_read_with_it(phantoms):
+    for other, cause in (
+        ("R_MLO.png", "of the other breast"),
+        ("b/L_MLO.png", "different folders"),
+    ):
+        sources = [Source(phantoms["CM_CC"], "L_CC.png"), Source(phantoms["CM_MLO"], other)]
+        images, _ = identify_all(sources, Settings.from_environment())
+        assert all(cause in notes(group) for group in sort_images(images))
+
+
+@pytest.mark.parametrize(
+    ("folder", "side"), [("Case_7_RIGHT_MLO", "R"), ("right breast", "R"), ("read right away", "L")]
+)
+def test_a_side_in_the_folders_name_counts(folder, side, phantoms):
+    sources = [Source(phantoms["CM_MLO"], f"{folder}/1-1.png")]
+    assert identify_all(sources, Settings.from_environment())[0][0].side == side

@@ -8,11 +8,11 @@ from PIL import Image
 import breastcad
 from breastcad.errors import RefusedError
 from breastcad.export.dicom import write_dicom
-from breastcad.imaging.collect import Source
+from breastcad.imaging.gather.collect import Source
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.restore import colour_map_of, restored
 from breastcad.notes import sentences
-from breastcad.reading.identify import identify
+from breastcad.reading.pipeline import identify
 from breastcad.settings import Settings
 from tests.forms import dicom, save
 from tests.shortcuts import phantom

@@ -5,7 +5,7 @@ import tarfile
 
 import pytest
 
-from breastcad.reading import loaded
+from breastcad.reading.inference import loaded
 from tests.release.record import FIXTURES, RELEASE
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import breastcad
 from breastcad import cli
+from breastcad.cli.parser import parser
 
 RELEASE = "998b750"
 FIXTURES = Path(__file__).resolve().parent / "fixtures"
@@ -46,7 +47,7 @@ def results_of_every_shape(folder):
     from pydicom import Dataset, uid
 
     from breastcad.imaging.load import load_scan
-    from breastcad.reading.opinion import with_opinion
+    from breastcad.reading.result.opinion import with_opinion
 
     cine = Dataset()
     cine.SOPClassUID, cine.Modality = uid.UltrasoundMultiFrameImageStorage, "US"
@@ -85,10 +86,10 @@ def json_types(results):
 
 def flags():
     """Each command's arguments; positional ones are named by their place."""
-    parser = cli._parser()
-    (commands,) = (a for a in parser._actions if isinstance(a, argparse._SubParsersAction))
+    top = parser()
+    (commands,) = (a for a in top._actions if isinstance(a, argparse._SubParsersAction))
     found = {}
-    for name, command in {"": parser, **commands.choices}.items():
+    for name, command in {"": top, **commands.choices}.items():
         actions = [a for a in command._actions if not isinstance(a, argparse._SubParsersAction)]
         positional = [action for action in actions if not action.option_strings]
         found[name] = {
@@ -152,8 +153,8 @@ def _write_tiny_bundle():
     import torch
     from safetensors.torch import save_file
 
-    from breastcad.models import bundle
-    from breastcad.models.backbones import BackboneSpec
+    from breastcad.models.bundles import bundle
+    from breastcad.models.encoders.backbones import BackboneSpec
     from breastcad.models.heads import Architecture, Heads
 
     torch.manual_seed(0)
@@ -217,7 +218,7 @@ def _write_fixtures():
     import tempfile
 
     from breastcad.export.table import COLUMNS
-    from breastcad.reading import loaded
+    from breastcad.reading.inference import loaded
 
     _write_images()
     _write_tiny_bundle()

@@ -16,28 +16,28 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
+from breastcad.cases.lists import Purpose
+from breastcad.imaging.collect import Source
+from breastcad.models.specs import BackboneSpec
+from breastcad.reading.pointer import evidence_of
+from breastcad.ui.open_case import finding_key
+from breastcad.ui.open_list import OpenList, Screen
+from breastcad.ui.top_bar import Reader
 from safetensors.torch import save
 
 import breastcad
 from breastcad import cli
 from breastcad.calibration.site import write_site_calibration
 from breastcad.cases import backlog, files, lists, study
-from breastcad.cases.lists import Purpose
 from breastcad.cases.service import CaseService
 from breastcad.cases.store import Store
 from breastcad.evaluation.recalibrate import fit_site_calibration
-from breastcad.imaging.collect import Source
 from breastcad.imaging.load import load_scan
 from breastcad.models import bundle
 from breastcad.models.heads import Architecture, Heads
-from breastcad.models.specs import BackboneSpec
 from breastcad.reading import loaded
-from breastcad.reading.pointer import evidence_of
 from breastcad.settings import Settings
 from breastcad.ui import actions, list_actions, worklist
-from breastcad.ui.open_case import finding_key
-from breastcad.ui.open_list import OpenList, Screen
-from breastcad.ui.top_bar import Reader
 
 IMAGES = Path(__file__).resolve().parent / "fixtures" / "images"
 OUT = IMAGES.with_name("83a4990")

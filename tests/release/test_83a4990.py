@@ -10,18 +10,29 @@ import pytest
 
 import breastcad
 from breastcad.batch import runner
-from breastcad.cases import account, study, study_check
-from breastcad.cases.lists import Purpose
+from breastcad.cases import study, study_check
 from breastcad.cases.service import CaseService
-from breastcad.cases.store import Store
+from breastcad.cases.store import account, saved
+from breastcad.cases.store.connection import Store
+from breastcad.cases.store.lists import Purpose
 from breastcad.cli import main
 from breastcad.errors import ModelError
 from breastcad.settings import Settings
-from breastcad.ui import actions, worklist
-from breastcad.ui.open_list import OpenList
-from breastcad.ui.reader import identified
-from breastcad.ui.screen import Screen
-from tests.lists import case_of, drawn, event, settle, visit
+from breastcad.ui.actions import on_examination
+from breastcad.ui.state.open_list import OpenList
+from breastcad.ui.state.reader import identified
+from breastcad.ui.state.screen import Screen
+from tests.lists import (
+    act_on,
+    case_of,
+    cases_in,
+    csv_of,
+    drawn,
+    event,
+    files_in,
+    settle,
+    visit,
+)
 from tests.release.record import FIXTURES, IMAGES
 
 STORED = FIXTURES / "83a4990"
@@ -60,10 +71,43 @@ def test_its_store_opens_with_every_opinion_and_edit(name, login, blind, tmp_pat
     service.store.tidy()
     tab = visit(service, identified(login, "1-2-3-4-5-6", "", None).owner, blind)
     assert tab.stored.name == name
-    assert holds([case.reading.to_dict() for case in tab.cases], expected["results"])
-    for file, text in worklist.tables(tab).items():
-        assert holds(rows(text), rows(expected[file]))
-    assert all(not file.source(tab.store).problem for file in tab.files.values())
+    # That release left `side` empty where the reader had set it, which was a fault.
+    results = [
+        x | {"side": "R"} if "side" in x["reader_fields"] else x for x in expected["results"]
+    ]
+    assert holds([case.reading.to_dict() for case in cases_in(tab)], results)
+    table = expected["worklist.csv"].replace(
+        "irregular.png,ultrasound,,", "irregular.png,ultrasound,R,"
+    )
+    assert holds(rows(csv_of(tab)), rows(table))
+    assert holds(rows(csv_of(tab, "opinions.csv")), rows(expected["opinions.csv"]))
+    assert all(not tab.store.source(file).problem for file in files_in(tab).values())
+
+
+def test_its_edits_outlive_todays_model_and_a_failed_migration(tmp_path):
+    service = copied("store", tmp_path)
+    before = (service.store.folder / "cases.sqlite").read_bytes()
+    with (
+        mock.patch.object(saved, "refresh", side_effect=KeyboardInterrupt),
+        pytest.raises(KeyboardInterrupt),
+    ):
+        service.store.tidy()
+    assert (service.store.folder / "cases.sqlite").read_bytes() == before
+    tab = visit(service, identified(None, "1-2-3-4-5-6", "", None).owner)
+    old = case_of(tab, "irregular.png").reading
+    act_on(tab, "irregular.png", "read again")
+    settle(service)
+    new = case_of(tab, "irregular.png").reading
+    assert new.model != old.model and (new.side, new.first_opinion, new.final_opinion) == (
+        "R",
+        "4b",
+        "4c",
+    )
+    assert (
+        new.marks[0].outline == old.marks[0].outline
+        and new.marks[0].size_mm == old.marks[0].size_mm
+    )
+    assert new.findings[0]["terms"]["margin"] == "spiculated" and new.probabilities
 
 
 def test_the_key_opens_its_lists_and_work_goes_on(tmp_path):
@@ -73,9 +117,9 @@ def test_the_key_opens_its_lists_and_work_goes_on(tmp_path):
     tab = OpenList(service, Purpose.WORKLIST, Screen(), reader)
     assert {each.name for each in tab.readers_lists} == set(PINNED["store"])
     settle(service)
-    assert len(tab.afresh().cases) == 2  # one of which it had left unread
+    assert len(cases_in(tab)) == 2  # one of which it had left unread
     tab.open(tab.readers_lists[-1])
-    actions.apply(tab.afresh(), event(case_of(tab, "oval.png"), "restore", 1))
+    on_examination.apply(tab.afresh(), event(case_of(tab, "oval.png"), "restore", 1))
     assert case_of(tab, "oval.png").reading.probabilities and drawn(tab).current.reading.pictures
 
 
@@ -104,7 +148,7 @@ def test_its_study_goes_on_with_the_maps_that_it_began_with(its_bundle, tmp_path
     study_check.complete_maps(store, later)
     tab = drawn(visit(CaseService(store, later), "login:reader2", True, Purpose.STUDY))
     assert tab.current.reading.first_opinion == "4a" and not tab.current.hidden
-    actions.apply(tab, event(tab.current, "opinion", name="final", value="3", suspicion="5"))
+    on_examination.apply(tab, event(tab.current, "opinion", name="final", value="3", suspicion="5"))
     (evidence,) = drawn(tab).current.loaded.evidence[1].values()
     assert evidence[::24, ::24] == pytest.approx(
         np.array(expected["evidence of oval.png"]), abs=0.02

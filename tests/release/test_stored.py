@@ -11,8 +11,8 @@ from breastcad.batch import runner
 from breastcad.cli import main
 from breastcad.export import table
 from breastcad.settings import Settings
+from breastcad.training.cards.start import continuing
 from breastcad.training.recipe import Run, read_recipe
-from breastcad.training.shipped.start import continuing
 from tests.release.record import FIXTURES, IMAGES, numbers, readings
 
 

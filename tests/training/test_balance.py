@@ -8,8 +8,8 @@ import torch
 
 from breastcad.imaging.kinds import Kind
 from breastcad.training.datasets.sample import Sample
-from breastcad.training.shipped.balance import balanced_shares
-from breastcad.training.shipped.fit_localiser import restyled
+from breastcad.training.fitting.balance import balanced_shares
+from breastcad.training.fitting.fit_localiser import restyled
 
 
 def test_every_source_has_the_same_share_of_lesions_and_a_small_one_counts_for_more():

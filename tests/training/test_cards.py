@@ -13,30 +13,26 @@ import breastcad
 from breastcad.calibration.decisions import Decisions
 from breastcad.evaluation import metrics
 from breastcad.imaging.kinds import Kind
-from breastcad.models import bundle
-from breastcad.reading.loaded import load_model
+from breastcad.models.bundles import bundle
+from breastcad.reading.inference.loaded import load_model
 from breastcad.settings import Settings
+from breastcad.training.cards import decide, publish, start
+from breastcad.training.cesm import low_energy_figures, recombined_figures
 from breastcad.training.datasets.sample import Sample
 from breastcad.training.features import PLAIN, encoded, load_items
+from breastcad.training.guard import train as guard
 from breastcad.training.recipe import Run, read_recipe
-from breastcad.training.shipped import (
-    cesm_figures,
-    decide,
-    guard,
-    low_energy_figures,
-    publish,
-    start,
-    ultrasound,
-    ultrasound_figures,
-)
-from breastcad.training.shipped.ultrasound_rows import candidate_rows, image_row
+from breastcad.training.ultrasound import train, ultrasound_figures
+from breastcad.training.ultrasound.rows import candidate_rows, image_row
 
 ROOT = Path(__file__).parents[2]
 SUMMARIES = {
     "ultrasound": lambda name: ultrasound_figures.summarise(
         predictions(name), candidates(name), card(name)["normal_share"]
     ),
-    "cesm-recombined": lambda name: cesm_figures.summarise(predictions(name), candidates(name)),
+    "cesm-recombined": lambda name: recombined_figures.summarise(
+        predictions(name), candidates(name)
+    ),
     "cesm-low-energy": lambda n: low_energy_figures.summarise(predictions(n), candidates(n)),
     "guard": lambda name: guard.summarise(predictions(name)),
 }
@@ -144,9 +140,9 @@ def test_each_ultrasound_model_is_kept_from_what_it_is_judged_on(monkeypatch):
     def trained_on(training, *_):
         return {item.sample.name for item in training.items}
 
-    monkeypatch.setattr(ultrasound, "fit_tensors", trained_on)
-    monkeypatch.setattr(ultrasound.Study, "_test", staticmethod(trained_on))
-    study = ultrasound.Study(run, samples, folds, items, [], None)
+    monkeypatch.setattr(train, "fit_tensors", trained_on)
+    monkeypatch.setattr(train.Study, "_test", staticmethod(trained_on))
+    study = train.Study(run, samples, folds, items, [], None)
     assert study.fit_served() == {"case002", "case003", "elsewhere"}
     assert study.test_fold(0) == {"case003", "case010", "elsewhere"}
     assert study.test_set("BrEaST") == {"elsewhere"}

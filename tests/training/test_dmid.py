@@ -11,7 +11,7 @@ from breastcad.training import augment
 from breastcad.training.datasets.cesm import breasts_of
 from breastcad.training.datasets.dmid import load_dmid
 from breastcad.training.features import HALVED, LESION_FREE, PLAIN, Item
-from breastcad.training.shipped.fit_localiser import _facts
+from breastcad.training.fitting.fit_localiser import _facts
 
 
 @pytest.fixture(scope="module")

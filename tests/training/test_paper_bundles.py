@@ -10,14 +10,15 @@ import pytest
 from PIL import Image
 
 import breastcad
-from breastcad.export.pdf import write_pdf
+from breastcad.export.signing import as_text, issued
 from breastcad.export.text import report_text
 from breastcad.imaging.kinds import Kind
 from breastcad.imaging.phantoms import cesm_phantom, save_phantom, ultrasound_phantom
 from breastcad.imaging.scan import View
-from breastcad.reading.breakdown import breakdown
-from breastcad.reading.stored import reading_from_json, reading_to_json
-from breastcad.ui.verdict import verdict_html
+from breastcad.reading.examination.examination import examine
+from breastcad.reading.inference.breakdown import breakdown
+from breastcad.reading.result.stored import reading_from_json, reading_to_json
+from breastcad.ui.views.verdict import verdict_html
 from tests.training.runs import few_resamples, run, settings, stored  # noqa: F401
 
 
@@ -90,7 +91,7 @@ def test_a_papers_model_gives_classes_a_spread_and_maps_but_no_outline(
     assert "Nothing is marked" not in report_text(reading)
     assert reading_from_json(reading_to_json(reading)).to_dict() == reading.to_dict()
     assert reading.classification.predicted.capitalize() in verdict_html(reading, True)
-    write_pdf([reading], tmp_path / "a.pdf")
+    assert reading.summary in as_text(issued(examine([reading])))
     assert list(breakdown(reading, None).members) == members
 
 

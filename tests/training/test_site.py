@@ -18,7 +18,7 @@ from breastcad.settings import Settings
 from breastcad.training import loop
 from breastcad.training.cli import main
 from breastcad.training.datasets.site import load_site
-from breastcad.training.shipped.fit_classifiers import fit_ridge
+from breastcad.training.fitting.fit_classifiers import fit_ridge
 
 SHORT = ["folds=2", "copies.altered=0", "localiser.epochs=2", "localiser.draws=16"]
 

@@ -56,6 +56,10 @@ def read_cesm(page, *paths):
     return open_case(page, "cesm", *paths)
 
 
+def thumbnail(page, name):
+    return page.locator(".strip:visible").get_by_label(name, exact=True)
+
+
 def on_screen(pane, x, y):
     """Where a pixel of the image is on the screen."""
     script = "(svg, [x, y]) => new DOMPoint(x, y).matrixTransform(svg.getScreenCTM()).toJSON()"

@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 from benchmarks.server import APP, free_port, running_app
 from breastcad.cli import main
 from breastcad.errors import BreastCADError
-from breastcad.models.specs import fetch_shared
+from breastcad.models.encoders.specs import fetch_shared
 from breastcad.settings import Settings
 from breastcad.ui.server import network
 from tests.pacs.peers import until

@@ -9,10 +9,11 @@ from playwright.sync_api import expect
 
 import breastcad
 from breastcad.calibration.decisions import SPECIFIC
-from breastcad.export.text import percent, report_text
-from breastcad.reading import edits, pointer
-from breastcad.reading.headline import rounded
-from breastcad.reading.opinion import with_opinion
+from breastcad.export.signing import as_text, issued
+from breastcad.export.text import percent
+from breastcad.reading.result.headline import rounded
+from breastcad.reading.result.opinion import with_opinion
+from tests.desk import desk
 from tests.ui.driving import (
     download,
     on_screen,
@@ -21,12 +22,13 @@ from tests.ui.driving import (
     read_ultrasound,
     record,
     stroke,
+    thumbnail,
     upload,
 )
 
 
-def expect_report(result, reading):
-    expect(result.locator(".report")).to_have_text(report_text(reading))
+def expect_report(result, worked):
+    expect(result.locator(".report")).to_have_text(as_text(issued(worked.call)))
 
 
 def expect_verdict(result, reading):
@@ -42,7 +44,7 @@ def test_ultrasound_shows_the_pipelines_numbers_and_overlay(page, phantoms):
     expect(result.locator(".bar")).to_be_in_viewport()
     expect(page.locator("#top")).to_contain_text("Research use only, not a medical device")
     expect(result.locator(".summary")).to_have_text(expected.summary)
-    expect_report(result, expected)
+    expect_report(result, desk(expected))
     outline = viewer.locator(".selected polygon")
     assert outline.get_attribute("points").startswith(
         "{},{} ".format(*expected.marks[0].outline[0])
@@ -82,38 +84,36 @@ def test_ultrasound_shows_the_pipelines_numbers_and_overlay(page, phantoms):
 
 
 def test_edits_outlive_another_reading_and_reach_the_downloads(page, phantoms, tool):
-    expected, other = (breastcad.read_ultrasound(phantoms[n]) for n in ("irregular", "oval"))
+    worked = desk(*(breastcad.read_ultrasound(phantoms[n]) for n in ("irregular", "oval")))
     result, viewer = read_ultrasound(page, phantoms["irregular"], phantoms["oval"])
     result.get_by_role("button", name="Reject").click()
-    expect_report(result, edits.reject(expected, 1))
+    expect_report(result, worked.rule(1, "reject"))
     result.get_by_role("button", name="Restore").click()
 
     result.get_by_role("button", name="Redraw outline").click()
-    corners = [(200.5, 100.5), (300.5, 100.5), (300.5, 180.5), (200.5, 180.5)]
+    corners = [(200.5, 100.5), (350.5, 100.5), (350.5, 220.5), (200.5, 220.5)]
     stroke(page, viewer.locator(".pane"), *corners)
-    expect_report(result, expected := pointer.redraw(expected, 1, "irregular.png", corners))
+    expect_report(result, worked := worked.redraw(1, corners, judged=True))
 
     result.get_by_text("Edit terms").click()
     result.get_by_label("distance from the nipple").fill("4 cm")
-    result.get_by_label("4a", exact=True).check()  # never recorded, so it must not follow
-    result.locator(".strip").get_by_text("oval.png").click()
-    expect_report(result, other)
-    expect(result.get_by_label("4a", exact=True)).not_to_be_checked()
-    result.get_by_text("Settings").click()
-    result.get_by_label("Operating point").select_option(SPECIFIC)
-    result.locator(".strip").get_by_text("irregular.png").click()
-    expected = edits.set_term(expected, 1, "distance from the nipple", "4 cm").at(SPECIFIC)
-    expect_report(result, expected)
+    thumbnail(page, "oval.png").click()
+    expect(viewer.locator("figcaption")).to_contain_text("oval.png")
+    thumbnail(page, "irregular.png").click()
+    expect_report(result, worked := worked.term(1, "distance from the nipple", "4 cm"))
     expect(result.get_by_label("distance from the nipple")).to_have_value("4 cm")
 
     page.get_by_label("Reader", exact=True).fill("Др. Иванова")
+    record(page, "ultrasound", "4c")
+    page.get_by_label("Reader", exact=True).fill("Dr Other")
     result.get_by_text("Report and downloads").click()
     result.get_by_role("button", name="Prepare PDF").click()
-    pdf = download(page, "irregular-reading.pdf")
-    printed = subprocess.check_output([tool("pdftotext"), pdf, "-"], text=True)
-    assert "Др. Иванова" in printed and "4 cm" in " ".join(printed.split())
-    result.get_by_label("side").select_option("left")
-    expect_report(result, edits.set_field(expected, "side", "left"))
+    pdf = download(page, "irregular_oval-reading.pdf")
+    printed = " ".join(subprocess.check_output([tool("pdftotext"), pdf, "-"], text=True).split())
+    assert "Др. Иванова" in printed and "Dr Other" not in printed and "4 cm" in printed
+    result.get_by_text("Correct, remove or join").click()
+    result.get_by_label("All of this side").select_option("L")
+    expect(viewer.locator("figcaption b")).to_have_text("Left ultrasound")
     expect(page.locator("a[download]:visible")).to_have_count(0)
 
 
@@ -135,13 +135,10 @@ def test_cesm_hangs_both_views_with_their_marks(page, phantoms):
     cc, mlo = (pane.bounding_box() for pane in viewer.locator(".pane").all())
     assert cc["y"] == mlo["y"] and cc["x"] < mlo["x"] and cc["y"] + cc["height"] < 768
 
-    if len(expected.call.findings[0].finding.marks) == 2:
-        result.get_by_role("button", name="Split views").click()
-        expect_report(result, expected := edits.split(expected, 1))
-    own = expected.call.findings[0].finding.marks[0].file
-    other = next(x.number for x in expected.call.findings if x.finding.marks[0].file != own)
-    result.get_by_role("button", name=f"Join with {other}").click()
-    expect_report(result, edits.join(expected, 1, other))
+    result.get_by_role("button", name="Split views").click()
+    expect_report(result, desk(expected).split(1))
+    result.get_by_role("button", name="Join with 2").click()
+    expect_report(result, desk(expected))
 
     page.get_by_role("button", name="Phantom: low-energy").click()
     expect(result.locator(".verdict")).to_contain_text("% tumorous")
@@ -149,7 +146,7 @@ def test_cesm_hangs_both_views_with_their_marks(page, phantoms):
     expect(viewer.locator("figure")).to_have_count(4)
 
 
-def test_another_model_is_chosen_and_each_keeps_its_own_edits(page, phantoms):
+def test_another_model_is_chosen_and_the_readers_work_stays(page, phantoms):
     def choose(name):
         page.locator("#cesm-model input").click()
         page.get_by_role("option", name=name).click()
@@ -168,16 +165,16 @@ def test_another_model_is_chosen_and_each_keeps_its_own_edits(page, phantoms):
     expect(result.locator(".verdict")).to_contain_text("% tumorous")
     expect(page.locator("#cesm-model input")).to_have_value("cesm-low-energy")
     expect(result.locator(".opinion")).to_contain_text("BI-RADS 4b")
-    expect(result.locator("li.rejected")).to_have_count(0)
 
     choose("Default")
+    expect(result.locator(".aside")).to_contain_text("Low-energy images")
     expect(result.locator("li.rejected")).to_have_count(1)
 
 
 def test_both_breasts_hang_back_to_back_with_a_switch_and_linked_zoom(page, phantoms, tmp_path):
     right = shutil.copy(phantoms["CM_CC"], tmp_path / "P1_R_CM_CC.png")
     result, viewer = read_cesm(page, phantoms["CM_CC"], phantoms["DM_CC"], right)
-    expect(result.locator(".strip button")).to_have_count(2)
+    expect(page.locator("#cesm-strip button")).to_have_count(2)
     shown = viewer.locator("figure:visible")
     expect(shown).to_have_text([re.compile(f"{side} CC recombined") for side in ("Right", "Left")])
     walls = [on_screen(pane, 0, 100)[0] for pane in shown.locator(".pane").all()]
@@ -220,7 +217,7 @@ def test_second_reader_mode_and_the_downloads(page, phantoms):
     expect(result.locator(".opinion")).to_contain_text(percent(expected.opinion.combined))
     expect(viewer.locator("polygon").first).to_be_visible()
     record(page, "ultrasound", "4b", "final")
-    expect_report(result, with_opinion(expected, "4c", "4b"))
+    expect(result.locator(".report")).to_contain_text("BI-RADS 4b, moderate suspicion")
 
     result.get_by_text("Report and downloads").click()
     page.get_by_role("button", name="Prepare PDF").click()

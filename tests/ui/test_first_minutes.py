@@ -17,7 +17,7 @@ from breastcad.imaging.phantoms import save_phantom, ultrasound_phantom
 from breastcad.settings import Settings
 from tests.forms import rgb, sweep, video
 from tests.servers import publishers_zip, serving
-from tests.ui.driving import on_screen, read_ultrasound, record, stroke, visiting
+from tests.ui.driving import on_screen, read_ultrasound, record, stroke, thumbnail, visiting
 
 DROP = """(body, [name, bytes]) => {
   const dataTransfer = new DataTransfer();
@@ -69,7 +69,7 @@ def test_a_drop_replaces_the_example_and_shows_its_colour_beside_the_map(page, t
 def test_calipers_take_a_scale_and_each_image_keeps_its_zoom(page, phantoms):
     result, viewer = read_ultrasound(page, phantoms["oval"], phantoms["irregular"])
     pane = viewer.locator(".pane")
-    result.locator(".strip").get_by_text("oval.png").click()
+    thumbnail(page, "oval.png").click()
     expect(viewer.locator("figcaption")).to_contain_text("oval.png")
     expect(pane).to_be_visible()
     page.keyboard.press("m")
@@ -85,11 +85,11 @@ def test_calipers_take_a_scale_and_each_image_keeps_its_zoom(page, phantoms):
     expect(viewer.locator("figure")).to_have_class(re.compile("zoomed"))
     zoomed = pane.get_attribute("viewBox")
     for name, view in (("irregular.png", "0 0 580 460"), ("oval.png", zoomed)):
-        result.locator(".strip").get_by_text(name).click()
+        thumbnail(page, name).click()
         expect(viewer.locator("figcaption")).to_contain_text(name)
         expect(pane).to_have_attribute("viewBox", view)
     page.reload()
-    expect(result.locator(".report")).to_contain_text("a scale that the reader set: 0.1 mm a pixel")
+    expect(result.locator(".report")).to_contain_text("The reader set the scale")
 
 
 def test_a_clip_opens_on_its_clearest_frame_and_keeps_its_opinion_on_another(page, tmp_path):
@@ -99,11 +99,16 @@ def test_a_clip_opens_on_its_clearest_frame_and_keeps_its_opinion_on_another(pag
     expect(result).to_contain_text(re.compile(r"frame [12] of 7 was read \(the clearest"))
     assert len(viewer.locator(".curve polyline").get_attribute("points").split()) == 7
     record(page, "ultrasound", "4a")
+    first = viewer.get_by_label("Frame", exact=True).input_value()
+    result.get_by_role("button", name="Reject").click()
     viewer.get_by_label("Frame", exact=True).fill("6")
     expect(result).to_contain_text("frame 6 of 7 was read (as chosen)")
     page.reload()
     expect(viewer.locator("output")).to_have_text("Frame 6 of 7")
     expect(result.locator(".opinion")).to_contain_text("BI-RADS 4a")
+    expect(result).to_contain_text(f"Your work on frame {first} comes back")
+    viewer.get_by_label("Frame", exact=True).fill(first)
+    expect(result.locator("li.rejected")).to_have_count(1)
 
 
 def test_the_button_fetches_real_examples_whose_truth_follows_the_reading(browser, tmp_path):

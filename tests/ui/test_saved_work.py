@@ -9,7 +9,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from benchmarks.server import APP, running_app
-from breastcad.cases.store import Store
+from breastcad.cases.store.connection import Store
 from breastcad.cli import main
 from tests.release.record import FIXTURES, IMAGES
 from tests.ui.driving import read_list, read_ultrasound, record, visiting
@@ -50,7 +50,7 @@ def test_an_opinion_outlives_a_reload_and_kill_9(browser, tmp_path):
         with running_app(tmp_path / "log", port=int(address.rpartition(":")[2]), **own):
             page.goto(address)
             expect(result.locator(".opinion")).to_contain_text("BI-RADS 4c")
-            expect(result).to_contain_text("1 of 2 patients")
+            expect(result).to_contain_text("1 of 2 to answer")
             expect(page.get_by_label("Second-reader mode")).to_be_checked()
             expect(page.get_by_label("List's name")).to_have_value("Monday <b>")
             expect(rows.first).to_contain_text("hidden")
@@ -72,15 +72,14 @@ def test_two_readers_at_once_and_a_correction(browser, app, page, phantoms):
         record(page, "worklist", "2")
         record(other, "worklist", "5")
         expect(other.get_by_label("Saved lists").locator("option")).to_have_count(1)
-    page.get_by_text("How the files were sorted").click()
-    side = page.locator(".sorting tr", has_text="DM_MLO").get_by_label("side")
+    breast.click()
+    page.locator("#worklist-result").get_by_text("Correct, remove or join").click()
+    side = page.locator(".sorting [data-picture]", has_text="DM_MLO").get_by_label("side")
     side.select_option("R")
     expect(breast.locator("td").nth(1)).to_have_text("RL")
     expect(scan.locator("td").last).to_have_text("2")
-    side.select_option("")
+    page.keyboard.press("Control+z")
     expect(breast.locator("td").nth(1)).to_have_text("L")
-    expect(side).to_have_value("")
-    expect(page.locator(".sorting").get_by_label("patient").last).to_be_in_viewport(ratio=1)
 
 
 def test_a_single_case_keeps_its_opinion_at_another_reading_and_a_reload(page):
@@ -133,7 +132,7 @@ def test_a_whole_small_study(browser, tmp_path, weights, monkeypatch, capsys):
                     expect(result.get_by_role("button", name=f"Record {stage}")).to_be_visible()
                     assert ("%" in result.inner_text()) == (stage == "aided")
                     assert not any(w in page.content() for w in ("oval.png", "irregular.png"))
-                    for key in ("3", "Tab", "4", "0", "Enter"):
+                    for key in ("3", "4", "0", "Enter"):
                         page.keyboard.press(key)
                 expect(result).to_contain_text("finished all 2 cases")
                 expect(page.get_by_label("Second-reader mode")).to_have_count(0)

@@ -4,16 +4,26 @@ from dataclasses import replace
 
 import pytest
 
-from breastcad.cases import pictures
 from breastcad.cases.examples import Examples
-from breastcad.cases.lists import Purpose
+from breastcad.cases.store.lists import Purpose
 from breastcad.errors import RefusedError
 from breastcad.imaging.scan import View
 from breastcad.reading import pipeline
-from breastcad.ui import actions, single_case
-from breastcad.ui.panel import panel_html
+from breastcad.ui.actions import on_examination, single_case
+from breastcad.ui.views.panel import panel_html
+from breastcad.ui.views.strip import strip_html
 from tests.export.made_up import bare_spot, lesion, mark
-from tests.lists import answer, drawn, event, groups_read, service, uploaded, visit  # noqa: F401
+from tests.lists import (
+    act,
+    act_on,
+    answer,
+    case_of,
+    cases_in,
+    drawn,
+    event,
+    uploaded,
+    visit,
+)
 
 
 @pytest.fixture
@@ -31,103 +41,117 @@ def given(tmp_path):
     ]
 
 
-def settled(tab):
-    single_case.read_what_was_asked(tab)
-    return drawn(tab)
-
-
 def files_of(tab):
-    return [[image.file for image in case.reading.images] for case in tab.cases]
+    return [[image.file for image in case.reading.images] for case in cases_in(tab)]
 
 
-def test_a_case_keeps_its_opinion_through_other_uploads(tab, given, service):
+def test_an_upload_that_is_opened_again_has_its_opinion(tab, given, service):
     def read(*names):
-        single_case.ask_to_open(tab, given(*names))
-        return {case.reading.case: case.reading.first_opinion for case in settled(tab).cases}
+        single_case.open_files(tab, given(*names))
+        return {case.reading.case: case.reading.first_opinion for case in cases_in(drawn(tab))}
 
-    read("oval.png", "irregular.png")
+    read("oval.png")
     answer(tab, "oval.png", "3")
-    assert read("oval.png", "irregular.png") == {"oval.png": "3", "irregular.png": None}
     assert read("irregular.png") == {"irregular.png": None}
     assert read("oval.png") == {"oval.png": "3"}
     assert visit(service, purpose=Purpose.ULTRASOUND).current.reading.first_opinion == "3"
 
 
-def test_the_last_drop_wins_and_a_view_waits_for_its_case(tab, given):
-    single_case.ask_to_open(tab, given("irregular.png"))
-    single_case.ask_to_open(tab, given("oval.png", "2 irregular.png"))
-    single_case.ask_to_add(tab, given("oval, across.png"))
-    assert tab.afresh().current is None and "Reading…" in panel_html(tab.afresh())
-    assert files_of(settled(tab)) == [["oval.png"], ["2 irregular.png", "oval, across.png"]]
+def test_a_reload_during_a_reading_finds_the_new_upload(tab, given, service):
+    single_case.open_files(tab, given("irregular.png"))
+    drawn(tab)
+    single_case.open_files(tab, given("oval.png"))
+    reloaded = visit(service, purpose=Purpose.ULTRASOUND)
+    assert reloaded.current is None and "Reading…" in panel_html(reloaded)
+    assert files_of(drawn(reloaded)) == [["oval.png"]]
+
+
+def test_one_browser_tab_does_not_take_over_another(tab, given, service):
+    other = visit(service, purpose=Purpose.ULTRASOUND)
+    single_case.open_files(tab, given("oval.png", "irregular.png"))
+    single_case.open_files(other, given("oval.png"))
+    assert (len(files_of(drawn(other))), len(files_of(drawn(tab)))) == (1, 2)
+
+
+def test_an_added_view_joins_the_selected_lesion_and_can_be_undone(tab, given):
+    single_case.open_files(tab, given("left irregular.png"))
+    act_on(drawn(tab), "left irregular.png", "term", 1, name="shape", value="irregular")
+    single_case.add_files(tab.afresh(), given("oval.png"), same_lesion=True)
+    (lesion,) = (tab := drawn(tab)).call.lesions
+    assert len(lesion.places) == 2 and lesion.terms("ultrasound")["shape"] == "irregular"
+    assert "Its images disagree, from 10.1% to 61%." in panel_html(tab)
+    assert files_of(act(tab, event(tab.current, "undo"))) == [["left irregular.png"]]
 
 
 @pytest.mark.parametrize(("blind", "first"), [(False, "irregular.png"), (True, "oval.png")])
 def test_several_results_open_on_the_worst_unless_that_is_a_hint(blind, first, service, given):
     tab = visit(service, blind=blind, purpose=Purpose.ULTRASOUND)
-    single_case.ask_to_open(tab, given("oval.png", "irregular.png"))
-    assert (tab := settled(tab)).current.reading.case == first
-    assert ("60% ⚑" in panel_html(tab)) != blind
+    single_case.open_files(tab, given("oval.png", "irregular.png"))
+    assert (tab := drawn(tab)).current.reading.case == first
+    assert ("60% ⚑" in strip_html(tab)) != blind
 
 
 def test_a_file_that_was_not_read_is_told_beside_every_result(tab, given):
-    single_case.ask_to_open(tab, given("empty.png", "oval.png"))
-    told = panel_html(tab := settled(tab))
+    single_case.open_files(tab, given("empty.png", "oval.png"))
+    told = panel_html(tab := drawn(tab))
     assert tab.current.reading.case == "oval.png"
     assert "1 of 2 files was not read. empty.png: the file is empty" in told
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"), [("empty.png", "file is empty"), ("right oval.png", "another side")]
+    ("name", "told"), [("empty.png", "file is empty"), ("right oval.png", "Right breast")]
 )
-def test_a_view_that_cannot_be_added_changes_nothing(name, cause, tab, given):
-    single_case.ask_to_open(tab, given("left oval.png"))
-    before = settled(tab).current.id
-    single_case.ask_to_add(tab, given(name))
-    assert (tab := settled(tab)).current.id == before and list(tab.files) == ["left oval.png"]
-    assert cause in panel_html(tab)
+def test_a_view_that_cannot_be_of_the_lesion_leaves_it_as_it_was(name, told, tab, given):
+    single_case.open_files(tab, given("left oval.png"))
+    before = drawn(tab).current.reading.to_dict()
+    single_case.add_files(tab.afresh(), given(name), same_lesion=True)
+    assert told in panel_html(tab := drawn(tab))
+    assert case_of(tab, "left oval.png").reading.probabilities == before["probabilities"]
+    assert len(case_of(tab, "left oval.png").breast.lesions[0].places) == 1
 
 
 def test_a_readers_own_image_never_joins_an_example(tab, given, service, tmp_path):
     tab.examples = Examples(service.settings.model_copy(update={"data": None}), tmp_path)
     single_case.greet(tab)
-    assert files_of(tab := settled(tab)) == [["phantom-irregular.png"]]
-    single_case.ask_to_add(tab, given("oval.png"))
-    assert files_of(tab := settled(tab)) == [["oval.png"]]
+    assert files_of(tab := drawn(tab)) == [["phantom-irregular.png"]]
+    single_case.add_files(tab.afresh(), given("oval.png"), same_lesion=True)
+    assert files_of(tab := drawn(tab)) == [["oval.png"]]
     single_case.close(tab)
     single_case.greet(tab.afresh())
-    assert settled(tab).current is None
+    assert drawn(tab).current is None
 
 
 def test_both_breasts_must_be_one_patients(service, given):
     tab = visit(service, purpose=Purpose.CESM)
-    single_case.ask_to_open(tab, given("P1_L_CC.png", "P1_R_CC.png"))
-    single_case.ask_to_add(tab, given("P1_L_MLO.png"), View.MLO)
-    single_case.ask_to_add(tab, given("P2_R_MLO.png"), View.MLO)
-    assert sorted(files_of(tab := settled(tab))) == [
+    single_case.open_files(tab, given("P1_L_CC.png", "P1_R_CC.png"))
+    single_case.add_files(tab.afresh(), given("P1_L_MLO.png"), View.MLO)
+    single_case.add_files(tab.afresh(), given("P2_R_MLO.png"), View.MLO)
+    assert sorted(files_of(tab := drawn(tab))) == [
         ["P1_L_CC.png", "P1_L_MLO.png"],
         ["P1_R_CC.png"],
+        ["P2_R_MLO.png"],
     ]
+    assert len(tab.rows) == 2
     assert "different patients" in panel_html(tab)
 
 
 @pytest.mark.parametrize("typed", ["", "ten", "0", "-5", "nan", "inf", "9000"])
 def test_a_scale_that_cannot_be_right_is_refused(typed, tab, given):
-    single_case.ask_to_open(tab, given("oval.png"))
-    tab = settled(tab)
+    single_case.open_files(tab, given("oval.png"))
+    tab = drawn(tab)
     with pytest.raises(RefusedError, match=r"not a number|can't be"):
-        actions.apply(tab, event(tab.current, "scale", picture=0, pixels=100, value=typed))
-    actions.apply(tab, event(tab.current, "scale", picture=0, pixels=100, value="12,5 mm"))
+        on_examination.apply(tab, event(tab.current, "scale", pixels=100, value=typed))
+    on_examination.apply(tab, event(tab.current, "scale", pixels=100, value="12,5 mm"))
     assert tab.afresh().current.reading.reader_scales == {"oval.png": 0.125}
 
 
 def panel_of(tab, given, monkeypatch, *found):
     read = pipeline.read_group
-    for module in (pipeline, pictures):
-        monkeypatch.setattr(
-            module, "read_group", lambda *a, **k: replace(read(*a, **k), candidates=found)
-        )
-    single_case.ask_to_open(tab, given("oval.png"))
-    return panel_html(settled(tab))
+    monkeypatch.setattr(
+        pipeline, "read_group", lambda *a, **k: replace(read(*a, **k), candidates=found)
+    )
+    single_case.open_files(tab, given("oval.png"))
+    return panel_html(drawn(tab))
 
 
 def test_a_case_opens_on_its_most_suspicious_finding(tab, given, monkeypatch):

@@ -16,9 +16,9 @@ from breastcad.export.text import report_text
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.restore import restored
 from breastcad.imaging.scan import Scan
-from breastcad.reading.headline import CONSPICUOUS
-from breastcad.reading.renaming import with_file_names
-from breastcad.reading.result import Reading
+from breastcad.reading.result.headline import CONSPICUOUS
+from breastcad.reading.result.reading import Reading
+from breastcad.reading.result.renaming import with_file_names
 
 try:
     from breastcad.export.dicom.capture import capture

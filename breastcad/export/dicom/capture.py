@@ -8,10 +8,10 @@ from breastcad.export.dicom.source import SourceImage
 from breastcad.export.dicom.uids import Uids
 from breastcad.export.overlay import OUTLINE, draw_overlay
 from breastcad.export.text import score, sentence
+from breastcad.imaging.dicom.tags import OWN_MANUFACTURER
 from breastcad.imaging.scan import Pixels
-from breastcad.imaging.tags import OWN_MANUFACTURER
-from breastcad.reading.headline import CONSPICUOUS, DEFERRED, NOTHING_MARKED
-from breastcad.reading.result import NOTICE, Reading
+from breastcad.reading.result.headline import CONSPICUOUS, DEFERRED, NOTHING_MARKED
+from breastcad.reading.result.reading import NOTICE, Reading
 
 
 def legend(reading: Reading) -> tuple[str, str]:

@@ -8,7 +8,7 @@ from breastcad.export.dicom import report
 from breastcad.export.dicom.source import SourceHeader
 from breastcad.export.dicom.uids import Uids
 from breastcad.export.text import sentence
-from breastcad.reading.result import NOTICE
+from breastcad.reading.result.reading import NOTICE
 
 
 def not_read(sources: list[SourceHeader], cause: str, uids: Uids) -> Dataset:

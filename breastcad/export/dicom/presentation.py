@@ -15,8 +15,8 @@ from breastcad import __version__
 from breastcad.export.dicom.capture import legend
 from breastcad.export.dicom.source import SourceImage
 from breastcad.export.dicom.uids import Uids
-from breastcad.imaging.tags import OWN_MANUFACTURER
-from breastcad.reading.result import Reading
+from breastcad.imaging.dicom.tags import OWN_MANUFACTURER
+from breastcad.reading.result.reading import Reading
 
 _AMBER = (77.4, 18.0, 81.2)  # the overlay's colour, in CIELab
 _LEGEND_BOXES = ((0.01, 0.90, 0.99, 0.945), (0.01, 0.945, 0.99, 0.99))  # as shares of the display

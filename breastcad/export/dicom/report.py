@@ -15,10 +15,10 @@ from pydicom.sr.coding import Code
 from breastcad import __version__
 from breastcad.export.dicom.source import SourceHeader, SourceImage
 from breastcad.export.dicom.uids import Uids, uid_of
+from breastcad.imaging.dicom.tags import OWN_MANUFACTURER
 from breastcad.imaging.kinds import Modality
-from breastcad.imaging.tags import OWN_MANUFACTURER
-from breastcad.reading.record import Mark
-from breastcad.reading.result import Reading
+from breastcad.reading.result.reading import Reading
+from breastcad.reading.result.record import Mark
 
 _SCHEME = "99BREASTCAD"  # for the two notions that no standard scheme has a code for
 _ABNORMAL = Code("ABNORMAL", _SCHEME, "Probability of an abnormal finding")

@@ -12,9 +12,9 @@ from pydicom import DataElement, Dataset, config, datadict, uid, valuerep
 from pydicom.multival import MultiValue
 
 from breastcad.export.dicom.uids import uid_of
-from breastcad.imaging import elements
-from breastcad.imaging.dicom import read_header
-from breastcad.reading.result import Picture
+from breastcad.imaging.dicom import elements
+from breastcad.imaging.dicom.file import read_header
+from breastcad.reading.result.reading import Picture
 
 _GROUPS = (0x0008, 0x0010, 0x0012, 0x0020, 0x0032, 0x0038)  # those of the patient and the study
 # Type 2 attributes: they may be empty, and anonymisers often drop them altogether.

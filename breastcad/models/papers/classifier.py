@@ -11,12 +11,12 @@ from breastcad.calibration.dropout import sampling
 from breastcad.calibration.logistic import Logistic, Numbers, logit
 from breastcad.errors import BreastCADError, ModelError, is_out_of_memory
 from breastcad.imaging.scan import Floats
-from breastcad.models.bundle import Bundle
-from breastcad.models.card import ClassifierCard, PaperMember
+from breastcad.models.bundles.bundle import Bundle
+from breastcad.models.bundles.card import ClassifierCard, PaperMember
+from breastcad.models.bundles.weights import read_tensors
 from breastcad.models.papers.encoders import Encoder, Encoders
 from breastcad.models.papers.gradcam import grad_cam
 from breastcad.models.papers.heads import Network, Transformer, head_named
-from breastcad.models.weights import read_tensors
 from breastcad.settings import Settings
 
 HEAD, BIRADS_HEAD, MEAN_EMBEDDING = "head.", "birads.", "mean_embedding"

@@ -10,8 +10,8 @@ import torch
 from torch import nn
 
 from breastcad.errors import MissingExtraError
-from breastcad.models.backbones import pretrained
-from breastcad.models.specs import CHECKPOINTS
+from breastcad.models.encoders.backbones import pretrained
+from breastcad.models.encoders.specs import CHECKPOINTS
 
 DIT = "microsoft/dit-base"  # the one network of the papers that timm lacks
 EVERY_LAYER = -1

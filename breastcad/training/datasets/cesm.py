@@ -10,9 +10,9 @@ from typing import Any
 from PIL import Image
 
 from breastcad.batch.tables import read_table
+from breastcad.birads import DENSITIES
 from breastcad.imaging.kinds import Kind
 from breastcad.imaging.scan import View
-from breastcad.reading.lexicon import DENSITIES
 from breastcad.training.datasets.sample import (
     IMAGE_SUFFIXES,
     LABELS,

@@ -13,7 +13,9 @@ from breastcad.errors import RefusedError
 from breastcad.evaluation.outlines import listed_mask
 from breastcad.imaging.kinds import Kind
 from breastcad.reading.case import Case
-from breastcad.reading.identify import Identified, identify
+from breastcad.reading.pipeline import identify
+from breastcad.reading.sorting.identified import Identified
+from breastcad.reading.sorting.whose import whose
 from breastcad.settings import Settings
 from breastcad.training.datasets.sample import LABELS, DataError, Sample
 
@@ -38,7 +40,7 @@ def load_site(manifest: Path, kind: Kind, settings: Settings) -> list[Sample]:
             samples.append(sample)
             # Nothing that ties two images together may be parted by a fold.
             picture = hashlib.sha1(image.scan.pixels.tobytes()).hexdigest()
-            patient, tagged = source.given.patient, image.scan.tags.patient
+            patient, tagged = source.given.patient, whose(source, image.scan.tags).tagged_patient
             same.add(sample.name)
             for tie in enumerate((picture, patient, tagged, case.name)):
                 if tie[1]:

@@ -9,9 +9,9 @@ import torch
 from torch import nn
 
 from breastcad.errors import BreastCADError, MissingExtraError, ModelError
+from breastcad.models.encoders.specs import CHECKPOINTS
 from breastcad.models.papers.encoders import Encoder, Encoders
 from breastcad.models.papers.heads import Network
-from breastcad.models.specs import CHECKPOINTS
 from breastcad.training.papers.frozen import TunedEnd, cached_features
 from breastcad.training.papers.inputs import Cases
 from breastcad.training.recipe import Run

@@ -16,7 +16,7 @@ from breastcad.evaluation.card import metrics_markdown
 from breastcad.evaluation.metrics import threshold_for_specificity
 from breastcad.imaging.kinds import Kind
 from breastcad.imaging.scan import View
-from breastcad.models.card import Metrics
+from breastcad.models.bundles.card import Metrics
 from breastcad.models.papers.classifier import calibrated, mc_passes
 from breastcad.models.papers.heads import head_named
 from breastcad.preprocessing.papers import paper_square

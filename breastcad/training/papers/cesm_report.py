@@ -13,7 +13,7 @@ from breastcad.calibration.logistic import logit
 from breastcad.evaluation import plots
 from breastcad.evaluation.metrics import auc, auc_gain, brier, defined, ece, estimate, exact, mean
 from breastcad.imaging.scan import View
-from breastcad.models.card import Metrics
+from breastcad.models.bundles.card import Metrics
 from breastcad.models.papers.heads import Transformer
 from breastcad.training.papers.assembly import Parts
 from breastcad.training.papers.explain import draw_heat, first_members_heat

@@ -10,7 +10,7 @@ from torch import fx, nn
 from tqdm import tqdm
 
 from breastcad.errors import BreastCADError
-from breastcad.models.members import best_device
+from breastcad.models.encoders.members import best_device
 from breastcad.models.papers.encoders import Encoder
 from breastcad.training.features import cached_array
 

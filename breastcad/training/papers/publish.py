@@ -8,8 +8,8 @@ import torch
 from torch import nn
 
 from breastcad.imaging.kinds import Kind
-from breastcad.models import bundle
-from breastcad.models.card import ClassifierCard, PaperMember
+from breastcad.models.bundles import bundle
+from breastcad.models.bundles.card import ClassifierCard, PaperMember
 from breastcad.models.papers.classifier import BIRADS_HEAD, HEAD, MEAN_EMBEDDING
 from breastcad.training import bundles
 from breastcad.training.datasets.sample import Sample

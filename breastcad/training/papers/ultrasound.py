@@ -14,7 +14,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 from breastcad.errors import BreastCADError
 from breastcad.evaluation.card import metrics_markdown
-from breastcad.models.card import Metrics
+from breastcad.models.bundles.card import Metrics
 from breastcad.models.papers.heads import Dense
 from breastcad.preprocessing.papers import paper_square
 from breastcad.training import bundles, loop

@@ -18,7 +18,7 @@ from sklearn.metrics import ConfusionMatrixDisplay, silhouette_score
 
 from breastcad.evaluation import plots
 from breastcad.evaluation.metrics import auc, defined, estimate, exact, mean
-from breastcad.models.card import Metrics
+from breastcad.models.bundles.card import Metrics
 from breastcad.training import loop
 from breastcad.training.papers import classify
 from breastcad.training.papers.assembly import Parts, milliseconds

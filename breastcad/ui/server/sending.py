@@ -5,7 +5,7 @@ from pathlib import Path
 from starlette.requests import Request
 from starlette.responses import FileResponse, PlainTextResponse, Response
 
-from breastcad.ui import scratch
+from breastcad.ui.server import scratch
 
 _TICKET = "breastcad-ticket"  # static/access.js sends it as a header, and in cookies
 

@@ -7,7 +7,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from breastcad.cases import study
-from breastcad.cases.store import Store
+from breastcad.cases.store.connection import Store
 from breastcad.errors import BreastCADError
 
 

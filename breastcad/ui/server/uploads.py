@@ -20,8 +20,8 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from breastcad import disk
 from breastcad.errors import RefusedError
 from breastcad.imaging import limits
-from breastcad.ui import scratch
-from breastcad.ui.reader import digest
+from breastcad.ui.server import scratch
+from breastcad.ui.state.reader import digest
 
 _NAME = ".name"
 _HEADER_BYTES = 10_000  # at most, before each file

@@ -35,6 +35,9 @@ function breastcadAlert(words, button) {
   document.body.append(alert);
 }
 
+// It is hidden as soon as new files are chosen, and these will never come.
+const showOldCase = () => document.querySelectorAll("[data-waiting]").forEach((row) => delete row.dataset.waiting);
+
 // Gradio says nothing when one of our controls' events is turned away, or never arrives. Once it
 // has lost the server it sends none, and asks for `app_id` until it can reload.
 const plainFetch = window.fetch.bind(window);
@@ -44,11 +47,13 @@ window.fetch = async (resource, ...rest) => {
   const unsaved = "Nothing that you do now is saved; what the page shows as recorded is kept.";
   const answer = await plainFetch(resource, ...rest).catch((error) => {
     breastcadAlert(`BreastCAD can't be reached. ${unsaved}`, "Reload");
+    showOldCase();
     throw error;
   });
   if (answer.status === 401) breastcadAlert(`You have been signed out. ${unsaved}`, "Sign in again");
   else if (answer.ok) breastcadAlert("");
   else if (address.includes("/upload")) breastcadAlert(await answer.clone().text(), "Reload");
+  if (!answer.ok) showOldCase();
   return answer;
 };
 

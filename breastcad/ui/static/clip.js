@@ -35,9 +35,7 @@ function stopSliding({ target: slider }) {
   clearTimeout(sliding);
   sliding = setTimeout(() => {
     sliding = null;
-    const question = "Read another frame? Your changes to this frame's findings will be dropped.";
-    const moved = value !== figure.dataset.frame;
-    if (!moved || (props.overlays.edited.includes(place.case) && !confirm(question))) return settleClips();
+    if (value === figure.dataset.frame) return settleClips();
     element.closest(".reading-row").dataset.waiting = "frame";
     send({ ...place, verb: "frame", value });
   }, PAUSE_MS);

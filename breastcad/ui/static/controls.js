@@ -6,7 +6,7 @@ let typing = null; // the text box with unsent text in it, and what the text is 
 
 // What a control belongs to, which every action names.
 const placeOf = (control) => Object.fromEntries(
-  ["list", "file", "case", "finding"].map((of) => [of, control.closest(`[data-${of}]`)?.dataset[of]]),
+  ["list", "case", "picture", "finding", "modality"].map((of) => [of, control.closest(`[data-${of}]`)?.dataset[of]]),
 );
 const send = (action) => trigger("select", { action });
 
@@ -23,12 +23,16 @@ watch("value", () => {
   for (const part of element.querySelectorAll("details")) part.open = unfolded.has(part.dataset.name);
   if (typing && JSON.stringify(placeOf(typing.box)) !== JSON.stringify(typing.place)) sendTyped();
   for (const control of element.querySelectorAll("[data-value]")) {
+    if (control.type === "checkbox") {
+      control.checked = Boolean(control.dataset.value);
+      continue;
+    }
     const stale = control.value !== control.dataset.value;
     if (stale && control !== typing?.box) control.value = control.dataset.value;
   }
-  const row = element.querySelector("tr[aria-selected=true]");
-  if (row !== openRow) row?.scrollIntoView({ block: "nearest" });
-  openRow = row;
+  const row = element.querySelector("tr[aria-selected=true], .strip [aria-pressed=true]");
+  if (row?.dataset.case !== openRow) row?.scrollIntoView({ block: "nearest" });
+  openRow = row?.dataset.case;
 });
 
 clicked["delete list"] = (button, place) => {
@@ -59,15 +63,14 @@ element.addEventListener("click", (event) => {
 });
 
 element.addEventListener("input", ({ target: box }) => {
-  if (box.type !== "text") return;
+  if (box.type !== "text" && box.type !== "textarea") return;
   typing = { box, place: placeOf(box), verb: box.dataset.verb, name: box.name, value: box.value };
 });
 element.addEventListener("focusout", sendTyped);
-element.addEventListener("keydown", ({ key }) => key === "Enter" && sendTyped());
+element.addEventListener("keydown", ({ key, target }) => key === "Enter" && target.type === "text" && sendTyped());
 
 element.addEventListener("change", ({ target }) => {
-  if (target.tagName !== "SELECT") return;
-  const { name, value, dataset: { verb } } = target;
-  send({ ...placeOf(target), verb, name, value });
-  if (target.closest(".flag")) target.blur(); // so that the category keys work again
+  const { name, value, checked, type, dataset: { verb } } = target;
+  if (!verb || (target.tagName !== "SELECT" && type !== "checkbox")) return;
+  send({ ...placeOf(target), verb, name, value: type === "checkbox" && !checked ? "" : value });
 });

@@ -101,12 +101,13 @@ element.addEventListener("pointerup", (event) => {
     redrawing = null;
     apply();
     send({ ...place, ...done.redrawing, verb: "redraw", outline });
-  } else if (settings.measuring || settings.hidden) {
-    // A click adds no finding that the reader would not see.
+  } else if (settings.measuring || settings.hidden || figure.matches(".prior")) {
+    // A click adds no finding that the reader would not see, and none to a prior.
   } else if (finding && !moved) {
     send({ ...place, verb: "select", finding });
   } else if (shape || !moved) {
     const to = moved ? inImage(svg, event) : from;
-    send({ ...place, verb: "point", box: [from.x, from.y, to.x, to.y] });
+    const [xs, ys] = ["x", "y"].map((axis) => [from[axis], to[axis]].sort((a, b) => a - b));
+    send({ ...place, verb: "point", box: [xs[0], ys[0], xs[1], ys[1]] });
   }
 });

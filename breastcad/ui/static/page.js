@@ -21,17 +21,53 @@ document.addEventListener("change", ({ target }) => {
   if (row) row.dataset.waiting = target.closest(".opener") ? "case" : "list";
 }, true);
 
-// Files that are dropped anywhere on the page go to the open tab's main button.
-const dropButton = () => [...document.querySelectorAll("button.drop")].find((button) => button.offsetParent);
+const breastcadIsTyping = (target) => target.matches?.(
+  "textarea, input:not([type=radio], [type=checkbox], [type=range], [readonly])",
+);
+
+// A dropped folder's files, named by their paths as above.
+async function filesIn(entry) {
+  if (entry.isFile) {
+    const file = await new Promise((resolve, reject) => entry.file(resolve, reject));
+    return [new File([file], entry.fullPath.slice(1).replaceAll("/", ",,"), { type: file.type })];
+  }
+  const [reader, files] = [entry.createReader(), []];
+  for (;;) { // a folder is listed some entries at a time
+    const entries = await new Promise((resolve, reject) => reader.readEntries(resolve, reject));
+    if (!entries.length) return files;
+    files.push(...(await Promise.all(entries.map(filesIn))).flat());
+  }
+}
+
+// Files go to the button that they are dropped on, or else to the open tab's main button.
+function dropButton({ target }) {
+  const under = target.closest?.("input[type=file]:not([webkitdirectory]) + button");
+  return under ?? [...document.querySelectorAll("button.drop")].find((button) => button.offsetParent);
+}
+
+async function dropOn(button, { items }) {
+  const given = [...items].map((item) => [item.webkitGetAsEntry(), item.getAsFile()]);
+  const dropped = new DataTransfer();
+  try {
+    for (const [entry, file] of given) {
+      for (const each of entry?.isDirectory ? await filesIn(entry) : [file]) if (each) dropped.items.add(each);
+    }
+  } catch {
+    return breastcadAlert("That folder could not be opened, so nothing was added.", "Reload");
+  }
+  if (!dropped.files.length) return breastcadAlert("That folder is empty.", "Reload");
+  button.previousElementSibling.files = dropped.files;
+  button.previousElementSibling.dispatchEvent(new Event("change", { bubbles: true }));
+}
+
 for (const name of ["dragover", "dragleave", "drop"]) {
   document.addEventListener(name, (event) => {
     if (!event.dataTransfer?.types.includes("Files")) return;
     event.preventDefault();
-    const button = dropButton();
+    event.stopPropagation();
+    const button = dropButton(event);
+    document.querySelector("button.ready")?.classList.remove("ready");
     button?.classList.toggle("ready", name === "dragover");
-    if (name !== "drop" || !button) return;
-    const input = button.previousElementSibling;
-    input.files = event.dataTransfer.files;
-    input.dispatchEvent(new Event("change", { bubbles: true }));
-  });
+    if (name === "drop" && button) dropOn(button, event.dataTransfer);
+  }, true);
 }

@@ -1,6 +1,7 @@
 // The result panel's own behaviour. It runs after controls.js, and shares its names.
 let lastShown; // the case
 let answering = ""; // which case and opinion the ticked category is for
+let steps = []; // the presses of N and P that came before the next case did
 let patience; // the timer that brings the old case back if the next never comes
 
 // The old case goes the moment another is chosen, and takes no more keys.
@@ -21,8 +22,9 @@ watch("value", () => {
   if (shown !== lastShown) element.closest(".outcome > *").scrollTop = 0;
   if (!shown || shown === leaving()) leave("");
   lastShown = shown;
+  if (shown && !leaving() && steps.length) press(steps.shift());
   const form = element.querySelector("form");
-  const now = form ? `${placeOf(form).case} ${form.dataset.stage}` : "";
+  const now = form ? `${form.dataset.images} ${form.dataset.stage}` : "";
   if (now !== answering) form?.reset();
   answering = now;
 });
@@ -41,32 +43,55 @@ clicked.prepare = (button, place) => {
   trigger("submit", { action: place });
 };
 
+clicked.sign = (button, place) => {
+  const question = "Sign? The report is then fixed, and any later change becomes an addendum.";
+  if (confirm(question)) send({ ...place, verb: "sign" });
+};
+
 clicked.redraw = (button, place) => {
   document.dispatchEvent(new CustomEvent("breastcad-redraw", { detail: place }));
 };
 
 clicked.opinion = ({ form }, place) => {
   const { category, suspicion } = form.elements;
-  const answer = { name: form.dataset.stage, value: category.value, suspicion: suspicion?.value };
+  const { stage, images } = form.dataset;
+  const answer = { name: stage, images, value: category.value, suspicion: suspicion?.value };
   send({ ...place, verb: "opinion", ...answer });
   if (!suspicion) form.reset(); // a study's is kept until the server has taken both of its parts
 };
 
 element.addEventListener("submit", (event) => event.preventDefault());
 
+function press(key) {
+  const button = element.querySelector(`[data-key="${key}"]`);
+  if (button && !button.disabled) button.click();
+  else steps = [];
+}
+
 // A digit, or a, b or c for 4a to 4c, ticks a category, and Enter records it. N and P step.
 document.addEventListener("keydown", (event) => {
-  const { target, repeat, ctrlKey, metaKey, altKey } = event;
-  if (!element.offsetParent || leaving() || repeat || ctrlKey || metaKey || altKey) return;
+  const { target, repeat, ctrlKey, metaKey, altKey, shiftKey } = event;
+  if (!element.offsetParent || repeat || altKey || !event.key) return;
   const key = event.key.toLowerCase();
   if (key === "enter" && element.contains(target) && target.matches("form input")) {
     event.preventDefault();
-    return target.form.querySelector("button").click();
+    return leaving() || target.form.querySelector("button").click();
   }
+  if (breastcadIsTyping(target)) return;
+  if (ctrlKey || metaKey) {
+    const shown = element.querySelector("[data-case]");
+    if (!/^[zy]$/.test(key) || !shown?.querySelector("[data-key=undo]") || leaving()) return;
+    event.preventDefault();
+    return send({ ...placeOf(shown), verb: key === "y" || shiftKey ? "redo" : "undo" });
+  }
+  // In a study, the digits that follow a category are the suspicion.
+  const { suspicion, category: ticked } = element.querySelector("form")?.elements ?? {};
+  if (suspicion && ticked.value && /^\d$/.test(key)) return suspicion.focus();
   if (!/^[0-6abcnp]$/.test(key)) return;
-  if (target.matches("textarea, select, input:not([type=radio], [type=checkbox], [type=range])")) return;
-  const category = "abc".includes(key) ? `4${key}` : key;
-  const control = element.querySelector(`[name=category][value="${category}"], [data-key="${key}"]`);
-  control?.click();
-  if (control?.type === "radio") control.focus();
+  event.preventDefault(); // or a menu that has the focus would take the key as a choice
+  if (/[np]/.test(key)) return leaving() ? steps.push(key) : press(key);
+  if (leaving()) return; // no category is taken for a case that is not yet on the screen
+  const radio = element.querySelector(`[name=category][value="${"abc".includes(key) ? `4${key}` : key}"]`);
+  radio?.click();
+  radio?.focus();
 });

@@ -7,13 +7,13 @@ const NUMBER_RADIUS = 11; // in the screen's pixels
 const settings = { ...DEFAULTS, ...HANGING };
 const memories = new Map(); // each image's zoom and calipers
 let redrawing = null; // the case and finding whose outline the next stroke replaces
-let kindRead = HANGING.kind;
+let lastRead; // the examination, and the kind of image that its model read
 let answers; // how many uploads and frames the server had answered at the last drawing
 
 const figures = () => [...element.querySelectorAll(".hanging figure")];
 const sizeOf = (figure) => figure.dataset.size.split(" ").map(Number);
-const placeOf = ({ dataset }) => ({ case: dataset.case, picture: Number(dataset.picture) });
-const ownOf = (figure, all) => all?.[figure.dataset.case]?.[figure.dataset.picture];
+const placeOf = ({ dataset }) => ({ case: dataset.case, picture: dataset.picture });
+const ownOf = (figure, all) => all?.[figure.dataset.picture];
 const send = (action) => trigger("select", { action });
 
 function memoryOf(figure) {
@@ -75,6 +75,8 @@ function showView(figure) {
 // Linked mammograms show the same part of the breast, measured from the chest wall.
 function setView(figure, [x, y, width, height]) {
   const [whole, tall] = sizeOf(figure);
+  x = Math.min(Math.max(x, -width / 2), whole - width / 2); // half the view stays on the image
+  y = Math.min(Math.max(y, -height / 2), tall - height / 2);
   for (const each of settings.linked && figure.dataset.wall ? figures() : [figure]) {
     const [across, down] = sizeOf(each).map((length, axis) => length / [whole, tall][axis]);
     const left = each.dataset.wall === figure.dataset.wall ? x : whole - x - width;
@@ -97,10 +99,11 @@ function draw() {
   }
   if (answers !== props.overlays.answers) element.closest(".reading-row")?.removeAttribute("data-waiting");
   answers = props.overlays.answers;
-  // When another model takes over, the viewer turns to the kind of image that it read.
-  const { kind } = props.overlays;
-  if (kind && kind !== "ultrasound" && kind !== kindRead && settings.kind !== "both") settings.kind = kind;
-  kindRead = kind || kindRead;
+  // For another patient or another model, the viewer turns to the kind of image that was read.
+  const { kind, examination } = props.overlays;
+  const read = kind && kind !== "ultrasound" && `${examination} ${kind}`;
+  if (read && read !== lastRead && settings.kind !== "both") settings.kind = kind;
+  lastRead = read || lastRead;
   if (redrawing?.case !== current || redrawing?.finding !== selected) redrawing = null;
   settleClips();
   apply();
@@ -118,10 +121,11 @@ document.addEventListener("breastcad-redraw", ({ detail }) => {
   element.scrollIntoView({ block: "nearest" });
 });
 
-document.addEventListener("keydown", ({ key, target, repeat, ctrlKey, metaKey, altKey }) => {
-  const typing = target.matches?.("textarea, select, input:not([type=radio], [type=checkbox], [type=range])");
+document.addEventListener("keydown", (event) => {
+  const { key, target, repeat, ctrlKey, metaKey, altKey } = event;
   if (!element.offsetParent || repeat || ctrlKey || metaKey || altKey) return;
-  const tool = !typing && { h: "hidden", m: "measuring" }[key?.toLowerCase()];
+  const tool = !breastcadIsTyping(target) && { h: "hidden", m: "measuring" }[key?.toLowerCase()];
+  if (tool) event.preventDefault(); // or a menu that has the focus would take the key as a choice
   if (tool) settings[tool] = !settings[tool];
   else if (key === "Escape") {
     if (settings.measuring) clearCalipers();
@@ -135,7 +139,6 @@ element.addEventListener("input", ({ target }) => {
   const { tool } = target.dataset;
   if (!(tool in settings)) return;
   settings[tool] = target.type === "checkbox" ? target.checked : target.value;
-  if (target.tagName === "SELECT") target.blur(); // so that the keys work again
   apply();
 });
 

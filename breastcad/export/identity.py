@@ -1,0 +1,21 @@
+"""A patient and her visit in one line."""
+
+from collections.abc import Sequence
+
+from breastcad.reading.sorting.whose import Whose
+
+
+def identity_line(images: Sequence[Whose]) -> str:
+    """Her name, ID and age, and the examination's date, as far as its images give them."""
+    told, name, number, years, date = (
+        next(filter(None, (getattr(image, fact) for image in images)), "")
+        for fact in ("patient", "name", "patient_id", "years", "date")
+    )
+    parts = (
+        told,
+        name,
+        number != told and number and f"ID {number}",
+        years and f"{years} years",
+        date,
+    )
+    return " · ".join(dict.fromkeys(part for part in parts if part))

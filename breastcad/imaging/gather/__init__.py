@@ -1,0 +1,1 @@
+"""From folders, zips, discs and images in memory to a list of files."""

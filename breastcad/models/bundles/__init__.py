@@ -1,0 +1,1 @@
+"""Trained models on disk: their cards, their weights, and which one reads what."""

@@ -1,0 +1,1 @@
+"""The pretrained networks, and where each one runs."""

@@ -1,0 +1,85 @@
+"""A vision transformer whose size and adapters are arguments, so that all members can share it."""
+
+import io
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+from breastcad.models.encoders import adapters
+from breastcad.models.encoders.backbones import pretrained
+from breastcad.models.encoders.hub import Checkpoint
+
+
+class Adaptable(nn.Module):
+    """timm's network, with its blocks spelt out so that each linear layer takes its adapter."""
+
+    mean: torch.Tensor
+    std: torch.Tensor
+
+    def __init__(self, checkpoint: Checkpoint, size: int, folder: Path | None) -> None:
+        """`size` is the one that it was pretrained at."""
+        super().__init__()
+        self.network = pretrained(checkpoint, size, folder)
+        self.register_buffer("mean", torch.tensor(checkpoint.mean).view(3, 1, 1))
+        self.register_buffer("std", torch.tensor(checkpoint.std).view(3, 1, 1))
+        self.eval().requires_grad_(False)
+
+    def forward(
+        self,
+        images: torch.Tensor,
+        resampling: torch.Tensor,
+        lengths: torch.Tensor,
+        factors: Sequence[torch.Tensor],
+    ) -> list[torch.Tensor]:
+        """Every block's tokens, and last the images' embeddings.
+
+        `resampling` turns a row of the pretrained positions into one of the images' length.
+        `lengths` are how many tokens each block is given. ONNX Runtime runs a whole graph whatever
+        is asked of it, so a block whose output is not wanted is given one.
+        `factors` are each adapter's two matrices, block by block, in the order of LAYERS.
+        """
+        network, remaining = self.network, iter(factors)
+        patches = network.patch_embed.proj((images[:, None] / 255 - self.mean) / self.std)
+        positions = network.pos_embed[0, 1:].T.unflatten(1, network.patch_embed.grid_size)
+        patches = (patches + resampling @ positions @ resampling.T).flatten(2).transpose(1, 2)
+        first = (network.cls_token + network.pos_embed[:, :1]).expand(patches.shape[0], -1, -1)
+        tokens, outputs = torch.cat([first, patches], 1), []
+        for number, block in enumerate(network.blocks):
+            tokens = tokens[:, : lengths[number]]
+            heads = (3, block.attn.num_heads, block.attn.head_dim)
+            projected = _adapted(block.attn.qkv, block.norm1(tokens), remaining)
+            query, key, value = projected.unflatten(2, heads).permute(2, 0, 3, 1, 4).unbind(0)
+            attended = ((query * block.attn.scale) @ key.transpose(2, 3)).softmax(-1) @ value
+            attended = _adapted(block.attn.proj, attended.transpose(1, 2).flatten(2), remaining)
+            tokens = tokens + block.ls1(attended)
+            hidden = F.gelu(_adapted(block.mlp.fc1, block.norm2(tokens), remaining))
+            tokens = tokens + block.ls2(_adapted(block.mlp.fc2, hidden, remaining))
+            outputs.append(tokens)
+        return [*outputs, network.norm(tokens[:, 0])]
+
+    def to_onnx(self) -> bytes:
+        """With its inputs and outputs in the order of `forward`'s."""
+        embed = self.network.patch_embed
+        images = torch.zeros(1, *(4 * side for side in embed.patch_size), dtype=torch.uint8)
+        layers = [b.get_submodule(name) for b in self.network.blocks for name in adapters.LAYERS]
+        shapes = [s for x in layers for s in ((x.in_features, 2), (2, x.out_features))]
+        axes = {"images": {0: "images", 1: "size", 2: "size"}, "resampling": {0: "grid"}}
+        axes["lengths"] = {0: "blocks"}
+        axes |= {f"factor {n}": {1 - n % 2: f"rank {n // 2}"} for n in range(len(shapes))}
+        resampling, factors = torch.zeros(4, embed.grid_size[0]), [torch.zeros(s) for s in shapes]
+        example = (images, resampling, torch.full((len(self.network.blocks),), 17), factors)
+        with io.BytesIO() as file, warnings.catch_warnings(action="ignore"):
+            # The tracing exporter is ten times quicker than the newer one on this graph.
+            options = {"input_names": list(axes), "dynamic_axes": axes, "dynamo": False}
+            torch.onnx.export(self, example, file, opset_version=20, **options)  # type: ignore[arg-type]
+            return file.getvalue()
+
+
+def _adapted(
+    layer: nn.Module, values: torch.Tensor, factors: Iterator[torch.Tensor]
+) -> torch.Tensor:
+    return layer(values) + values @ next(factors) @ next(factors)

@@ -1,0 +1,109 @@
+"""One copy of DINOv2-S, run by ONNX Runtime, for the guard and every member of every model.
+
+A member is only a size and some adapters. Keeping those apart from the weights costs about a tenth
+more time than merging them, and saves a copy of the weights for each member.
+"""
+
+import contextlib
+import functools
+import os
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+
+from breastcad import disk
+from breastcad.imaging.scan import Pixels
+from breastcad.models.encoders import adapters
+from breastcad.models.encoders.specs import CHECKPOINTS, SHARED, BackboneSpec, exported_graphs
+from breastcad.preprocessing.framing import resize
+
+PRETRAINED_SIZE, _PATCH, _DEPTH, _WIDTH = 518, 14, 12, 384
+_WIDTHS = ((1, 3), (1, 1), (1, 4), (4, 1))  # of each of adapters.LAYERS: in and out, in _WIDTHs
+
+# From the inputs of `Adaptable.forward`, flattened, to the outputs that are asked for by number.
+Runner = Callable[[Sequence[np.ndarray], Sequence[int]], list[np.ndarray]]
+
+
+class SharedMember:
+    def __init__(self, spec: BackboneSpec, own: Mapping[str, torch.Tensor], run: Runner) -> None:
+        self.spec, self.tuned, self._run = spec, bool(own), run
+        positions = torch.eye(PRETRAINED_SIZE // _PATCH)[None, None]
+        shape = (spec.size // _PATCH, positions.shape[-1])
+        resampling = F.interpolate(positions, shape, mode="bicubic", antialias=True)[0, 0]
+        wanted = torch.arange(_DEPTH) <= max(spec.taps, default=_DEPTH)
+        lengths = 1 + wanted * len(resampling) ** 2
+        self._inputs = [x.contiguous().numpy() for x in (resampling, lengths, *_factors(own))]
+
+    def batch(self, squares: Sequence[Pixels]) -> torch.Tensor:
+        images = np.stack([resize(square, self.spec.size) for square in squares])
+        found = self._run([images, *self._inputs], self.spec.taps or [_DEPTH])
+        if not self.spec.taps:
+            return torch.from_numpy(found[0])[:, None, None]
+        grids = [F.layer_norm(torch.from_numpy(each[:, 1:]), (_WIDTH,)) for each in found]
+        return torch.cat(grids, -1).unflatten(1, (self.spec.size // _PATCH, -1))
+
+
+def can_share(spec: BackboneSpec) -> bool:
+    return spec.name == SHARED
+
+
+@functools.cache
+def onnx_runner(backbones: Path | None, cache: Path) -> Runner:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    # A thread that spins while it waits takes a core from other programs, and from its own fellows.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    graph = _exported(backbones, cache)
+    session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    names = [each.name for each in session.get_inputs()]
+    outputs = [each.name for each in session.get_outputs()]
+
+    def run(inputs: Sequence[np.ndarray], wanted: Sequence[int]) -> list[np.ndarray]:
+        return list(
+            session.run([outputs[n] for n in wanted], dict(zip(names, inputs, strict=True)))
+        )
+
+    return run
+
+
+def _exported(backbones: Path | None, cache: Path) -> Path | bytes:
+    """The graph's file, whose name ends with its checksum; or the graph, if it can't be saved."""
+    folder, start = exported_graphs(cache)
+    for path in folder.glob(f"{start}*.onnx"):
+        with contextlib.suppress(OSError):
+            if path.stem == f"{start}{zlib.crc32(path.read_bytes()):08x}":
+                return path
+    from breastcad.models.encoders.adaptable import Adaptable  # timm is slow to import
+
+    graph = Adaptable(CHECKPOINTS[SHARED], PRETRAINED_SIZE, backbones).to_onnx()
+    path = folder / f"{start}{zlib.crc32(graph):08x}.onnx"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with disk.replacing(path) as unfinished:
+            unfinished.write_bytes(graph)
+    except OSError:
+        return graph
+    return path
+
+
+def _factors(own: Mapping[str, torch.Tensor]) -> list[torch.Tensor]:
+    """A layer that was not tuned gets an adapter that adds nothing."""
+    unused, factors = dict(own), []
+    for block in range(_DEPTH):
+        for layer, (into, out) in zip(adapters.LAYERS, _WIDTHS, strict=True):
+            down = unused.pop(f"blocks.{block}.{layer}.down", torch.zeros(1, into * _WIDTH))
+            up = unused.pop(f"blocks.{block}.{layer}.up", torch.zeros(out * _WIDTH, 1))
+            if (down.shape[1], *up.shape) != (into * _WIDTH, out * _WIDTH, len(down)):
+                raise KeyError(layer)
+            factors += [down.T, up.T]
+    if unused:
+        raise KeyError(next(iter(unused)))
+    return factors

@@ -1,0 +1,134 @@
+"""The reader's edits as entries for the log. One that can't be right is refused, with the cause."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from breastcad.birads import BREAST_FIELDS, FINDING_FIELDS, parse_category
+from breastcad.errors import RefusedError
+from breastcad.imaging.kinds import Modality
+from breastcad.imaging.scan import Scan
+from breastcad.reading.examination import work
+from breastcad.reading.examination.examination import Breast
+from breastcad.reading.examination.lesions import Lesion
+from breastcad.reading.examination.replay import is_over
+from breastcad.reading.examination.work import Entry, Place, Ruling
+from breastcad.reading.result.marks import measured_mark
+from breastcad.reading.result.record import Point
+
+_SMALLEST_OUTLINE = 16  # square pixels
+_SLIP = 0.03  # an outline with less of the old one's area is a slip of the mouse
+_FINEST_MM, _COARSEST_MM = 0.005, 2  # a pixel's side
+
+
+def rule(lesion: Lesion, ruling: Ruling) -> Entry:
+    if ruling == "unconfirm" and lesion.pointed:
+        raise RefusedError(f"You added finding {lesion.number}, so delete or reject it instead.")
+    return work.Ruled(lesion.places, ruling)
+
+
+def redraw(lesion: Lesion, scan: Scan, outline: Sequence[Point]) -> work.Outlined:
+    """`scan` is the image that has the mark."""
+    old = next((place for place in lesion.places if place.mark.file == scan.name), None)
+    if old is None:
+        raise RefusedError(f"Finding {lesion.number} is not on that image.")
+    drawn = np.array(outline, np.float32).reshape(-1, 2).clip(0, scan.pixels.shape[::-1])
+    drawn = drawn.astype(np.float32)
+    before = cv2.contourArea(np.array(old.mark.outline, np.float32)) if old.mark.outline else 0
+    if len(drawn) < 3 or not cv2.contourArea(drawn) >= max(_SMALLEST_OUTLINE, _SLIP * before):
+        raise RefusedError("That outline encloses nothing. Draw all the way round the finding.")
+    points = cv2.approxPolyDP(drawn, 0.5, closed=True)[:, 0].astype(float)
+    x, y = points.mean(0).astype(int).tolist()
+    measured = measured_mark(scan, points, (x, y))
+    kept = {name: getattr(old.mark, name) for name in ("score", "found_at", "from_nipple")}
+    new = replace(measured, redrawn=True, prompted=True, **kept)
+    first = next((mark for mark in lesion.originals if mark.file == scan.name), old.mark)
+    if not is_over(new, first):
+        raise RefusedError(
+            f"That outline lies away from finding {lesion.number}. To add a finding there, click "
+            "it or shift-drag a box round it."
+        )
+    return work.Outlined(Place(new, old.frame), old)
+
+
+def describe(lesion: Lesion, modality: Modality, name: str, term: str) -> Entry:
+    """An empty term strikes the suggested one, and the suggested one hands the field back."""
+    term = _checked(FINDING_FIELDS[modality], name, term)
+    own = lesion.suggested(modality).get(name, "")
+    return work.Described(lesion.places_in(modality), name, None if term == own else term)
+
+
+def categorise(lesion: Lesion, category: str) -> Entry:
+    return work.Described(
+        lesion.places, work.CATEGORY, (category and parse_category(category)) or None
+    )
+
+
+def note(breast: Breast, name: str, term: str) -> Entry:
+    """A field about the whole breast, such as its density."""
+    term = _checked({k: v for own in BREAST_FIELDS.values() for k, v in own.items()}, name, term)
+    own = breast.suggested_fields.get(name, "")
+    return work.Noted(breast.files, name, None if term == own else term)
+
+
+def scale(scan: Scan, pixels: float, millimetres: float) -> Entry:
+    """From a line of known length, on an image whose file gives no scale."""
+    if scan.has_scale:
+        raise RefusedError(f"{scan.name} has a scale of its own.")
+    if not (pixels > 0 and _FINEST_MM <= (each := millimetres / pixels) <= _COARSEST_MM):
+        raise RefusedError(
+            f"A line of {pixels:.0f} pixels can't be {millimetres:g} mm long. Draw it along the "
+            "image's ruler, and give its length in millimetres."
+        )
+    return work.Scaled((scan.name,), round(each, 6))
+
+
+def group(*lesions: Lesion) -> Entry:
+    if cause := why_not_one(*lesions):
+        raise RefusedError(cause)
+    return work.Grouped(tuple(place for lesion in lesions for place in lesion.places))
+
+
+def why_not_one(*lesions: Lesion) -> str:
+    files = [place.mark.file for lesion in lesions for place in lesion.places]
+    mammograms = (x for each in lesions for r, x in each.summaries if r.modality is Modality.CESM)
+    if len({lesion.side for lesion in lesions}) > 1:
+        return "Those findings are in different breasts. If they are not, correct the side first."
+    if len(set(files)) < len(files):
+        return "Only findings on different images can be one lesion."
+    if len({listed.finding.non_enhancing for listed in mammograms}) > 1:
+        return "A mass that does not enhance can't be joined with one that does."
+    if any(lesion.rejected for lesion in lesions):
+        return "Restore the rejected finding before you join it."
+    return ""
+
+
+def main_lesions(breast: Breast) -> list[Lesion]:
+    """The clearest finding of each ultrasound image, as far as they can be one lesion."""
+    main: list[Lesion] = []
+    for reading in (each for each in breast.readings if each.modality is Modality.ULTRASOUND):
+        own = [(x, each) for each in breast.lesions for r, x in each.sightings if r is reading]
+        own.sort(key=lambda pair: -(pair[0].lesion or 0))
+        lesion = next((each for listed, each in own if listed.stands), None)
+        if lesion and not why_not_one(*main, lesion):
+            main.append(lesion)
+    return main
+
+
+def part(lesion: Lesion, file: str) -> Entry:
+    """Its mark on that image becomes the breast's last finding."""
+    places = tuple(place for place in lesion.places if place.mark.file == file)
+    if not 0 < len(places) < len(lesion.places):
+        raise RefusedError(f"Finding {lesion.number} is not on that image and another.")
+    return work.Parted(places)
+
+
+def _checked(fields: Mapping[str, tuple[str, ...]], name: str, term: str) -> str:
+    term = " ".join(term.split())
+    if name not in fields:
+        raise RefusedError(f"The report has no field '{name}'.")
+    if term and fields[name] and term not in fields[name]:
+        raise RefusedError(f"'{term}' is not a {name} ({', '.join(fields[name])}).")
+    return term

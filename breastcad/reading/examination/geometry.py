@@ -1,0 +1,37 @@
+"""The report's terms that an outline's shape and place give, with no model."""
+
+import math
+from collections.abc import Sequence
+
+from breastcad.imaging.scan import View
+from breastcad.reading.result.record import ImageFacts, Mark
+
+_CENTRAL = 0.08  # of the breast's depth, on either side of the line back from the nipple
+_MLO_SLOPE = math.tan(math.radians(20))  # in MLO that line climbs, to meet the muscle squarely
+_THIRDS = ("anterior third", "middle third", "posterior third")
+
+
+def terms_from(marks: Sequence[tuple[Mark, ImageFacts]]) -> dict[str, str]:
+    """Of one lesion's marks in one modality."""
+    if marks[0][1].kind.is_mammogram:
+        return _location([(i.view, m.from_nipple) for m, i in marks if m.from_nipple])
+    boxes = [(mark.box, image.stretch) for mark, image in marks if mark.outline]
+    taller = [(y1 - y0) * stretch >= x1 - x0 for (x0, y0, x1, y1), stretch in boxes]
+    # A mass that is taller than wide in any plane is not parallel.
+    return {"orientation": "not parallel" if any(taller) else "parallel"} if taller else {}
+
+
+def _location(places: Sequence[tuple[View | None, tuple[float, float]]]) -> dict[str, str]:
+    """CC is hung with the outer half at the top."""
+    if not places:
+        return {}
+    offsets = {v: above - behind * _MLO_SLOPE * (v is View.MLO) for v, (behind, above) in places}
+    halves = {View.MLO: ("lower", "upper"), View.CC: ("inner", "outer")}
+    words = [halves[v][offsets[v] > 0] for v in halves if abs(offsets.get(v, 0)) > _CENTRAL]
+    depth = sum(behind for _, (behind, _) in places) / len(places)
+    terms = {"depth": _THIRDS[min(max(int(3 * depth), 0), 2)]}
+    if words:
+        return terms | {"location": " ".join(words) + " quadrant" * (len(words) == 2)}
+    if len(offsets) == 2:
+        return terms | {"location": "retroareolar" if depth < 1 / 3 else "central"}
+    return terms

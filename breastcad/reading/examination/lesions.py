@@ -1,0 +1,165 @@
+"""A lesion: its marks in every image that shows it, and the one score that they come to."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from breastcad.calibration.logistic import logit, sigmoid
+from breastcad.imaging.kinds import Modality
+from breastcad.imaging.scan import Side
+from breastcad.reading.examination.geometry import terms_from
+from breastcad.reading.examination.work import Place, Prior
+from breastcad.reading.result.call import Listed
+from breastcad.reading.result.reading import Reading
+from breastcad.reading.result.record import Chances, Finding, ImageFacts, Mark
+
+DISAGREE = 0.4  # two images of one lesion disagree if their probabilities differ by this much
+Sighting = tuple[Reading, Listed]
+
+
+@dataclass(frozen=True, eq=False)
+class Lesion:
+    """One row of a breast's findings, which may be only possible, or rejected."""
+
+    key: str  # names it in events. Unlike its number, it never passes to another.
+    side: Side | None
+    number: int  # within its breast
+    places: tuple[Place, ...]
+    originals: tuple[Mark, ...]  # the model's own outlines, which the reader may have redrawn
+    sightings: tuple[Sighting, ...]  # in each reading that shows it
+    summaries: tuple[Sighting, ...]  # in each of its breast's summaries
+    deleted: bool = False
+    prior: Prior | None = None
+
+    @property
+    def rejected(self) -> bool:
+        return self.summaries[0][1].finding.rejected
+
+    @property
+    def possible(self) -> bool:
+        return all(listed.possible for _, listed in self.summaries)
+
+    @property
+    def pointed(self) -> bool:
+        return not self.originals
+
+    @property
+    def category(self) -> str | None:
+        return next(filter(None, (x.finding.category for _, x in self.summaries)), None)
+
+    @cached_property
+    def scores(self) -> list[tuple[Reading, float]]:
+        """From each modality that has one: how likely it is to be malignant, if it is a lesion."""
+        return [
+            (r, score) for r, x in self.summaries if (score := sighting_score(r, x)) is not None
+        ]
+
+    @property
+    def score(self) -> float | None:
+        """Nothing measures ultrasound and CESM together, so the higher counts."""
+        return max((score for _, score in self.scores), default=None)
+
+    @property
+    def disagreement(self) -> tuple[float, float] | None:
+        """The lowest and the highest of its images' own scores, where those lie far apart."""
+        own = [score for r, x in self.sightings if (score := sighting_score(r, x)) is not None]
+        return (min(own), max(own)) if own and max(own) - min(own) >= DISAGREE else None
+
+    @cached_property
+    def marks(self) -> list[tuple[Mark, ImageFacts]]:
+        """The one that shows it best comes first."""
+        ranked = sorted(self.sightings, key=lambda pair: -(sighting_score(*pair) or 0))
+        return [
+            (mark, next(image for image in reading.images if image.file == mark.file))
+            for reading, listed in ranked
+            for mark in sorted(listed.finding.marks, key=lambda mark: -mark.score)
+        ]
+
+    @property
+    def modalities(self) -> list[Modality]:
+        return list(dict.fromkeys(r.modality for r, _ in self.summaries if r.modality))
+
+    def places_in(self, modality: Modality) -> tuple[Place, ...]:
+        files = {mark.file for mark, image in self.marks if image.kind.modality == modality}
+        return tuple(place for place in self.places if place.mark.file in files)
+
+    def suggested(self, modality: Modality) -> dict[str, str]:
+        """The terms that the model and the outlines give."""
+        marks = [pair for pair in self.marks if pair[1].kind.modality == modality]
+        own = [(r, x) for r, x in self.summaries if r.modality == modality]
+        # The outline of a model that only marks is no lesion's edge.
+        terms = terms_from(marks) if any(reading.rules for reading, _ in own) else {}
+        return {name: term for _, x in own for name, term in x.finding.terms.items()} | terms
+
+    def terms(self, modality: Modality) -> dict[str, str]:
+        own = (x.finding.reader_terms for r, x in self.summaries if r.modality == modality)
+        terms = self.suggested(modality) | {k: v for each in own for k, v in each.items()}
+        return {name: term for name, term in terms.items() if term}
+
+    def size_mm(self, modality: Modality) -> tuple[float, float] | None:
+        """Of its largest outline, unless the reader has typed a size or struck it."""
+        own = [x for r, x in self.summaries if r.modality == modality and (r.rules or _drawn(x))]
+        if any("size" in listed.finding.reader_terms for listed in own):
+            return None
+        return max((m.size_mm for x in own for m in x.finding.marks if m.size_mm), default=None)
+
+    def longest_mm(self, modality: Modality) -> float | None:
+        typed = self.terms(modality).get("size", "").lower().replace(",", ".")
+        if (numbers := re.findall(r"\d*\.?\d+", typed)) and ("mm" in typed) != ("cm" in typed):
+            return max(map(float, numbers)) * (10 if "cm" in typed else 1) or None
+        return size[0] if (size := self.size_mm(modality)) else None
+
+
+def lesion_score(probabilities: Sequence[float] | np.ndarray) -> np.ndarray:
+    """One lesion's probability from each of its images', along the first axis: their mean logit."""
+    return sigmoid(logit(probabilities).mean(0))
+
+
+def fused(findings: Sequence[Finding]) -> Finding:
+    """The findings of several ultrasound images, which the reader says are one lesion."""
+    if len(findings) == 1:
+        return findings[0]
+    known = [each.chances.if_a_lesion for each in findings if each.chances]
+    chances = None
+    if known:
+        rows = np.array([(each.malignant, *each.malignant_passes) for each in known])
+        malignant, *passes = lesion_score(rows).tolist()
+        chances = Chances(1, malignant, (1,) * len(passes), tuple(passes))
+    worst = max(findings, key=lambda x: x.chances.if_a_lesion.malignant if x.chances else 0)
+    return replace(together(findings, worst), chances=chances)
+
+
+def together(findings: Sequence[Finding], lead: Finding) -> Finding:
+    """The lead's evidence, with every mark and all that the reader has said of any."""
+    return replace(
+        lead,
+        marks=tuple(mark for each in findings for mark in each.marks),
+        pointed=all(each.pointed for each in findings),
+        confirmed=any(each.confirmed for each in findings),
+        measured=any(each.measured for each in findings),
+        regrouped=any(each.regrouped for each in findings),
+        reader_terms={k: v for each in reversed(findings) for k, v in each.reader_terms.items()},
+        category=next(filter(None, (each.category for each in findings)), None),
+    )
+
+
+def sighting_score(reading: Reading, listed: Listed) -> float | None:
+    """A mammogram's score is the breast's, and belongs to the finding that it rests on."""
+    if not listed.stands:
+        return None
+    if not reading.breast:
+        return listed.malignant_if_lesion if listed.possible else listed.probability
+    models = [
+        x for x in reading.call.findings if not (x.finding.pointed or x.finding.non_enhancing)
+    ]
+    lead = max(models, key=lambda x: (x.finding.importance, x.stands), default=None)
+    if listed is not lead or reading.classes or not (verdict := reading.call.verdict):
+        return None
+    return verdict.malignant_if_lesion if listed.possible else verdict.malignant
+
+
+def _drawn(listed: Listed) -> bool:
+    return any(mark.redrawn for mark in listed.finding.marks)

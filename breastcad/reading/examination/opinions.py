@@ -1,0 +1,43 @@
+"""Which of the recorded opinions hold for a breast. An opinion goes with the images that it saw."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from breastcad.birads import most_pressing
+from breastcad.reading.result.reading import Reading
+
+FIRST, FINAL = "first", "final"
+
+
+@dataclass(frozen=True)
+class Recorded:
+    files: tuple[str, ...]
+    case: str  # what those images were called together
+    stage: str
+    category: str
+    reader: str
+    time: str  # ISO 8601, in UTC
+    model_seen: bool
+    suspicion: int | None = None  # a study's
+    seconds: float | None = None  # a study's
+    number: int = 0  # once it is stored; they are in order
+
+
+def holds_for(opinion: Recorded, files: Collection[str], unread: Collection[str]) -> bool:
+    """Not once any of its images is another breast's. One that was removed is no matter."""
+    own = set(opinion.files)
+    return not own.isdisjoint(files) and own <= {*files, *unread}
+
+
+def with_opinions(reading: Reading, opinions: Sequence[Recorded]) -> Reading:
+    """Where its images were answered apart, the most pressing answer counts."""
+    each = ([x for x in opinions if image.file in x.files] for image in reading.images)
+    if not (given := list(filter(None, each))):
+        return reading
+    latest = most_pressing(own[-1].category for own in given)
+    return replace(
+        reading,
+        first_opinion=most_pressing(own[0].category for own in given),
+        final_opinion=latest if any(len(own) > 1 for own in given) else None,
+        model_seen_first=any(own[0].model_seen for own in given),
+    )

@@ -1,0 +1,109 @@
+"""The parts of a Reading that ultrasound and CESM build in the same way."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from breastcad.calibration.site import read_site_calibration
+from breastcad.explainability.gradcam import grad_cam
+from breastcad.explainability.outline import outline_of
+from breastcad.explainability.regions import Region
+from breastcad.imaging.kinds import Kind
+from breastcad.imaging.scan import Floats
+from breastcad.models.bundles.bundle import Bundle
+from breastcad.models.scoring import Scores, means
+from breastcad.notes import Note, Why
+from breastcad.reading.inference.loaded import Model
+from breastcad.reading.inference.pairing import from_nipple
+from breastcad.reading.result.marks import measured_mark
+from breastcad.reading.result.reading import Picture, Reading
+from breastcad.reading.result.record import Chances, ImageFacts, Mark
+from breastcad.reading.sorting.identified import Identified
+from breastcad.settings import Settings
+
+_ORDINARY_MAMMOGRAMS = "DMID"  # the data set from which a model knows them
+
+
+def begin(case: str, images: Sequence[Identified], model: Model, settings: Settings) -> Reading:
+    """A Reading that has the images and their warnings, and no finding yet."""
+    reading = unscored(case, images, model.bundle, settings)
+    pictures = tuple(replace(picture, model=model) for picture in reading.pictures)
+    rules = model.decisions.rules if model.decisions else None
+    return replace(reading, rules=rules, pictures=pictures)
+
+
+def unscored(case: str, images: Sequence[Identified], by: Bundle, settings: Settings) -> Reading:
+    notes = [Note(Why.SYNTHETIC)] * any(image.scan.synthetic for image in images)
+    notes += [note.about(i.scan.name) for i in images for note in (*i.cautions, *i.scan.notes)]
+    if len({told.study for i in images if (told := i.scan.tags.identity)} - {""}) > 1:
+        notes.append(Note(Why.DIFFERENT_STUDIES))
+    if all(data["name"] != _ORDINARY_MAMMOGRAMS for data in by.card["data"]):
+        plain = (i for i in images if i.scan.plain_mammogram and i.kind is Kind.LOW_ENERGY)
+        notes += [Note(Why.PLAIN_MAMMOGRAM, files=(image.scan.name,)) for image in plain]
+    notes += warnings_of(by)
+    site = read_site_calibration(settings.calibration)
+    if by.title not in site and any(title.split()[0] == by.name for title in site):
+        notes.append(Note(Why.SITE_CALIBRATION_OUTDATED))
+    return Reading(
+        case,
+        images[0].kind.modality,
+        side=next((image.side for image in images if image.side), None),
+        model_name=by.name,
+        model_version=by.card["version"],
+        images=tuple(
+            ImageFacts(
+                i.scan.name, i.kind, i.view, i.scan.frame, None, i.scan.restored, i.scan.stretch
+            )
+            for i in images
+        ),
+        notes=tuple(notes),
+        site=site.get(by.title, {}),
+        pictures=tuple(Picture(i.scan, i.kind, i.view, i.prepared.framing) for i in images),
+    )
+
+
+def warnings_of(by: Bundle) -> list[Note]:
+    return [Note(Why(kind)) for kind in by.card.get("warnings", ())]
+
+
+def located_pictures(
+    reading: Reading, images: Sequence[Identified], model: Model
+) -> tuple[Picture, ...]:
+    """The reading's first pictures, which are those images, with their lesion maps."""
+    every = model.locate([model.square(image.scan.pixels, image.prepared) for image in images])
+    pairs = zip(reading.pictures, every, strict=False)
+    return tuple(replace(picture, located=located) for picture, located in pairs)
+
+
+def weigh(model: Model, scores: Scores) -> tuple[Chances, float]:
+    """The chances, from the mean of the MC-dropout passes; and the importance that they give."""
+    assert model.decisions is not None
+    own, passes = (model.decisions.probabilities(each) for each in (means(scores), scores))
+    model.require_finite(list(passes.values()))
+    abnormal, malignant = float(own["abnormal"]), float(own["malignant"])
+    spread = (
+        tuple(float(f"{each:.6g}") for each in passes[name]) for name in ("abnormal", "malignant")
+    )
+    return Chances(abnormal, malignant, *spread), model.decisions.importance(abnormal, malignant)
+
+
+def mark_of(region: Region, picture: Picture, score: float) -> Mark:
+    x, y = picture.framing.point_to_original(*region.peak)
+    mark = measured_mark(picture.scan, outline_of(region, picture.framing), (int(x), int(y)))
+    prompted = region.weights is not None
+    mark = replace(mark, score=round(score, 4), found_at=(x, y, x, y), prompted=prompted)
+    if not (picture.view and picture.located):
+        return mark
+    behind, above = from_nipple(region, picture.located.square, picture.framing)
+    return replace(mark, from_nipple=(round(behind, 3), round(above, 3)))
+
+
+def with_heat(reading: Reading, model: Model, picture: Picture, area: Floats | None) -> Picture:
+    """Grad-CAM always peaks at 1, so it is faded where the evidence is faint or unmarked."""
+    assert picture.located is not None
+    strength = float((picture.located.focused(area).max() / 2).sigmoid())
+    if reading.call.own and not reading.call.standing:
+        strength = min(strength, reading.call.own.abnormal)
+    heat = grad_cam(model.ensemble.heads, picture.located, area)
+    return replace(picture, heat=heat * np.float32(strength))

@@ -1,0 +1,161 @@
+"""Work out what one file shows (the user's word, then tags, name, pixels), or refuse it."""
+
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from breastcad.errors import RefusedError
+from breastcad.imaging import appearance
+from breastcad.imaging.exposure import ExposureError, check_exposure, is_vivid
+from breastcad.imaging.gather.collect import Source
+from breastcad.imaging.kinds import Kind, Modality
+from breastcad.imaging.names import labels_from_folder, labels_from_name
+from breastcad.imaging.restore import NEGATIVE, colour_map_of, restored
+from breastcad.imaging.scan import Labels, Scan, Side, View
+from breastcad.models.verdict import GuardVerdict
+from breastcad.notes import Note, Why
+from breastcad.preprocessing.field import is_breast_shaped, lies_on_its_side
+from breastcad.preprocessing.prepare import Prepared, prepare
+from breastcad.reading.inference.clips import surveyed
+from breastcad.reading.inference.loaded import judge
+from breastcad.reading.sorting.boxes import check_fit
+from breastcad.reading.sorting.identified import Identified
+from breastcad.reading.sorting.kind import decide_kind
+from breastcad.settings import Settings
+
+SURE_OF_VIEW = 0.95
+
+
+def identify_scan(source: Source, scan: Scan, settings: Settings) -> Identified:
+    if scan.frame_count > 1 and (source.survey or source.frame is None):
+        scan = surveyed(source, scan, settings)
+    check_fit(scan, source.boxes)
+    scan, prepared, verdict = _in_its_true_greys(scan, settings)
+    if is_too_small(prepared) and not scan.synthetic:
+        crop = prepared.framing.box
+        size = f"{crop.width} × {crop.height} pixels of tissue"
+        raise _refusal(
+            scan, f"it is too small to judge, at {size}. Give the original, not a thumbnail"
+        )
+    kind, cautions = decide_kind(scan, source.given, verdict)
+    if kind.is_mammogram and scan.frame_count > 1:
+        raise RefusedError(f"{scan.name}: it is a clip of mammograms, and the models read stills.")
+    named = labels_from_name(scan.name, kind is Kind.ULTRASOUND)
+    folder = PurePosixPath(scan.name).parent.name or source.path.parent.name
+    if kind.is_mammogram or len(folder) > 1:  # as in a name, a lone L may mean longitudinal
+        named = named.over(labels_from_folder(folder))
+    stated = source.given.over(scan.tags).over(named)
+    stated = replace(stated, **dict.fromkeys(source.cleared & {"side", "view"}))
+    notes = _overruled(source.given, scan.tags.over(named))
+
+    view, side = None, stated.side
+    if kind is Kind.ULTRASOUND:
+        cautions += ultrasound_modes(scan, prepared)
+        small = is_too_small(prepared, appearance.FEWEST_TRUSTED_PIXELS) and not scan.synthetic
+        cautions += [Note(Why.LITTLE_DETAIL)] * small
+    if kind.is_mammogram:
+        prepared = prepare(scan.pixels, kind.modality)
+        view = stated.view or (View.MLO if verdict.mlo > 0.5 else View.CC)
+        # By convention a left breast is shown with its chest wall on the left.
+        shown_side = Side.RIGHT if prepared.framing.mirrored else Side.LEFT
+        side = side or shown_side
+        notes += _contradicted(scan, view, side, verdict, shown_side)
+        cautions += [Note(Why.ON_ITS_SIDE)] * lies_on_its_side(scan.pixels)
+    if Note(Why.SPLIT_SCREEN) in (*scan.cautions, *cautions):  # which says the same
+        cautions = [note for note in cautions if note.why is not Why.SEVERAL_PICTURES]
+    unique = tuple(dict.fromkeys([*scan.cautions, *cautions]))
+    scan = replace(scan, notes=(*scan.notes, *notes))
+    return Identified(source, scan, prepared, kind, view, side, stated, verdict.mlo, unique)
+
+
+def is_too_small(prepared: Prepared, fewest: int = appearance.FEWEST_PIXELS) -> bool:
+    box = prepared.framing.box
+    return max(box.width, box.height) < fewest
+
+
+def _in_its_true_greys(scan: Scan, settings: Settings) -> tuple[Scan, Prepared, GuardVerdict]:
+    """A defect is undone only if the guard then finds nothing wrong with the picture.
+
+    A turned picture is not: nothing says whether it was mirrored too. Nor is a clip, whose frames
+    have been sampled as they are.
+    """
+    still = scan.frame_count == 1
+    if still and (colours := colour_map_of(scan)) and (true := _undone(scan, colours, settings)):
+        return true
+    prepared, verdict = _ask_guard(scan, settings)
+    is_negative = verdict.defect is Why.NEGATIVE and verdict.sure_of_defect
+    if still and is_negative and (true := _undone(scan, NEGATIVE, settings)):
+        return true
+    return scan, prepared, verdict
+
+
+def _undone(scan: Scan, how: str, settings: Settings) -> tuple[Scan, Prepared, GuardVerdict] | None:
+    true = restored(scan, how)
+    try:
+        check_exposure(true)
+    except ExposureError as error:
+        raise RefusedError(f"{scan.name}: {error}.") from error
+    prepared, verdict = _ask_guard(true, settings)
+    if verdict.defect or verdict.foreign or verdict.other_organ:
+        return None
+    stored = "as a negative" if how == NEGATIVE else f"in the false colours of {how}"
+    return replace(true, notes=(*true.notes, Note(Why.RESTORED, (stored,)))), prepared, verdict
+
+
+def _ask_guard(scan: Scan, settings: Settings) -> tuple[Prepared, GuardVerdict]:
+    # The kind is not known yet, so it gets the ultrasound crop, which only drops margins and text.
+    prepared = prepare(scan.pixels, Modality.ULTRASOUND, scan.region)
+    if appearance.is_blank(prepared.square):
+        frame = f"its frame {scan.frame} of {scan.frame_count} is blank; choose another frame"
+        raise _refusal(scan, frame if scan.frame_count > 1 else "the image is blank")
+    if scan.synthetic and scan.tags.kind:
+        return prepared, GuardVerdict(scan.tags.kind, 1, 0.5, 0, unusual=False, foreign=False)
+
+    # A spot view has no breast's outline, so a file tagged as a mammogram is spared that test.
+    tagged = scan.tags.modality is Modality.CESM
+    colour = None if scan.colour is None else scan.colour[prepared.framing.box.slices]
+    return prepared, judge(
+        prepared.square, colour, lambda: tagged or is_breast_shaped(scan.pixels), settings
+    )
+
+
+def _refusal(scan: Scan, cause: str) -> RefusedError:
+    """False colours' brightest channel can be flat, so that the tissue seems blank or tiny."""
+    if is_vivid(scan.shown):
+        cause = "it is in false colours. Export it again in grey"
+    return RefusedError(f"{scan.name}: {cause}.")
+
+
+def ultrasound_modes(scan: Scan, prepared: Prepared) -> list[Note]:
+    """Cautions for an image that is not plain B-mode from a linear probe."""
+    field = prepared.framing.box.slices
+    cautions = []
+    if scan.colour is not None and appearance.has_colour_overlay(scan.colour[field]):
+        cautions.append(Note(Why.COLOUR_OVERLAY))
+    if appearance.is_split_screen(scan.pixels[field]):
+        cautions.append(Note(Why.SPLIT_SCREEN))
+    if appearance.is_sector(prepared.square):
+        cautions.append(Note(Why.FAN_SHAPED))
+    return cautions
+
+
+def _overruled(given: Labels, own: Labels) -> list[Note]:
+    """The user's word wins over the file's own, but they may have picked the wrong file."""
+    return [
+        Note(Why.LABEL_OVERRULED, (its.value, theirs.value))
+        for theirs, its in ((given.view, own.view), (given.side, own.side))
+        if theirs and its and theirs is not its
+    ]
+
+
+def _contradicted(
+    scan: Scan, view: View, side: Side, verdict: GuardVerdict, shown_side: Side
+) -> list[Note]:
+    """Where a mammogram's pixels speak against the view or the side that it is read as."""
+    notes = []
+    other_view, chance = (View.MLO, verdict.mlo) if view is View.CC else (View.CC, 1 - verdict.mlo)
+    # The unit tags the view from the angle of its arm, which is surer than the guard.
+    if chance > SURE_OF_VIEW and view is not scan.tags.view:
+        notes.append(Note(Why.VIEW_CONTRADICTED, (view.value, other_view.value)))
+    if side is not shown_side and is_breast_shaped(scan.pixels):
+        notes.append(Note(Why.SIDE_CONTRADICTED, (side.name.lower(), shown_side.name.lower())))
+    return notes

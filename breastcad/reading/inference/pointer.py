@@ -1,0 +1,88 @@
+"""Go back to a reading's features, to judge a place that a reader gives or to explain a finding."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from breastcad.errors import RefusedError
+from breastcad.explainability.evidence import evidence_map
+from breastcad.explainability.regions import Region
+from breastcad.imaging.gather.collect import Source
+from breastcad.imaging.scan import Corners, Floats
+from breastcad.models.lock import MODELS
+from breastcad.reading.examination.examination import examine
+from breastcad.reading.examination.pointing import point
+from breastcad.reading.examination.work import Work
+from breastcad.reading.inference.cesm import judge_region
+from breastcad.reading.inference.places import region_in, region_of
+from breastcad.reading.inference.ultrasound import judge_regions
+from breastcad.reading.result.call import Listed
+from breastcad.reading.result.reading import Picture, Reading
+from breastcad.reading.result.record import Finding, Mark
+
+
+@MODELS.held()
+def judge_place(reading: Reading, file: str, box: Corners) -> Finding:
+    """Outline and judge what a box encloses, or what a box of no size lands on."""
+    picture = _read_picture(reading, file)
+    return _judged(picture, region_in(picture, box))
+
+
+@MODELS.held()
+def judge_outline(reading: Reading, mark: Mark) -> Finding:
+    picture = _read_picture(reading, mark.file)
+    return _judged(picture, region_of(picture, replace(mark, prompted=True)))
+
+
+def with_boxes_on_breast(reading: Reading, sources: Sequence[Source]) -> Reading:
+    """Each boxed mark comes first, as a pointed one does, even if the model had found it."""
+    work, boxed = Work(), list[Mark]()
+    for file, box in ((source.name, box) for source in sources for box in source.boxes):
+        judge = partial(judge_place, reading, file, box)
+        entry, judgements, place = point(examine([reading], work), reading, file, box, judge)
+        work, boxed = work.then(entry, judgements=judgements), [*boxed, place.mark]
+    if not boxed:
+        return reading
+    (reading,) = examine([reading], work).readings
+    findings = (
+        replace(each, marks=tuple(replace(m, score=1) if m in boxed else m for m in each.marks))
+        for each in reading.candidates
+    )
+    return replace(reading, candidates=tuple(findings))
+
+
+@MODELS.held()
+def evidence_of(reading: Reading, listed: Listed) -> dict[str, Floats]:
+    """For each file, the finding's map over the model's square: -1 against malignancy, 1 for it."""
+    maps = {}
+    if reading.rules is None or not listed.stands or not any(p.located for p in reading.pictures):
+        return {}
+    for mark in listed.finding.marks:
+        picture = _read_picture(reading, mark.file)
+        assert picture.located is not None and picture.model is not None
+        ensemble, region = picture.model.ensemble, region_of(picture, mark)
+        if picture.kind.is_mammogram:
+            examined = ensemble.examine_mark(picture.located, region)
+        else:
+            (examined,) = ensemble.examine_lesions(picture.located, [region], picture.framing)
+        maps[mark.file] = evidence_map(ensemble.heads, examined)
+    return maps | {i.file: maps[i.marks_of] for i in reading.images if i.marks_of in maps}
+
+
+def _judged(picture: Picture, region: Region) -> Finding:
+    assert picture.model is not None
+    if picture.kind.is_mammogram:
+        return judge_region(picture.model, picture, region)
+    return judge_regions(picture.model, picture, [region])[0].finding
+
+
+def _read_picture(reading: Reading, file: str) -> Picture:
+    file = reading.marked_image(file)
+    picture = next((p for p in reading.pictures if p.scan.name == file), None)
+    if picture is None or reading.rules is None:
+        raise RefusedError("Pointing needs a model that judges lesions, and one of its images.")
+    if picture.model is None or picture.model.bundle.title != reading.model:
+        raise RefusedError("Another version of the model read this case, so this one adds nothing.")
+    if picture.located is None:
+        raise RefusedError(f"Point on the {reading.images[0].kind} image, which gives the score.")
+    return picture

@@ -1,0 +1,1 @@
+"""A reading as plain data, and the one function that makes a call from it."""

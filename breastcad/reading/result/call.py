@@ -1,0 +1,331 @@
+"""The one place where a call is made: a pure function from a Record to all that is shown.
+
+The app, the commands, the node, the exports, the audit and the model cards all come through
+`make_call`, so they can't disagree.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from breastcad import birads
+from breastcad.birads import COMBINABLE, NEEDS_BIOPSY, any_suspicious
+from breastcad.calibration.decisions import BALANCED, Rules, point_label, reader_terms
+from breastcad.calibration.site import Line
+from breastcad.notes import Note, Why
+from breastcad.reading.result.record import READ, Chances, Classification, Finding, Record
+
+_ENRICHED = "The combined estimate comes from patients who were mostly biopsied, so it runs high."
+_NEVER_LESS = "A category {} needs a biopsy whatever the model says."
+_NOT_AT_THIS_SITE = "There is no combined estimate, as it has not been calibrated for this site."
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A finding as it is shown."""
+
+    number: int
+    finding: Finding
+    seen: bool  # whether the model would mark it by itself
+    terms: dict[str, str]  # the model's, under the reader's
+    probability: float | None = None  # of malignancy, where the card measures it
+    lesion: float | None = None  # the probability that it is one; 1 where a person says so
+    malignant_if_lesion: float | None = None
+    rank: int | None = None  # among the findings that stand, the worst first
+    possible: bool = False  # it stands, but is more likely normal tissue
+
+    @property
+    def stands(self) -> bool:
+        """Whether it counts toward the call."""
+        finding = self.finding
+        return (self.seen or finding.is_given) and not (finding.rejected or finding.non_enhancing)
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """The reader's own BI-RADS category, and what it comes to beside the model's reading."""
+
+    first: str
+    final: str | None = None
+    agrees: bool | None = None
+    combined: float | None = None
+    note: str = ""
+    model_is: str | None = None  # "higher" or "lower" than the first opinion, where they differ
+    model_seen: bool | None = None  # before the first opinion was given
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What a result leads with: the worst lesion's probabilities, or else the worst possible one's.
+
+    They are the case's own, unless a possible finding outscores every lesion.
+    """
+
+    abnormal: float
+    malignant: float
+    spread: float  # of the malignant probability
+    malignant_if_lesion: float
+
+
+@dataclass(frozen=True)
+class Call:
+    findings: tuple[Listed, ...] = ()
+    notes: tuple[Note, ...] = ()
+    defer: bool = False
+    probabilities: dict[str, float] | None = None
+    uncertainty: dict[str, float] | None = None
+    own: Chances | None = None  # what the probabilities come from
+    verdict: Verdict | None = None  # where a finding stands
+    band: int | None = None  # of the verdict's probability, unless every finding is only possible
+    category: str | None = None  # the band's, or none: never another
+    operating_point: str = BALANCED
+    thresholds: dict[str, float] = field(default_factory=dict)
+    suspicious: bool | None = None
+    opinion: Opinion | None = None
+    # For a model whose task is stated in classes: each one's probability, and its spread.
+    classes: dict[str, float] | None = None
+    class_uncertainty: dict[str, float] | None = None
+
+    @property
+    def non_enhancing(self) -> list[Listed]:
+        return [x for x in self.findings if x.finding.non_enhancing and not x.finding.rejected]
+
+    @property
+    def standing(self) -> list[Listed]:
+        return [listed for listed in self.findings if listed.stands]
+
+    @property
+    def unmarked(self) -> bool:
+        """Whether a model that finds lesions scored the case, and nothing stands in it."""
+        return bool(self.thresholds) and not self.standing
+
+    @property
+    def look_here(self) -> bool:
+        return any(note.why in (Why.LOOK_HERE, Why.NON_ENHANCING_MASS) for note in self.notes)
+
+
+def make_call(record: Record) -> Call:
+    if record.status != READ:
+        return Call(notes=record.notes, defer=True)
+    call = Call(_listed(record), record.notes)
+    if record.rules and (own := _case_chances(record, call.findings)):
+        call = _with_probabilities(_with_verdict(call, record), record, record.rules, own)
+    elif record.classification:
+        call = _with_classes(call, record.classification, record.site)
+    beside = record.low_energy
+    if beside and beside.flagged and call.non_enhancing and not call.band:
+        numbers = " or ".join(str(listed.number) for listed in call.non_enhancing)
+        call = replace(call, notes=(*call.notes, Note(Why.NON_ENHANCING_MASS, (numbers,))))
+    call = replace(call, defer=any(note.defers for note in call.notes))
+    return replace(call, category=_category(call, record), opinion=_opinion(call, record))
+
+
+def _listed(record: Record) -> tuple[Listed, ...]:
+    listed: list[Listed] = []
+    for finding in record.candidates:
+        rules = None if finding.non_enhancing else record.rules  # its own model has shown it
+        seen = rules is None or rules.shows(finding.importance)
+        # Pointing confirms a finding, except in a reading that an earlier release stored.
+        counts = seen or finding.is_given
+        if counts or finding.pointed:
+            terms = (finding.terms if counts else {}) | finding.reader_terms
+            kept = {name: term for name, term in terms.items() if term}
+            each = Listed(finding.number or len(listed) + 1, finding, seen, kept)
+            listed.append(_with_answers(each, record.site) if counts else each)
+    standing = (each for each in listed if each.stands)
+    ranked = sorted(standing, key=lambda x: (-(x.probability or 0), -x.finding.importance))
+    ranks = {each.number: rank for rank, each in enumerate(ranked, 1)}
+    return tuple(replace(each, rank=ranks.get(each.number)) for each in listed)
+
+
+def _with_answers(listed: Listed, site: Mapping[str, Line]) -> Listed:
+    """Is it a lesion, and is it malignant if so? The model's answers only where it has its own."""
+    if (own := listed.finding.counted_chances) is None:
+        return replace(listed, lesion=1.0 if listed.finding.is_given else None)
+    told = _verdict_on(own, site)
+    return replace(
+        listed,
+        probability=told.malignant,
+        lesion=told.abnormal,
+        malignant_if_lesion=told.malignant_if_lesion,
+    )
+
+
+def _case_chances(record: Record, findings: Sequence[Listed]) -> Chances | None:
+    """The case takes its worst finding. A score that rested on a rejected finding is withheld."""
+    standing = [listed.finding for listed in findings if listed.stands]
+    seen = (listed.finding for listed in findings if listed.seen)
+    models = [each for each in seen if not (each.pointed or each.non_enhancing)]
+    breast = record.breast
+    if breast and any(finding.is_given for finding in standing):
+        breast = breast.if_a_lesion
+    if models and max(models, key=lambda each: (each.importance, not each.rejected)).rejected:
+        breast = None
+    pool = [breast, *(finding.counted_chances for finding in standing)]
+    if not standing and not models:
+        pool += [each.chances for each in record.candidates if not each.pointed]
+    if not (known := [chances for chances in pool if chances]):
+        return None
+    clearest = max(known, key=lambda chances: chances.abnormal)
+    worst = max(known, key=lambda chances: chances.malignant)
+    if worst is clearest:
+        return worst
+    return replace(worst, abnormal=clearest.abnormal, abnormal_passes=clearest.abnormal_passes)
+
+
+def _with_verdict(call: Call, record: Record) -> Call:
+    """A possible finding earns no category, and takes none away from a lesion beside it."""
+    if not call.standing or (own := _case_chances(record, call.findings)) is None:
+        return call
+    whole = _verdict_on(own, record.site)  # speaks for a finding with no answers of its own
+    findings = tuple(
+        replace(x, possible=x.stands and (whole.abnormal if x.lesion is None else x.lesion) < 0.5)
+        for x in call.findings
+    )
+    lesions = [listed for listed in findings if listed.stands and not listed.possible]
+    if record.breast:
+        verdict = whole
+    elif lesions and (judged := _case_chances(record, lesions)):
+        verdict = _verdict_on(judged, record.site)
+    else:
+        known = (chances for listed in call.standing if (chances := listed.finding.counted_chances))
+        worst = max(known, key=lambda chances: chances.if_a_lesion.malignant)
+        verdict, lesions = _verdict_on(worst, record.site), []
+    band = birads.band_of(verdict.malignant) if lesions else None
+    return replace(call, findings=findings, verdict=verdict, band=band)
+
+
+def _verdict_on(own: Chances, site: Mapping[str, Line]) -> Verdict:
+    shown, spread = _calibrated(own, site)
+    if_lesion = _calibrated(own.if_a_lesion, site)[0]["malignant"]
+    return Verdict(shown["abnormal"], shown["malignant"], spread["malignant"], if_lesion)
+
+
+def _with_probabilities(call: Call, record: Record, rules: Rules, own: Chances) -> Call:
+    probabilities, uncertainty = _calibrated(own, record.site)
+    malignant, notes = probabilities["malignant"], list(call.notes)
+    # The thresholds move with a site's scale, so calibrating changes no flag.
+    line = record.site.get("malignant", float)
+    thresholds = {name: round(float(line(at)), 4) for name, at in rules.operating_points.items()}
+    # A site's own point takes the place of the balanced one, which is the default.
+    chosen, site = record.chosen_point, record.site.get("malignant")
+    if site and site.threshold is not None:
+        thresholds[site.point] = round(float(line(site.threshold)), 4)
+        chosen = site.point if chosen == BALANCED else chosen
+    if not call.standing:  # nothing is flagged without a mark: it would first have to earn one
+        least = max(round(float(line(rules.mark_from)), 4), round(malignant + 1e-4, 4))
+        thresholds = {name: max(at, least) for name, at in thresholds.items()}
+    point = chosen if chosen in thresholds else BALANCED
+
+    if record.site:
+        notes.append(Note(Why.SITE_CALIBRATED))
+    # The default point decides this, so that choosing another moves only the flag.
+    default = thresholds[site.point if site and site.threshold is not None else BALANCED]
+    if numbers := _would_be_flagged(call, default):
+        notes.append(Note(Why.LOOK_HERE, facts=(" or ".join(numbers),)))
+    elif rules.defers(own.malignant):
+        notes.append(Note(Why.TOO_CLOSE))
+    if record.recombined and malignant < thresholds[BALANCED]:
+        notes.append(Note(Why.NON_ENHANCING_NOT_EXCLUDED))
+    if point != chosen:
+        notes.append(Note(Why.NO_SUCH_OPERATING_POINT, facts=(point_label(record.chosen_point),)))
+    if rules.normal_or_tumorous:
+        tumorous, spread = probabilities["abnormal"], uncertainty["abnormal"]
+        classes = {"normal": round(1 - tumorous, 4), "tumorous": tumorous}
+        call = replace(call, classes=classes, class_uncertainty=dict.fromkeys(classes, spread))
+    return replace(
+        call,
+        notes=tuple(notes),
+        probabilities=probabilities,
+        uncertainty=uncertainty,
+        own=own,
+        operating_point=point,
+        thresholds=thresholds,
+        suspicious=malignant >= thresholds[point],
+    )
+
+
+def _with_classes(call: Call, given: Classification, site: Mapping[str, Line]) -> Call:
+    """A paper's model flags the case if its class is the worst. It has no threshold to choose."""
+    classes, passes = given.probabilities, given.passes
+    spread = {name: round(float(np.std(each)), 4) for name, each in passes.items()}
+    suspicious = given.predicted in ("malignant", "tumorous")
+    call = replace(call, classes=classes, class_uncertainty=spread, suspicious=suspicious)
+    if "malignant" not in classes:
+        return call
+    # A model with no class for normal takes every picture for a lesion.
+    normal = passes.get("normal", (0,) * len(passes["malignant"]))
+    abnormal = 1 - classes.get("normal", 0)
+    own = Chances(abnormal, classes["malignant"], tuple(1 - x for x in normal), passes["malignant"])
+    probabilities, uncertainty = _calibrated(own, site)
+    notes = (*call.notes, *[Note(Why.SITE_CALIBRATED)] * bool(site))
+    return replace(call, notes=notes, probabilities=probabilities, uncertainty=uncertainty, own=own)
+
+
+def _would_be_flagged(call: Call, threshold: float) -> list[str]:
+    """The numbers of the possible findings that would reach the threshold if they were lesions."""
+    whole = call.verdict.malignant_if_lesion if call.verdict else 0
+    return [
+        str(each.number)
+        for each in call.findings
+        if each.possible
+        and (whole if each.lesion is None else each.malignant_if_lesion or 0) >= threshold
+    ]
+
+
+def _calibrated(
+    own: Chances, site: Mapping[str, Line]
+) -> tuple[dict[str, float], dict[str, float]]:
+    """The probabilities as they are shown, and their standard deviations over the passes."""
+    shown, spread = {}, {}
+    given: dict[str, Sequence[float]] = {
+        "abnormal": (own.abnormal, *own.abnormal_passes),
+        "malignant": (own.malignant, *own.malignant_passes),
+    }
+    for name, values in given.items():
+        value, *passes = site[name](values) if name in site else values
+        shown[name], spread[name] = round(float(value), 4), round(float(np.std(passes or 0)), 4)
+    if own.abnormal == 1:  # a person's word, which no calibration scales
+        shown["abnormal"] = 1.0
+    return shown | {"abnormal": max(shown.values())}, spread
+
+
+def _category(call: Call, record: Record) -> str | None:
+    """Category 3 tells a reader not to biopsy, so it is withheld at any doubt."""
+    if call.band is None or call.probabilities is None or call.classes:
+        return None
+    kept = [listed for listed in call.findings if not listed.finding.rejected]
+    doubts = (
+        call.defer,
+        any(any_suspicious(listed.terms) or listed.probability is None for listed in kept),
+        call.probabilities["malignant"] >= min(call.thresholds.values()),
+        birads.band_of(call.probabilities["malignant"]) > 0,
+        record.first_opinion in NEEDS_BIOPSY or record.final_opinion in NEEDS_BIOPSY,
+    )
+    return None if call.band == 0 and any(doubts) else birads.BAND_CATEGORIES[call.band]
+
+
+def _opinion(call: Call, record: Record) -> Opinion | None:
+    if (first := record.first_opinion) is None:
+        return None
+    # With nothing marked, the model's opinion is that of the lowest band. It has none on a finding
+    # that is only possible.
+    banded = (call.band is not None or call.unmarked) and not call.classes
+    step = birads.compare(call.band or 0, first) if banded else None
+    current, notes, combined = record.final_opinion or first, [], None
+    if current in NEEDS_BIOPSY[:-1] and (call.probabilities or call.classes) and not call.band:
+        notes.append(_NEVER_LESS.format(current))
+    if call.own and record.rules and record.rules.with_reader and first in COMBINABLE:
+        if "malignant" in record.site:
+            notes.append(_NOT_AT_THIS_SITE)
+        else:
+            terms = reader_terms(call.own.malignant, first)
+            combined = round(float(record.rules.with_reader(terms)), 4)
+            notes.append(_ENRICHED)
+    agrees, model_is = (
+        None if step is None else step == 0,
+        {1: "higher", -1: "lower"}.get(step or 0),
+    )
+    note, seen = " ".join(notes), record.model_seen_first
+    return Opinion(first, record.final_opinion, agrees, combined, note, model_is, seen)

@@ -1,0 +1,74 @@
+"""A call in a few plain words. They follow the verdict's band, and no operating point."""
+
+from breastcad.birads import ASSESSMENTS
+from breastcad.reading.result.call import Call
+from breastcad.reading.result.record import READ, Record
+
+CONSPICUOUS = "most conspicuous region, not a detection"
+NOTHING_MARKED = "Nothing is marked. That excludes nothing."
+DEFERRED = "Deferred to the reader."
+
+
+def headline(record: Record, call: Call) -> str:
+    if record.status != READ:
+        return f"Not read. {record.message}"
+    if record.only_marks:
+        return f"The mark is the {CONSPICUOUS}."
+    if given := record.classification:
+        sentence = f"The paper's model calls it {given.predicted}"
+        sentence += f", at {rounded(given.probabilities[given.predicted])}."
+    elif call.probabilities is None:
+        if not any(listed.finding.rejected for listed in call.findings):
+            return "The model has not judged what the reader marked."
+        return "The reader rejected the finding that the model's probability rested on."
+    elif call.classes:
+        sentence = f"{tumorous(call.classes['tumorous']).capitalize()}. {_marks(record, call)}"
+    else:
+        sentence = _marks(record, call)
+    if count := len(call.non_enhancing):
+        masses = f"{count} masses are" if count > 1 else "A mass is"
+        sentence += f" {masses} marked on the low-energy images alone, and may not enhance."
+    return f"{sentence} {DEFERRED}" if call.defer else sentence
+
+
+def rounded(probability: float) -> str:
+    """Never 0% or 100%, which no model earns."""
+    if 0.005 <= probability < 0.995:
+        return f"{probability:.0%}"
+    return "<1%" if probability < 0.005 else ">99%"
+
+
+def tumorous(probability: float) -> str:
+    if probability == 1:
+        return "tumorous, on the reader's word"
+    return f"{rounded(probability)} tumorous"
+
+
+def _marks(record: Record, call: Call) -> str:
+    if call.unmarked:
+        return "No enhancement is marked." if call.non_enhancing else NOTHING_MARKED
+    if call.band is None:
+        subject = _counted(len(call.standing), f"possible {_thing(record)}")
+        sentence = f"Look here: {subject}" if call.look_here else subject.capitalize()
+        return f"{sentence}, which the reader has not confirmed."
+    count = sum(not listed.possible for listed in call.standing)
+    subject = _counted(count, _thing(record)).capitalize()
+    if call.classes:
+        return f"{subject} {'are' if count > 1 else 'is'} marked."
+    return f"{subject}{', the worst' * (count > 1)} {_verdict(call.category, count)}."
+
+
+def _thing(record: Record) -> str:
+    return "enhancing finding" if record.recombined else "lesion"
+
+
+def _counted(count: int, thing: str) -> str:
+    return f"{count} {thing}s" if count > 1 else f"{'an' if thing[0] == 'e' else 'a'} {thing}"
+
+
+def _verdict(category: str | None, count: int) -> str:
+    if category is None:
+        return "with a very low score, which is not enough to call it probably benign"
+    if category.startswith("4"):
+        return f"with {ASSESSMENTS[category]}"
+    return f"{'that is ' * (count == 1)}{ASSESSMENTS[category]}"

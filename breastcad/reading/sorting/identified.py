@@ -1,0 +1,22 @@
+"""One image, once it is known what it shows."""
+
+from dataclasses import dataclass
+
+from breastcad.imaging.gather.collect import Source
+from breastcad.imaging.kinds import Kind
+from breastcad.imaging.scan import Labels, Scan, Side, View
+from breastcad.notes import Note
+from breastcad.preprocessing.prepare import Prepared
+
+
+@dataclass(frozen=True, eq=False)
+class Identified:
+    source: Source
+    scan: Scan
+    prepared: Prepared
+    kind: Kind
+    view: View | None
+    side: Side | None
+    stated: Labels  # what did not have to be guessed from pixels
+    mlo: float
+    cautions: tuple[Note, ...]

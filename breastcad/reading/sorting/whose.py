@@ -1,0 +1,123 @@
+"""What is known of whose an image is, and from when, with an anonymiser's placeholders left out."""
+
+import contextlib
+import datetime
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import PurePosixPath
+
+from breastcad.disk import digest_of
+from breastcad.imaging.gather.collect import Source
+from breastcad.imaging.names import labels_from_name, number_in, residue
+from breastcad.imaging.scan import Identity, Labels
+
+_PLACEHOLDERS = re.compile(
+    r"((anon\w*|de ?ident\w*|pseudonym\w*|unknown|unnamed|unbekannt|inconnue?|removed|redacted|"
+    r"masked|hidden|none|null|nil|empty|blank|default|dummy|n ?a|no ?(name|id)|"
+    r"not (available|given)|(first|last) ?name|patient ?(name|id)?|name|id|j(ane|ohn) doe|doe j(ane|ohn)|"
+    r"x+|0+|9{4,}|1234(56?7?8?9?0?)?)( |$))*"
+)
+_NO_DAYS = ("19000101", "19010101", "19700101", "20000101", "18581117", "11111111", "99991231")
+_DAY = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_./]?([01]\d)[-_./]?([0-3]\d)(?!\d)")
+
+
+@dataclass(frozen=True, repr=False)
+class Whose:
+    """Every field is empty where nothing says."""
+
+    # From the tags
+    patient_id: str = ""
+    issuer: str = ""
+    name: str = ""  # as it is shown
+    born: str = ""  # ISO 8601, as is the date
+    age: str = ""
+    study: str = ""
+    date: str = ""  # or from the file's name or folder
+    # From the file's name
+    file: str = ""  # as it was given, so two files may have the same
+    number: str = ""  # such as "p12"
+    folder: str = ""  # without words for a side, a view or a kind
+    stem: str = ""  # likewise
+    has_view: bool = False
+    # From the user
+    patient: str = ""
+    upload: str = ""  # the same for the files that came together
+    presumed: str = ""  # the same for those given where one patient's are expected
+    stated: str = ""  # the same for those that the user says belong together
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """The words of the name, in any order, case and accent. Initials don't count."""
+        return frozenset(word for word in plain(self.name).split() if len(word) > 1 or word > "z")
+
+    @cached_property
+    def aliases(self) -> set[str]:
+        """Whatever a reader might type to mean this patient."""
+        known = (self.patient, self.patient_id, self.name, self.number, self.stem * self.has_view)
+        return {alias(text) for text in known if text}
+
+    @property
+    def tagged_patient(self) -> str | None:
+        """Enough to keep one patient's images together, without carrying who she is."""
+        known = plain(self.patient_id) or sorted(self.names) or self.study
+        return digest_of(known, 16) if known else None
+
+    @property
+    def years(self) -> int | None:
+        """The age on the day of the examination."""
+        if self.born and self.date and self.born <= self.date:
+            return int(self.date[:4]) - int(self.born[:4]) - (self.date[5:] < self.born[5:])
+        return int(found[1]) or None if (found := re.fullmatch(r"(\d+)Y?", self.age)) else None
+
+
+def whose(source: Source, tags: Labels) -> Whose:
+    told, path = tags.identity or Identity(), PurePosixPath(source.name)
+    folder, stem = residue(source.name)
+    # A file that was named outright has no folder in its name, but may lie in a patient's.
+    folders = [*reversed(path.parent.parts)] or [source.path.parent.name]
+    own_folders = (each for each in folders if path.parent.parts or _is_a_number(each))
+    return Whose(
+        _real(told.patient_id),
+        _real(told.issuer),
+        _real(" ".join(told.name.partition("=")[0].replace("^", " ").split())),
+        _day(told.born),
+        told.age,
+        told.study if told.study.strip("0.") else "",
+        _day(told.date) or _day(source.name) * (not tags.identity),
+        source.name,
+        next(filter(None, map(number_in, (path.stem, *own_folders))), ""),
+        folder,
+        stem,
+        bool(source.given.view or tags.view or labels_from_name(source.name).view),
+        source.given.patient or "",
+    )
+
+
+@lru_cache(4096)
+def plain(text: str) -> str:
+    letters = unicodedata.normalize("NFKD", text.casefold())
+    return " ".join(re.findall(r"[^\W_]+", re.sub("[\u0300-\u036f']", "", letters)))
+
+
+def alias(text: str) -> str:
+    return number_in(text) if _is_a_number(text) else " ".join(sorted(plain(text).split()))
+
+
+def _is_a_number(text: str) -> bool:
+    return bool(number_in(text)) and bool(re.fullmatch(r"[a-z]+[ _-]?\d+", text.lower()))
+
+
+def _real(text: str) -> str:
+    """Anon0042 is one patient's, and Anonymous everybody's."""
+    words = plain(text)
+    is_numbered = re.search(r"[a-z] ?0*[1-9]", words)
+    return "" if _PLACEHOLDERS.fullmatch(words) and not is_numbered else text
+
+
+def _day(text: str) -> str:
+    if (found := _DAY.search(text)) and "".join(found.groups()) not in _NO_DAYS:
+        with contextlib.suppress(ValueError):
+            return datetime.date(*map(int, found.groups())).isoformat()
+    return ""

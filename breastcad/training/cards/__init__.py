@@ -1,0 +1,1 @@
+"""From out-of-fold scores to calibration, thresholds, figures and a card."""

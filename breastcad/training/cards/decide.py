@@ -1,0 +1,207 @@
+"""Fit calibration and thresholds on out-of-fold scores, and apply them fold by fold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import minimize
+
+from breastcad.birads import COMBINABLE
+from breastcad.calibration.decisions import (
+    BALANCED,
+    SENSITIVE,
+    SPECIFIC,
+    Decisions,
+    Rules,
+    reader_terms,
+)
+from breastcad.calibration.logistic import Logistic, logit, sigmoid
+from breastcad.evaluation import metrics
+from breastcad.training.cards import figures
+from breastcad.training.cards.calls import called, weighed
+from breastcad.training.datasets.sample import DataError
+from breastcad.training.fitting.balance import GROWTH
+
+DEFERRED_SHARE = 0.19  # a little under the 20% that we allow, as new cases will not match exactly
+CANCERS_FOR_98 = 250  # fewer, and the threshold would rest on under five missed cancers
+FEWEST_NORMALS = 30  # with fewer, a continued model keeps its starting point's idea of normal
+_FINDING_SCORES = (
+    ("presence", "linear_abnormal", "scene_abnormal", "close_up_abnormal"),
+    ("vote", "linear_malignant", "scene_malignant", "close_up_malignant", "likeness_malignant"),
+)
+# A breast's scores are too alike for a few hundred breasts to weigh, so they are mixed by rule.
+# The fusion's are the linear head's, corrected, so the linear head's are not used again.
+_BREAST_BLENDS = (
+    {"presence": 1.0, "fusion_abnormal": 0.5},
+    {"presence": 1.0, "vote": 1.0, "fusion_malignant": 1.0},
+)
+
+
+@dataclass(frozen=True)
+class Policy:
+    """A recipe's choices about calling cases."""
+
+    benign_worth: float
+    marked_share: float  # of the ultrasound lesions, or of the CESM cancers
+    normal_share: float | None = None  # of each set, in calibrating; None: the data's own
+    normal_or_tumorous: bool = False  # as Rules has it
+    start: Decisions | None = None  # those of the bundle that a run continues from
+
+
+def case_weights(cases: pd.DataFrame, normal_share: float | None) -> pd.Series:
+    """Weights that make that share of each set normal, if it has enough normal cases.
+
+    Small sets count for more, or the largest one's scanner would set the scale for all.
+    """
+    if normal_share is None:
+        return pd.Series(1.0, cases.index)
+    normal, sizes = cases.label == "normal", cases.groupby("source").label.transform("size")
+    normals = normal.groupby(cases.source).transform("sum")
+    own = (normal_share / normals).where(normal, (1 - normal_share) / (sizes - normals))
+    weights = own.where((normals >= FEWEST_NORMALS) & (normals < sizes), 1 / sizes) * sizes**GROWTH
+    return weights / weights.mean()
+
+
+def prevalence(cases: pd.DataFrame, policy: Policy) -> dict[str, float]:
+    """The case mix that the probabilities are calibrated at."""
+    cases = cases[cases.scored]
+    weights = case_weights(cases, policy.normal_share)
+    truths = {"abnormal": cases.label != "normal", "malignant": cases.label == "malignant"}
+    return {k: round(float(np.average(truth, weights=weights)), 3) for k, truth in truths.items()}
+
+
+def fit_decisions(cases: pd.DataFrame, candidates: pd.DataFrame, policy: Policy) -> Decisions:
+    cases, start, whole = cases[cases.scored], policy.start, "presence" in cases
+    normal, cancer = cases.label == "normal", cases.label == "malignant"
+    if cancer.all() or not cancer.any() or (cases.label.nunique() < 3 and not start):
+        raise DataError("Too few cases: calibration needs normal, benign and malignant ones.")
+    cases = cases.assign(weight=case_weights(cases, policy.normal_share))
+    if whole:
+        rows = cases.assign(real=~normal)
+        fits = [partial(fit_blend, blend) for blend in _BREAST_BLENDS]
+    else:
+        rows = candidates.dropna(subset="real").merge(cases[["name", "label", "weight"]])
+        fits = [partial(fit_rising, list(rows.filter(names))) for names in _FINDING_SCORES]
+    lesions = rows[rows.real > 0].drop_duplicates("name")  # an image's label is of its main lesion
+    lesions = figures.classed(lesions)
+    keeps_normal = start if normal.sum() < FEWEST_NORMALS else None
+    earlier = (start.abnormal, start.malignant_if_abnormal) if start else (None, None)
+    decisions = Decisions(
+        keeps_normal.abnormal if keeps_normal else fits[0](rows, rows.real > 0, earlier[0]),
+        fits[1](lesions, lesions.label == "malignant", earlier[1]),
+        Rules({BALANCED: 0.5}, 0, 0),
+        policy.benign_worth,
+    )
+    found = weighed(cases, candidates, decisions)
+    mark_from = keeps_normal.rules.mark_from if keeps_normal else _mark_from(cases, found, policy)
+    decisions = replace(decisions, rules=replace(decisions.rules, mark_from=mark_from))
+    # Normal ultrasound images are easy to clear, and would flatter a threshold's specificity.
+    judged = called(figures.classed(cases if whole else cases[~normal]), found, decisions)
+    rules = _rules(judged, mark_from, with_reader=not whole)
+    return replace(decisions, rules=replace(rules, normal_or_tumorous=policy.normal_or_tumorous))
+
+
+def cross_fit(
+    cases: pd.DataFrame, candidates: pd.DataFrame, policy: Policy
+) -> Sequence[tuple[pd.DataFrame, Decisions]]:
+    """Each fold's cases, with decisions that were fitted to the other folds' alone."""
+    return [
+        (rows, fit_decisions(cases[cases.fold != fold], candidates, policy))
+        for fold, rows in cases.groupby("fold")
+    ]
+
+
+def apply(
+    parts: Sequence[tuple[pd.DataFrame, Decisions]], candidates: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The cases with their calls, and their candidates with whether each is shown."""
+    tables, found = [], []
+    for cases, decisions in parts:
+        own = weighed(cases, candidates, decisions)
+        found.append(own.assign(shown=own.importance.map(decisions.rules.shows)))
+        tables.append(called(cases, own, decisions))
+    return pd.concat(tables).sort_index(), pd.concat(found).sort_index()
+
+
+def fit_rising(
+    names: Sequence[str], rows: pd.DataFrame, truth: pd.Series, start: Logistic | None = None
+) -> Logistic:
+    """A logistic fit with no negative weight: a score that can't help is left out, not reversed.
+
+    It is shrunk toward nothing, or more firmly toward `start`.
+    """
+    design = np.column_stack([rows[list(names)], np.ones(len(rows))])
+    outcome, weight = truth.to_numpy(float), rows.weight.to_numpy()
+    centre, firmness = np.zeros(len(names) + 1), np.array([1.0] * len(names) + [0.0])
+    if start:
+        centre = np.array([*(start.weights[name] for name in names), start.bias])
+        firmness = np.array([30.0] * len(names) + [1.0])
+
+    def cost(fit: np.ndarray) -> tuple[float, np.ndarray]:
+        scores, pull = design @ fit, firmness * (fit - centre)
+        loss = weight @ (np.logaddexp(0, scores) - outcome * scores) + pull @ (fit - centre) / 2
+        return loss, design.T @ (weight * (sigmoid(scores) - outcome)) + pull
+
+    bounds = [*[(0, None)] * len(names), (None, None)]
+    *weights, bias = minimize(cost, centre, jac=True, bounds=bounds, tol=1e-12).x.tolist()
+    return Logistic(dict(zip(names, weights, strict=True)), bias)
+
+
+def fit_blend(
+    blend: dict[str, float], rows: pd.DataFrame, truth: pd.Series, start: Logistic | None = None
+) -> Logistic:
+    """One slope for the scores' sum in those proportions, of which the first must be 1."""
+    summed = rows.assign(blend=sum(share * rows[name] for name, share in blend.items()))
+    earlier = Logistic({"blend": start.weights[next(iter(blend))]}, start.bias) if start else None
+    fit = fit_rising(["blend"], summed, truth, earlier)
+    return Logistic({name: share * fit.weights["blend"] for name, share in blend.items()}, fit.bias)
+
+
+def per_patient(rated: pd.DataFrame) -> pd.DataFrame:
+    """One row for each patient: the images' mean logit, and the worst category and label."""
+    averaged = [name for name in ("malignant", "combined") if name in rated]
+    patients = rated.assign(cancer=rated.label == "malignant").groupby("group")
+    means = patients[averaged].agg(lambda column: float(sigmoid(logit(column).mean())))
+    return means.join(patients[["cancer", "birads", "source", "fold"]].max()).reset_index()
+
+
+def _mark_from(cases: pd.DataFrame, found: pd.DataFrame, policy: Policy) -> float:
+    if "presence" in cases:  # a CESM cancer counts as marked only by a mark that is on it
+        found = found[found.name.isin(cases.name[cases.label == "malignant"])]
+        found = found.assign(importance=found.importance * found.hit.fillna(1))
+    else:
+        found = found[found.name.isin(cases.name[cases.label != "normal"])]
+    best = found.groupby("name").importance.max()
+    wanted = metrics.threshold_for_sensitivity(best, policy.marked_share)
+    return wanted or float(best[best > 0].min())  # if too many are missed at any threshold
+
+
+def _rules(cases: pd.DataFrame, mark_from: float, with_reader: bool) -> Rules:
+    cancer, malignant = (cases.label == "malignant").to_numpy(), cases.malignant.to_numpy()
+    points = {
+        BALANCED: metrics.balanced_threshold(cancer, malignant),
+        SPECIFIC: metrics.threshold_for_specificity(malignant[~cancer], 0.95),
+    }
+    if cancer.sum() >= CANCERS_FOR_98:
+        # An unmarked cancer is never flagged, so it uses up some of the 2% that may be missed.
+        flagged = (malignant * (cases.marks > 0))[cancer]
+        least = max(metrics.threshold_for_sensitivity(flagged, 0.98), flagged[flagged > 0].min())
+        points = {SENSITIVE: float(least)} | points
+    within = float(np.quantile(abs(logit(malignant) - logit(points[BALANCED])), DEFERRED_SHARE))
+    rated = cases[cases.birads.isin(COMBINABLE)]
+    if not with_reader or rated.label.nunique() < 2:
+        return Rules(points, within, mark_from)
+    patients = per_patient(rated.drop(columns="combined"))
+    terms = reader_terms(patients.malignant, patients.birads.to_numpy(str))
+    return Rules(points, within, mark_from, _in_order(Logistic.fit(terms, patients.cancer)))
+
+
+def _in_order(fit: Logistic) -> Logistic:
+    """A higher category must never lower the estimate, as it can when few patients have it."""
+    weights = {k: max(w, 0.0) if k.startswith("at least") else w for k, w in fit.weights.items()}
+    floor = -weights["at least 4"]
+    for name in ("4a", "4b", "4c"):
+        floor = weights[name] = min(max(weights[name], floor), weights["at least 5"])
+    return Logistic(weights, fit.bias)

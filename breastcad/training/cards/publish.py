@@ -1,0 +1,98 @@
+"""Write a trained model as a bundle, and the bundles' cards as one page."""
+
+import io
+import json
+import os
+import shutil
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+import torch
+from matplotlib.figure import Figure
+
+from breastcad.evaluation.card import card_markdown, metrics_markdown
+from breastcad.models.bundles import bundle
+from breastcad.models.encoders import adapters
+from breastcad.models.encoders.specs import BackboneSpec
+from breastcad.training import bundles
+from breastcad.training.cards.start import starting_card
+from breastcad.training.datasets.sample import Sample
+from breastcad.training.recipe import CHECKPOINTS, Run
+
+_TEXT_COLUMNS = dict.fromkeys(("name", "group", "birads", "category"), str)
+
+
+def read_predictions(source: Any) -> pd.DataFrame:
+    return pd.read_csv(source, dtype=_TEXT_COLUMNS)
+
+
+def as_stored(table: pd.DataFrame) -> pd.DataFrame:
+    """The table as it reads back from its file, so that the card can be recomputed exactly."""
+    return read_predictions(io.StringIO(_csv(table)))
+
+
+def write_model(
+    run: Run,
+    samples: Sequence[Sample],
+    tensors: dict[str, torch.Tensor],
+    table: pd.DataFrame,
+    candidates: pd.DataFrame,
+    figure: Figure,
+    details: dict[str, Any],
+) -> None:
+    """Write a bundle that finds lesions, and drop the checkpoints that led to it."""
+    if int(os.environ.get("RANK", "0")):
+        return  # every process has the same model
+    recipe = {"recipe": run.name, "preprocessing": run["preprocessing"], "folds": run["folds"]}
+    if run["close_up"]:
+        tuned = bool(adapters.among(tensors, adapters.CLOSE_UP))
+        recipe["close_up"] = BackboneSpec.from_dict(run["close_up"]).to_dict() | {"tuned": tuned}
+    if adapters.among(tensors, adapters.WHOLE_IMAGE):
+        first, *rest = (BackboneSpec.from_dict(entry).to_dict() for entry in run["backbones"])
+        recipe["backbones"] = [first | {"tuned": True}, *rest]
+    if earlier := starting_card(run):
+        recipe["continued_from"] = f"{earlier['name']} {earlier['version']}"
+        used = bundles.data_used(samples)
+        recipe |= {"examples": earlier["examples"], "data": used + earlier["data"]}
+    (run.out / bundle.CANDIDATES).write_text(_csv(candidates), encoding="utf-8")
+    write_bundle(run, samples, tensors, table, figure, recipe | details)
+    shutil.rmtree(run.out / CHECKPOINTS, ignore_errors=True)
+
+
+def write_bundle(
+    run: Run,
+    samples: Sequence[Sample],
+    tensors: dict[str, torch.Tensor],
+    table: pd.DataFrame,
+    figure: Figure,
+    details: dict[str, Any],
+) -> None:
+    bundles.withdraw(run)
+    (run.out / bundle.PREDICTIONS).write_text(_csv(table), encoding="utf-8")
+    figure.savefig(run.out / bundle.FIGURES, dpi=90)
+    run.write_json("metrics.json", details["metrics"])
+    print(metrics_markdown(details["metrics"]))
+    own = {
+        "backbones": [BackboneSpec.from_dict(entry).to_dict() for entry in run["backbones"]],
+        "examples": run["examples"],
+    }
+    halved = {name: value.half() for name, value in tensors.items()}
+    bundles.write_card(run, samples, halved, own | details)
+
+
+def results_page() -> str:
+    parts = [
+        "# Results and model cards\n\n"
+        "`python -m training results > docs/results.md` writes this page from the bundles' cards. "
+        "Every figure is ours and out of fold, with a 95% interval;\n"
+        "[evaluation.md](evaluation.md) gives the method.\n"
+    ]
+    for name in bundle.NAMES:
+        card = json.loads((bundle.SHIPPED / name / bundle.CARD).read_text("utf-8"))
+        parts.append(card_markdown(card, f"../weights/{name}/{bundle.FIGURES}", command=True))
+    return "\n".join(parts)
+
+
+def _csv(table: pd.DataFrame) -> str:
+    return table.to_csv(index=False, float_format="%.6g", lineterminator="\n")

@@ -1,0 +1,1 @@
+"""The default models for recombined and for low-energy images."""

@@ -1,0 +1,1 @@
+"""The steps that train a localiser, a close-up and a judge."""

@@ -1,0 +1,187 @@
+"""Fit the heads that judge a finding or a breast, once the encoders are settled."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeVar
+
+import numpy as np
+import torch
+from sklearn.model_selection import GroupKFold
+from tqdm import tqdm
+
+from breastcad.explainability.regions import find_regions
+from breastcad.imaging.scan import View
+from breastcad.models import scoring
+from breastcad.models.ensemble import Ensemble
+from breastcad.models.heads import LIKENESS, Architecture
+from breastcad.training.datasets.cesm import Breast, breasts_of
+from breastcad.training.features import ALTERED, MEASURED, PLAIN, Item, suspicion
+from breastcad.training.fitting.balance import balanced_shares, fair_shares
+from breastcad.training.fitting.fit_classifiers import (
+    fit_descriptor,
+    fit_fusion,
+    fit_ridge,
+    fit_standardiser,
+    rows_of,
+    set_linear,
+)
+from breastcad.training.fitting.fit_likeness import choose_landmarks, fit_likeness
+from breastcad.training.fitting.judge_examples import TRUE_SHARE, Lesson
+from breastcad.training.fitting.steps import Training
+
+Row = TypeVar("Row")
+_INNER_FOLDS = 4
+_LINEAR_SHARE = 0.5  # of a breast's logit; at full strength, it leaves the fusion nothing to learn
+
+
+def lesson_vectors(ensemble: Ensemble, lessons: Sequence[Lesson], title: str) -> torch.Tensor:
+    vectors = []
+    for batch in _in_batches(lessons, 16, title):
+        places = [
+            scoring.Place(_locate(ensemble, each.item), each.region, each.item.framing.aspect)
+            for each in batch
+        ]
+        vectors += [each.vector for each in scoring.examine_lesions(places, ensemble.close_up)]
+    return torch.stack(vectors)
+
+
+def fit_finding_judge(
+    training: Training, ensemble: Ensemble, lessons: Sequence[Lesson], vectors: torch.Tensor
+) -> None:
+    heads, run = ensemble.heads[0], training.run
+    real = torch.tensor([lesson.real for lesson in lessons])
+    if not training.continues:
+        fit_standardiser(heads, vectors[real])
+    standard = heads.standardise(vectors)
+    samples = [lesson.item.sample for lesson in lessons]
+    row_of = {(x.item.sample, x.item.version): row for row, x in enumerate(lessons) if x.real}
+    pairs = [
+        (row, row_of[sample, PLAIN])
+        for (sample, version), row in row_of.items()
+        if version == MEASURED and (sample, PLAIN) in row_of
+    ]
+    with_calipers, without = torch.tensor(pairs, dtype=torch.long).view(-1, 2).T
+    twins = standard[with_calipers], standard[without]
+    calipers = run["steadiness"] ** 0.5 * (twins[0] - twins[1])
+    cancer = [lesson.real and lesson.item.label == "malignant" for lesson in lessons]
+    emphasis = np.where(cancer, run["localiser"]["cancer_emphasis"], 1)
+    suspicions = torch.tensor([lesson.item.suspicion for lesson in lessons])
+    # For each question: the rows that it is asked of, their answers, and what each counts for.
+    truths = {
+        "abnormal": (
+            torch.ones_like(real),
+            real.float(),
+            balanced_shares(samples, real.numpy(), TRUE_SHARE, emphasis),
+        ),
+        "malignant": (real, suspicions, fair_shares(samples)),
+    }
+    rows = rows_of(heads.linear)
+    for weights, output in zip(rows, heads.architecture.outputs, strict=True):
+        features, _, question = output.rpartition("_")
+        known, truth, counts = truths[question]
+        shares = torch.from_numpy(counts)
+        read = _columns(heads.architecture, features, question, weights)
+        if output == LIKENESS:
+            if not training.continues:
+                choose_landmarks(heads.likeness, standard[known], run["seed"])
+            lesions = standard[known], truth[known], shares[known]
+            penalties = run["ridge"], run["steadiness"]
+            weights[:] = fit_likeness(heads.likeness, weights, *lesions, twins, *penalties)
+            continue
+        weights[read] = fit_ridge(
+            standard[known][:, read[:-1]],
+            truth[known],
+            run["ridge"],
+            weights[read],
+            shares[known],
+            calipers[:, read[:-1]],
+        )
+    set_linear(heads.linear, rows)
+
+    for name, terms in heads.architecture.descriptors.items():
+        described = {row: sample for (sample, _), row in row_of.items() if name in sample.facts}
+        if described and not training.continues:
+            given = [sample.facts[name] for sample in described.values()]
+            layer, ridge = heads.descriptors[name], run["descriptor_ridge"]
+            fit_descriptor(layer, standard[list(described)], given, terms, ridge)
+
+
+def fit_breast_judge(training: Training, ensemble: Ensemble, items: Sequence[Item]) -> None:
+    heads, run = ensemble.heads[0], training.run
+    breasts = breasts_of(list(dict.fromkeys(item.sample for item in items)))
+    copies = [(breast, views) for breast in breasts for views in copies_of(breast, items)]
+    pairs = torch.stack(
+        [
+            scoring.view_pair(views)
+            for batch in _in_batches([views for _, views in copies], 8, training.title)
+            for views in examine_breasts(ensemble, batch)
+        ]
+    )
+    teaches = torch.tensor([breast.teaches_label for breast, _ in copies])
+    if not training.continues:
+        fit_standardiser(heads, pairs[teaches].mean(1))
+        for name, terms in heads.architecture.descriptors.items():
+            given = {n: term for n, (b, _) in enumerate(copies) if (term := b.fact(name))}
+            means = heads.standardise(pairs[list(given)]).mean(1)
+            ridge = run["descriptor_ridge"]
+            fit_descriptor(heads.descriptors[name], means, list(given.values()), terms, ridge)
+    pairs, copies = pairs[teaches], [copy for copy in copies if copy[0].teaches_label]
+    truth = torch.tensor([[b.label != "normal", suspicion(b.label, b.category)] for b, _ in copies])
+    torch.manual_seed(run["seed"])
+    if not training.continues:
+        *_, last = heads.fusion.head.children()
+        assert isinstance(last, torch.nn.Linear)
+        set_linear(last, torch.zeros(2, 1 + heads.architecture.width // 4))
+    pairs, start = heads.standardise(pairs), rows_of(heads.linear)
+
+    def linear(rows: np.ndarray) -> torch.Tensor:
+        means = pairs[rows].mean(1)
+        fits = zip(truth[rows].T, start / _LINEAR_SHARE, strict=True)
+        fitted = [fit_ridge(means, column, run["ridge"], row) for column, row in fits]
+        return _LINEAR_SHARE * torch.stack(fitted)
+
+    unseen, groups = torch.zeros(len(pairs), 2, 2), [breast.group for breast, _ in copies]
+    for rest, held in GroupKFold(min(_INNER_FOLDS, len(set(groups)))).split(groups, None, groups):
+        rows = linear(rest)
+        unseen[held] = pairs[held] @ rows[:, :-1].T + rows[:, -1]
+    set_linear(heads.linear, linear(np.arange(len(pairs))))
+    fit_fusion(heads, pairs, unseen, truth, run["fusion_epochs"])
+
+
+def copies_of(breast: Breast, items: Sequence[Item]) -> list[dict[View, Item]]:
+    """The breast's views, once for each version of them."""
+    whole = [item for item in items if item.version in (PLAIN, ALTERED)]
+    own = [[item for item in whole if item.sample is sample] for sample in breast.views.values()]
+    return [dict(zip(breast.views, copy, strict=True)) for copy in zip(*own, strict=False)]
+
+
+def examine_breasts(
+    ensemble: Ensemble, breasts: Sequence[Mapping[View, Item]]
+) -> list[dict[View, scoring.Examined]]:
+    located = [_locate(ensemble, item) for views in breasts for item in views.values()]
+    strongest = [(each, find_regions(each.logits.numpy())[0]) for each in located]
+    examined = iter(ensemble.examine_views(strongest))
+    return [{view: next(examined) for view in views} for views in breasts]
+
+
+def _in_batches(rows: Sequence[Row], size: int, title: str) -> Iterator[Sequence[Row]]:
+    for first in tqdm(range(0, len(rows), size), f"{title}: features", mininterval=2):
+        yield rows[first : first + size]
+
+
+def _locate(ensemble: Ensemble, item: Item) -> scoring.Located:
+    return scoring.locate(ensemble.heads, item.tokens, item.square)
+
+
+def _columns(
+    architecture: Architecture, features: str, question: str, row: torch.Tensor
+) -> torch.Tensor:
+    """Which of a linear head's weights an output uses. All use the shape and the bias."""
+    used, ends = torch.ones(len(row), dtype=torch.bool), np.cumsum([0, *architecture.pooled])
+    split = ends[len(architecture.whole_image_channels)]
+    if features == "scene":
+        used[split : ends[-1]] = False
+    elif features == "close_up":
+        used[:split] = False
+    if question == "abnormal":  # the pool of the whole image mostly tells the scanner
+        used[ends[1] - architecture.channels[0] : ends[1]] = False
+    return used

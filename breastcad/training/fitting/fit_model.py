@@ -1,0 +1,128 @@
+"""Train one whole model on some images: the localiser, the close-up, then the judge."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import torch
+
+from breastcad.models import neighbours
+from breastcad.models.bundles import bundle
+from breastcad.models.bundles.weights import read_tensors
+from breastcad.models.encoders import adapters
+from breastcad.models.encoders.members import close_up_member, load_member, whole_image_members
+from breastcad.models.encoders.specs import BackboneSpec
+from breastcad.models.ensemble import Ensemble
+from breastcad.models.heads import FINDINGS, VIEWS, Architecture, Heads
+from breastcad.training import loop
+from breastcad.training.cards.start import starting_card
+from breastcad.training.features import ALTERED, Item, encoded
+from breastcad.training.fitting import fit_judges, fit_localiser, folds
+from breastcad.training.fitting.fit_outliner import fit_outliner
+from breastcad.training.fitting.judge_examples import lessons_from
+from breastcad.training.fitting.steps import Training
+from breastcad.training.fitting.tune_close_up import tune_close_up
+from breastcad.training.recipe import Run
+
+Tensors = dict[str, torch.Tensor]
+_HEADS = "0."  # a bundle stores a list of heads
+_JUDGE_SETTINGS = (
+    *("close_up", "tuning", "outliner", "scores", "ridge", "steadiness", "landmarks"),
+    *("descriptor_ridge", "fusion_epochs"),
+)
+
+
+def close_up_spec(run: Run) -> BackboneSpec | None:
+    return BackboneSpec.from_dict(run["close_up"]) if run.settings.get("close_up") else None
+
+
+def architecture_of(run: Run, items: Sequence[Item], terms: dict[str, list[str]]) -> Architecture:
+    if earlier := starting_card(run):
+        return Architecture(**earlier["architecture"])
+    spec = close_up_spec(run)
+    members = [*folds.backbones(run), *([spec] if spec else [])]
+    frozen = [load_member(member, {}, run.environment) for member in members]
+    channels = [member.batch([items[0].square]).shape[-1] for member in frozen]
+    architecture = Architecture(run["judges"], channels, run["width"], terms, bool(spec))
+    if architecture.judges != FINDINGS:
+        return architecture
+    outliner = run["outliner"]["width"]
+    return replace(
+        architecture, landmarks=run["landmarks"], scores=run["scores"], outliner=outliner
+    )
+
+
+def fit_tensors(training: Training, architecture: Architecture) -> Tensors:
+    """As a bundle stores them. A model that is in the run's checkpoints is not trained again."""
+    path = training.checkpoint("model", *_JUDGE_SETTINGS).with_suffix(".pt")
+    if not path.exists():
+        tensors = _train(training, architecture)
+        if loop.accelerator().is_main_process:
+            loop.save(path, tensors)
+        loop.accelerator().wait_for_everyone()
+    return dict(torch.load(path, weights_only=True))
+
+
+def fit_ensemble(training: Training, architecture: Architecture) -> Ensemble:
+    return ensemble_of(training.run, architecture, fit_tensors(training, architecture))
+
+
+def _train(training: Training, architecture: Architecture) -> Tensors:
+    run = training.run
+    environment, tensors = run.environment, {}
+    if training.continues:
+        tensors = read_tensors(bundle.open_bundle(run["start_from"], environment.weights))
+    tensors = {k: v for k, v in tensors.items() if not k.startswith(neighbours.PREFIX)}
+    heads, specs, spec = (
+        _heads(run, architecture, tensors),
+        folds.backbones(run),
+        close_up_spec(run),
+    )
+
+    if tunes_whole_image := run["localiser"]["blocks"] > 0:
+        start = adapters.among(tensors, adapters.WHOLE_IMAGE)
+        tuned = fit_localiser.fit_with_encoder(training, heads.localiser, specs[0], start)
+        tensors |= _as_stored(tuned, adapters.WHOLE_IMAGE)
+    members = whole_image_members(specs, tensors, environment)
+    items = encoded(training.items, members, environment.cache, training.title)
+    if not tunes_whole_image:
+        fit_localiser.fit_on_tokens(training, heads.localiser, items)
+    if architecture.outliner:
+        fit_outliner(training, heads.outliner, items)
+
+    tunes = spec is not None and run["tuning"]["epochs"] > 0
+    # Altered lesions are for the localiser: the close-up is altered afresh at every step.
+    judged = [item for item in items if item.version != ALTERED or item.label == "normal"]
+    needed = tunes or architecture.judges == FINDINGS
+    lessons = lessons_from(heads, judged, training.title) if needed else []
+    if spec and tunes:
+        start = adapters.among(tensors, adapters.CLOSE_UP)
+        tensors |= _as_stored(tune_close_up(training, spec, lessons, start), adapters.CLOSE_UP)
+
+    close_up = close_up_member(spec, tensors, environment) if spec else None
+    ensemble = Ensemble([heads], [], close_up)
+    if architecture.judges == FINDINGS:
+        vectors = fit_judges.lesson_vectors(ensemble, lessons, training.title)
+        fit_judges.fit_finding_judge(training, ensemble, lessons, vectors)
+    elif architecture.judges == VIEWS:
+        fit_judges.fit_breast_judge(training, ensemble, items)
+    return tensors | _as_stored(heads.state_dict(), _HEADS)
+
+
+def _as_stored(tensors: Tensors, prefix: str) -> Tensors:
+    """Rounded as a bundle rounds them, so that what is tested is what is served."""
+    return {prefix + name: value.half().float() for name, value in tensors.items()}
+
+
+def _heads(run: Run, architecture: Architecture, tensors: Tensors) -> Heads:
+    torch.manual_seed(run["seed"])
+    heads = Heads(architecture).eval()
+    if own := {k.removeprefix(_HEADS): v for k, v in tensors.items() if k.startswith(_HEADS)}:
+        heads.load_state_dict(own)
+    return heads
+
+
+def ensemble_of(run: Run, architecture: Architecture, tensors: Tensors) -> Ensemble:
+    heads, spec = _heads(run, architecture, tensors), close_up_spec(run)
+    close_up = close_up_member(spec, tensors, run.environment) if spec else None
+    members = whole_image_members(folds.backbones(run), tensors, run.environment)
+    return Ensemble([heads], members, close_up)

@@ -1,0 +1,51 @@
+"""Train the outliner on boxes and clicks that are drawn afresh at every step."""
+
+from collections.abc import Sequence
+from dataclasses import astuple
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+from breastcad.models.outliner import SIDE, Outliner
+from breastcad.training import prompts, redraw
+from breastcad.training.features import Item
+from breastcad.training.fitting import tuning
+from breastcad.training.fitting.balance import fair_shares
+from breastcad.training.fitting.steps import Training
+
+
+def fit_outliner(training: Training, outliner: Outliner, items: Sequence[Item]) -> None:
+    """With no outlined lesion among the items, it stays as it is."""
+    if outlined := [item for item in items if item.mask is not None and item.mask.max() > 127]:
+        shares = fair_shares([item.sample for item in outlined]).tolist()
+        training.fit("outliner", outliner.requires_grad_(), _Prompted(outlined), shares, _loss)
+    outliner.requires_grad_(False)
+
+
+class _Prompted(tuning.Redrawn):
+    def __init__(self, items: Sequence[Item]) -> None:
+        super().__init__({"twins": 0, "variety": 1.0})
+        self.items = items
+
+    def draw(self, index: int, rng: np.random.Generator, twin: bool) -> tuning.Row:
+        item = self.items[index]
+        assert item.mask is not None
+        lesion = prompts.main_lesion(item.mask)
+        prompt = prompts.training_prompt(lesion, rng)
+        view = prompt.view(redraw.Look(gamma=np.exp(rng.uniform(-0.3, 0.3))).apply(item.square))
+        truth = prompt.window.cut(lesion, SIDE) / np.float32(255) * prompt.on_square
+        mirror = int(rng.choice((1, -1)))
+        window = np.multiply(astuple(prompt.window), (1, 1, mirror, 1), dtype=np.float32)
+        view, truth = (np.ascontiguousarray(each[..., ::mirror]) for each in (view, truth))
+        return view, item.tokens[0].numpy(), window, truth
+
+
+def _loss(outliner: nn.Module, batch: Sequence[torch.Tensor]) -> torch.Tensor:
+    views, tokens, windows, truth = batch
+    tokens = tokens * F.dropout(torch.ones_like(tokens[:, :1, :1], dtype=torch.float32), 0.25)
+    logits = outliner(views.contiguous(memory_format=torch.channels_last), tokens, windows)
+    found = logits.sigmoid()
+    dice = 2 * (found * truth).sum((1, 2)) / (found.sum((1, 2)) + truth.sum((1, 2)) + 1e-6)
+    return F.binary_cross_entropy_with_logits(logits, truth) + 1 - dice.mean()

@@ -1,0 +1,85 @@
+"""Tune the close-up's encoder on the localiser's true and false marks."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from breastcad.imaging.kinds import Kind
+from breastcad.models.close_up import Window
+from breastcad.models.encoders.specs import BackboneSpec
+from breastcad.preprocessing.framing import resize
+from breastcad.training import augment, burn_in, redraw
+from breastcad.training.features import PLAIN
+from breastcad.training.fitting import tuning
+from breastcad.training.fitting.balance import balanced_shares
+from breastcad.training.fitting.judge_examples import TRUE_SHARE, Lesson
+from breastcad.training.fitting.steps import Training, smoothed_loss
+
+_MASK_SIDE = 36
+
+
+def tune_close_up(
+    training: Training,
+    spec: BackboneSpec,
+    lessons: Sequence[Lesson],
+    start: Mapping[str, torch.Tensor],
+) -> dict[str, torch.Tensor]:
+    """The adapters."""
+    settings = training.run["tuning"]
+    torch.manual_seed(training.run["seed"])
+    network = _Network(tuning.TunedEncoder(training.run, "tuning", spec, start))
+    # A false mark is drawn as often as it is convincing.
+    emphasis = [1 if lesson.real else lesson.region.score + 0.1 for lesson in lessons]
+    samples, real = [x.item.sample for x in lessons], [x.real for x in lessons]
+    shares = balanced_shares(samples, real, TRUE_SHARE, emphasis)
+    windows = _Windows(lessons, spec.size, settings)
+    training.fit("tuning", network, windows, shares.tolist(), partial(_loss, settings))
+    return network.encoder.adapters()
+
+
+class _Network(nn.Module):
+    def __init__(self, encoder: tuning.TunedEncoder) -> None:
+        super().__init__()
+        self.encoder = encoder
+
+    def forward(self, windows: torch.Tensor, weights: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        return self.encoder.judge(self.encoder(windows), weights)
+
+
+class _Windows(tuning.Redrawn):
+    def __init__(self, lessons: Sequence[Lesson], size: int, settings: Mapping[str, Any]) -> None:
+        super().__init__(settings)
+        self.lessons, self.size = lessons, size
+        self.windows = [Window.around(lesson.weights) for lesson in lessons]
+
+    def draw(self, index: int, rng: np.random.Generator, twin: bool) -> tuning.Row:
+        lesson = self.lessons[index]
+        item, ultrasound = lesson.item, lesson.item.sample.kind is Kind.ULTRASOUND
+        how = None if self.variety else augment.draw_alteration(rng, ultrasound)
+        square = augment.retone(item.square, how) if how else item.square
+        if ultrasound and item.version == PLAIN:
+            # False marks are measured too, so that calipers never prove a lesion.
+            outline = item.mask if lesson.real and item.mask is not None else None
+            found = (lesson.region.relief > 0) * np.uint8(255) if outline is None else outline
+            what = tuning.draw_burn_in(rng, lesson.real, twin)
+            square = burn_in.burn(square, resize(found, len(square)) // 128, what)
+        truth = np.array([lesson.real, item.suspicion], np.float32)
+        shot = redraw.draw_close_shot(rng, self.windows[index], ultrasound, self.variety)
+        picture = shot.take(square, self.size)
+        if self.variety:
+            picture = redraw.draw_look(rng, ultrasound, self.variety).apply(picture)
+        return picture, shot.take(lesson.weights, _MASK_SIDE), truth
+
+
+def _loss(
+    settings: Mapping[str, Any], network: nn.Module, batch: Sequence[torch.Tensor]
+) -> torch.Tensor:
+    windows, weights, truth = batch
+    logits, pooled = network(windows, weights)
+    lesion, malignant = smoothed_loss(logits, truth).T
+    moved = tuning.unsteadiness(pooled, settings["twins"])
+    return (0.6 * lesion + malignant * truth[:, 0]).mean() + settings["steadiness"] * moved

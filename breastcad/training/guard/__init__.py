@@ -1,0 +1,1 @@
+"""The guard, which checks every upload."""

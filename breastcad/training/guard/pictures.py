@@ -1,0 +1,186 @@
+"""Every picture that fits or measures the guard, with its embedding and its fold."""
+
+import functools
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import torch
+import torch.nn.functional as F
+from tqdm import tqdm
+
+from breastcad.imaging.appearance import is_blank
+from breastcad.imaging.formats.raster import split_colour
+from breastcad.imaging.kinds import Kind, Modality
+from breastcad.imaging.load import load_scan
+from breastcad.imaging.scan import Pixels, Scan, Side, View
+from breastcad.models.defects import DEFECTS, plain_signs
+from breastcad.models.encoders.members import load_member
+from breastcad.notes import Why
+from breastcad.preprocessing import field
+from breastcad.preprocessing.prepare import Prepared, prepare
+from breastcad.reading.inference import identify
+from breastcad.training.augment import generator
+from breastcad.training.datasets.cesm import load_cesm
+from breastcad.training.datasets.dmid import DMID, dmid_images
+from breastcad.training.datasets.other_organs import NOT_A_BREAST, load_other_organs
+from breastcad.training.datasets.sample import DataError, Sample
+from breastcad.training.datasets.ultrasound import load_bus_uclm, load_ultrasound
+from breastcad.training.features import ALTERED, PLAIN, cached_tokens
+from breastcad.training.fitting import folds
+from breastcad.training.guard.defects import TINTED, spoilt
+from breastcad.training.guard.versions import altered, photographed
+from breastcad.training.guard.wrong_inputs import wrong_inputs
+from breastcad.training.recipe import Run
+
+# In the `kind` column, beside the three kinds. Only the head for defects learns the last.
+OTHER_ORGAN, WRONG, ORDINARY = "other organ", "wrong", "ordinary mammogram"
+PHOTOGRAPHED = "photographed"  # in the `version` column, as are the defects
+
+
+@dataclass(frozen=True, eq=False)
+class Pictures:
+    samples: list[Sample]
+    table: pd.DataFrame
+    points: torch.Tensor  # a unit vector for each row
+    signs: torch.Tensor  # each row's `defects.plain_signs`
+    pixels: list[Callable[[], Pixels]]  # made again when needed: together they are gigabytes
+
+
+def gather(run: Run) -> Pictures:
+    samples, fold_of = _choose(run)
+    member = load_member(folds.backbones(run)[0], {}, run.environment)
+    rows, points, signs, makers = [], [], [], []
+    for row, make in tqdm(list(_versions(run, samples, fold_of)), "Features", mininterval=2):
+        sample = row.pop("sample", None)
+        scan = load_scan(sample.path) if sample else _as_a_scan(make())
+        prepared = prepare(scan.pixels, Modality.ULTRASOUND)
+        square, crop = prepared.square, prepared.framing.box.slices
+        looks = _looks(sample, scan, prepared) if sample else {}
+        rows.append(
+            row | looks | {"blank": is_blank(square), "small": identify.is_too_small(prepared)}
+        )
+        signs.append(plain_signs(square, None if scan.colour is None else scan.colour[crop]))
+        points.append(cached_tokens(square, member, run.environment.cache).flatten().float())
+        makers.append(make)
+    table, unit = pd.DataFrame(rows), F.normalize(torch.stack(points))
+    return Pictures(samples, table, unit, torch.stack(signs), makers)
+
+
+def _as_a_scan(pixels: Pixels) -> Scan:
+    return Scan(Path(), "", *split_colour(pixels))
+
+
+def _choose(run: Run) -> tuple[list[Sample], dict[str, int]]:
+    """An ultrasound set is a fold of its own, so it is measured as a new hospital would be."""
+    cesm = [s for kind in (Kind.RECOMBINED, Kind.LOW_ENERGY) for s in load_cesm(run.data, kind)]
+    scans = [*load_ultrasound(run.data), *load_bus_uclm(run.data, flagged=True)]
+    others = load_other_organs(run.data)
+    breasts, fold_of = folds.choose(run, [*scans, *cesm])
+    sets = sorted({sample.source for sample in breasts if sample.kind is Kind.ULTRASOUND})
+    if len(sets) != run["folds"]:
+        raise DataError(f"The guard needs {run['folds']} ultrasound sets, and found {len(sets)}.")
+    fold_of |= {s.group: sets.index(s.source) for s in breasts if s.source in sets}
+    if run.quick:
+        breasts = _first_few(breasts, lambda s: (s.group, s.kind, s.facts.get("view")), 1)
+        others = _first_few(others, lambda sample: sample.group, 1)
+        others = _first_few(others, lambda sample: sample.source, run["folds"])
+    for turn, group in enumerate(dict.fromkeys(sample.group for sample in others)):
+        fold_of[group] = turn % run["folds"]
+    # CDD-CESM is one hospital's, so DMID stands for another's mammograms. It is left out whole.
+    ordinary = [] if run.quick else dmid_images(run.data)
+    fold_of |= {sample.group: run["folds"] - 1 for sample in ordinary}
+    return [*breasts, *others, *ordinary], fold_of
+
+
+def _first_few(samples: list[Sample], key: Callable[[Sample], object], most: int) -> list[Sample]:
+    seen: Counter[object] = Counter()
+    kept = []
+    for sample in samples:
+        seen[key(sample)] += 1
+        if seen[key(sample)] <= most:
+            kept.append(sample)
+    return kept
+
+
+def _versions(
+    run: Run, samples: Sequence[Sample], fold_of: dict[str, int]
+) -> Iterator[tuple[dict[str, Any], Callable[[], Pixels]]]:
+    alike = defaultdict(list)
+    for sample in samples:
+        alike[sample.source, sample.kind, fold_of[sample.group]].append(sample)
+    sizes = Counter((sample.source, sample.kind) for sample in samples)
+    for sample in samples:
+        other = sample.label == NOT_A_BREAST
+        row = {"source": sample.source, "name": sample.name, "group": sample.group}
+        row |= {
+            "kind": OTHER_ORGAN
+            if other
+            else ORDINARY
+            if sample.source == DMID
+            else sample.kind.value
+        }
+        placed: dict[str, Any] = row | {"fold": fold_of[sample.group]}
+        yield placed | {"version": PLAIN, "sample": sample}, sample.pixels
+        if other:
+            for copy in range(run["other_organ_copies"]):
+                yield placed | {"version": ALTERED}, functools.partial(_copy, sample, ALTERED, copy)
+            continue
+        for version in _defects_of(sample):
+            if (
+                generator(sample.name, version).random() * sizes[sample.source, sample.kind]
+                < run["defects_each"]
+            ):
+                peers = alike[sample.source, sample.kind, fold_of[sample.group]]
+                yield (
+                    placed | {"version": version},
+                    functools.partial(_spoilt, sample, version, peers),
+                )
+        for version in () if sample.source == DMID else (ALTERED, PHOTOGRAPHED):
+            if generator(sample.name, version).random() < run[f"{version}_share"]:
+                yield placed | {"version": version}, functools.partial(_copy, sample, version)
+    for number, (mistake, name, pixels) in enumerate(wrong_inputs(run.data, run["versions_each"])):
+        row = {"source": mistake, "name": name, "group": name, "kind": WRONG, "version": PLAIN}
+        yield {**row, "fold": number % run["folds"]}, pixels.copy
+
+
+def _defects_of(sample: Sample) -> list[str]:
+    """A CC view that is upside down is as good as any other."""
+    has_a_top = sample.kind is Kind.ULTRASOUND or sample.facts.get("view") == View.MLO
+    versions = [each.value for each in DEFECTS if has_a_top or each is not Why.UPSIDE_DOWN]
+    return versions + [TINTED] * (sample.kind is Kind.ULTRASOUND)
+
+
+def _spoilt(sample: Sample, version: str, peers: Sequence[Sample]) -> Pixels:
+    rng = generator(sample.name, version, "spoilt")
+    others = rng.integers(len(peers), size=3 * (version == Why.SEVERAL_PICTURES))
+    return spoilt(sample.pixels(), [peers[other].pixels() for other in others], version, rng)
+
+
+def _copy(sample: Sample, version: str, *number: int) -> Pixels:
+    rng = generator(sample.name, version, *number)
+    if not number:
+        rng.random()  # the draw that picked this sample
+    if version == PHOTOGRAPHED:
+        return photographed(sample.pixels(), rng)
+    return altered(sample.pixels(), rng, sample.kind is Kind.ULTRASOUND)
+
+
+def _looks(sample: Sample, scan: Scan, prepared: Prepared) -> dict[str, Any]:
+    """What the checks that need no model make of a real image."""
+    if sample.label == NOT_A_BREAST or sample.source == DMID:
+        return {}
+    if sample.kind is Kind.ULTRASOUND:
+        modes = [note.why for note in identify.ultrasound_modes(scan, prepared)]
+        flags = ("doppler", "split screen", "calipers")
+        return {
+            "judged_doppler": float(Why.COLOUR_OVERLAY in modes),
+            "judged_split": float(Why.SPLIT_SCREEN in modes),
+            "judged_sector": float(Why.FAN_SHAPED in modes),
+            **{flag: float(sample.facts[flag]) for flag in flags if flag in sample.facts},
+        }
+    side = Side.RIGHT if field.chest_wall_is_right(field.breast(scan.pixels)[1]) else Side.LEFT
+    return {"view": sample.facts["view"], "side": sample.facts["side"], "judged_side": side}

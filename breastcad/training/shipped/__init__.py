@@ -1,1 +1,0 @@
-"""Training of the bundles that the app loads."""

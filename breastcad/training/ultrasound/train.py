@@ -1,0 +1,209 @@
+"""Train and evaluate the ultrasound bundle."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import torch
+from tqdm import tqdm
+
+from breastcad.calibration.decisions import BALANCED, Decisions
+from breastcad.imaging.kinds import Kind
+from breastcad.models.heads import Architecture
+from breastcad.models.neighbours import index_tensors
+from breastcad.training.cards import decide, publish, start
+from breastcad.training.cards.calls import PASSES
+from breastcad.training.datasets.sample import LABELS, DataError, Sample
+from breastcad.training.datasets.site import load_site
+from breastcad.training.datasets.ultrasound import BREAST, load_ultrasound
+from breastcad.training.features import CALIPERS, MIRRORED, MISSED_CALIPERS, PLAIN, Item, encoded
+from breastcad.training.fitting import folds
+from breastcad.training.fitting.fit_model import Tensors, architecture_of, fit_ensemble, fit_tensors
+from breastcad.training.fitting.steps import Training
+from breastcad.training.jobs import side_by_side
+from breastcad.training.recipe import Run
+from breastcad.training.ultrasound import ultrasound_figures
+from breastcad.training.ultrasound.rows import candidate_rows, image_row, measured_row, pointed_row
+from breastcad.training.ultrasound.ultrasound_figures import AUC
+
+Tested = tuple[pd.DataFrame, dict[str, torch.Tensor]]  # candidates, and each image's key
+UNSEEN = "unseen"  # a trial, beside the versions: by a model that saw none of the image's set
+BOXED = "boxed"  # another: from a loose box round the lesion
+# The column for the probability of each version that is only tested.
+_REDRAWN = {
+    CALIPERS: "with_calipers",
+    MISSED_CALIPERS: "with_missed_calipers",
+    MIRRORED: "mirrored",
+}
+_MIRRORED_EVERY = 6
+_OF_UNSEEN = (
+    "malignant",
+    "abnormal",
+    "if_lesion",
+    "marks",
+    "category",
+    "look_here",
+    f"called at {BALANCED}",
+)
+
+
+def train(run: Run) -> None:
+    run = start.continuing(run)
+    policy, earlier = start.policy_of(run), start.starting_card(run)
+    if earlier:
+        samples = load_site(run.data, Kind.ULTRASOUND, run.environment)
+    else:
+        samples = load_ultrasound(run.data)
+    for label in () if earlier else set(LABELS) - {sample.label for sample in samples}:
+        raise DataError(f"The ultrasound model needs {label} images, and {run.data} has none.")
+    study = Study.of(run, samples)
+    tested_folds = min(run["folds"], run["tested_folds"])
+    sets = {sample.source for sample in study.samples}
+    work: list[Callable[[], Any]] = [study.fit_served]
+    work += [partial(study.test_fold, fold) for fold in range(tested_folds)]
+    work += [partial(study.test_set, source) for source in run["leave_out"] if source in sets]
+    served, *results = side_by_side(work, run["jobs"])
+
+    keys = {name: key for _, own in results for name, key in own.items()}
+    plain = [item for item in study.items if item.version == PLAIN and item.sample.name in keys]
+    table = pd.DataFrame(
+        [image_row(i) | measured_row(i) | {"fold": study.fold_of[i.sample.group]} for i in plain]
+    )
+    table, candidates = _with_calls(table, pd.concat([rows for rows, _ in results]), policy)
+    table = publish.as_stored(table)
+    candidates = publish.as_stored(candidates.drop(columns=PASSES))
+    metrics = ultrasound_figures.summarise(table, candidates, policy.normal_share)
+    called = table.dropna(subset="malignant")
+    details = {
+        "kind": Kind.ULTRASOUND.value,
+        "architecture": asdict(study.architecture),
+        "decisions": asdict(decide.fit_decisions(called, candidates, policy)),
+        "tested_folds": tested_folds,
+        "normal_share": policy.normal_share,
+        "descriptors_shown": earlier.get("descriptors_shown")
+        or ultrasound_figures.descriptors_worth_showing(metrics),
+        "prevalence": decide.prevalence(called, policy),
+        "must_beat_chance": [ultrasound_figures.HEADLINE],
+        "headline": {
+            f"AUC for benign against malignant, {name}": {"section": AUC, "measure": name}
+            for name in metrics.get(AUC, {})
+            if "," not in name and name != "All sets"
+        },
+        "metrics": metrics,
+    }
+    tensors = served | index_tensors(torch.stack([keys[name] for name in table.name]))
+    figure = ultrasound_figures.plot(table)
+    publish.write_model(run, study.served, tensors, table, candidates, figure, details)
+
+
+def _with_calls(
+    table: pd.DataFrame, trials: pd.DataFrame, policy: decide.Policy
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each image's call and candidates, and its probability in each of the other trials.
+
+    An image in a fold that was not tested has no call, and is there for its `unseen` probability.
+    """
+    trials = trials.reset_index(drop=True)
+    of = {
+        str(name): rows.drop(columns="trial").dropna(axis=1, how="all")
+        for name, rows in trials.groupby("trial")
+    }
+    images, table = table, table[table.name.isin(of[PLAIN].name)]
+    parts = decide.cross_fit(table, of[PLAIN], policy)
+    called, candidates = decide.apply(parts, of[PLAIN])
+    for trial, column in _REDRAWN.items():
+        if trial in of:
+            drawn = [(rows[rows.name.isin(of[trial].name)], fit) for rows, fit in parts]
+            drawn = [(rows, fit) for rows, fit in drawn if len(rows)]
+            called[column] = decide.apply(drawn, of[trial])[0].malignant
+    blind = of[PLAIN].copy()
+    blind[list(blind.filter(regex="^(likeness|linear|close_up)_"))] = 0.0
+    blind = blind.drop(columns=PASSES)
+    without = decide.apply(decide.cross_fit(table, blind, policy), blind)[0]
+    called["without_close_up"] = without.malignant
+    if BOXED in of:
+        called = called.join(_from_boxes(parts, of[BOXED]), on="name")
+    if UNSEEN in of:
+        whole_sets = [
+            (rows, decide.fit_decisions(table[table.source != source], of[PLAIN], policy))
+            for source, rows in images[images.name.isin(of[UNSEEN].name)].groupby("source")
+        ]
+        called = pd.concat([called, images.drop(called.index)]).sort_index()
+        unseen = decide.apply(whole_sets, of[UNSEEN])[0]
+        called = called.join(unseen[list(_OF_UNSEEN)].add_prefix(f"{UNSEEN}_"))
+    return called, candidates
+
+
+def _from_boxes(
+    parts: Sequence[tuple[pd.DataFrame, Decisions]], boxed: pd.DataFrame
+) -> pd.DataFrame:
+    """By name. A boxed place is a lesion, so the second calibration alone gives its probability."""
+    own = ((boxed[boxed.name.isin(cases.name)], decisions) for cases, decisions in parts)
+    judged = [rows.assign(boxed=fit.malignant_if_abnormal(dict(rows))) for rows, fit in own]
+    return pd.concat(judged).set_index("name")[["boxed", "box_dice", "click_dice"]]
+
+
+@dataclass(frozen=True)
+class Study:
+    """The images of one run, and the models that are trained on parts of them."""
+
+    run: Run
+    samples: list[Sample]
+    fold_of: dict[str, int]
+    items: list[Item]
+    redrawn: list[Item]
+    architecture: Architecture
+
+    @classmethod
+    def of(cls, run: Run, samples: list[Sample]) -> "Study":
+        samples, fold_of = folds.deal(run, samples, folds.example_groups(run, samples))
+        items = folds.training_items(run, samples)
+        # BrEaST alone is free of calipers, so it shows what adding them does.
+        clean = [s for s in samples if s.source == BREAST and s.label != "normal"]
+        drawn = folds.items_of(run, {sample: [CALIPERS, MISSED_CALIPERS] for sample in clean})
+        lesions = [s for s in samples if s.label != "normal" and s.scored and not s.region]
+        drawn += folds.items_of(run, {sample: [MIRRORED] for sample in lesions[::_MIRRORED_EVERY]})
+        terms = {
+            name: sorted({s.facts[name] for s in clean}) for name in run["descriptors"] if clean
+        }
+        return cls(run, samples, fold_of, items, drawn, architecture_of(run, items, terms))
+
+    @property
+    def served(self) -> list[Sample]:
+        """What the served model learns from: all but the app's examples and the tests' images."""
+        apart = folds.example_groups(self.run, self.samples)
+        apart |= folds.groups_of(self.samples, self.run["held_out"])
+        return [sample for sample in self.samples if sample.group not in apart]
+
+    def fit_served(self) -> Tensors:
+        return fit_tensors(self._training("All", set(self.served)), self.architecture)
+
+    def test_fold(self, fold: int) -> Tested:
+        held = {sample for sample in self.samples if self.fold_of[sample.group] == fold}
+        return self._test(self._training(f"Fold {fold + 1}", set(self.samples) - held), held, PLAIN)
+
+    def test_set(self, source: str) -> Tested:
+        held = {sample for sample in self.samples if sample.source == source}
+        training = self._training(f"Without {source}", set(self.samples) - held)
+        return self._test(training, held, UNSEEN)
+
+    def _training(self, title: str, samples: set[Sample]) -> Training:
+        return Training(self.run, title, [item for item in self.items if item.sample in samples])
+
+    def _test(self, training: Training, held: set[Sample], trial: str) -> Tested:
+        title = training.title
+        tested = [i for i in self.items if i.sample in held and i.version == PLAIN]
+        tested += [i for i in self.redrawn if i.sample in held and trial == PLAIN]
+        ensemble, rows = fit_ensemble(training, self.architecture), []
+        keys: dict[str, torch.Tensor] = {}
+        tested = encoded(tested, ensemble.backbones, self.run.environment.cache, title)
+        for item in tqdm(tested, title, mininterval=2):
+            name = trial if item.version == PLAIN else item.version
+            found, key = candidate_rows(ensemble, item, checked=name == PLAIN)
+            rows += [{"trial": name} | row for row in found]
+            if name == PLAIN and (pointed := pointed_row(ensemble, item)):
+                rows.append({"trial": BOXED} | pointed)
+            keys.setdefault(item.sample.name, key)
+        return pd.DataFrame(rows), keys

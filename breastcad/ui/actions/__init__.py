@@ -1,0 +1,1 @@
+"""What the reader's clicks, keys and uploads do."""

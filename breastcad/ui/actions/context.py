@@ -1,0 +1,77 @@
+"""One action, with the examination and the case that it was done on.
+
+Each action names its case and its finding, and says what the outcome is to be rather than what to
+toggle. So one that comes late, or twice, can't land anywhere else.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from breastcad.cases import changes
+from breastcad.errors import RefusedError
+from breastcad.reading.examination.lesions import Lesion
+from breastcad.reading.examination.work import Entry, Judgements
+from breastcad.reading.result.reading import Picture
+from breastcad.ui.state import loading
+from breastcad.ui.state.open_case import OpenCase, OpenExamination
+from breastcad.ui.state.open_list import OpenList
+
+Action = Mapping[str, Any]  # as the scripts under static/ send it
+_GONE = "That image is no longer open, so nothing was changed."
+
+
+@dataclass
+class Doing:
+    tab: OpenList
+    own: OpenExamination
+    action: Action
+
+    @property
+    def value(self) -> str:
+        return str(self.action.get("value") or "")
+
+    @property
+    def file(self) -> str:
+        """The image that the action names, or else its case's first."""
+        if (name := self.own.file_at(self.action.get("picture") or self.action["case"])) is None:
+            raise RefusedError(_GONE)
+        return name
+
+    @property
+    def case(self) -> OpenCase:
+        if (case := self.own.case_with(self.file)) is None:
+            raise RefusedError(_GONE)
+        return case
+
+    def pictured(self) -> tuple[OpenCase, Picture]:
+        """The case, and the picture that bears the image's marks. They leave memory in a pause."""
+        loading.load(self.tab, [self.case])
+        case = OpenCase(self.own, self.case.evidence, self.case.worked)
+        file = case.worked.marked_image(self.file)
+        if (
+            picture := next((p for p in case.reading.pictures if p.scan.name == file), None)
+        ) is None:
+            raise RefusedError(case.loaded.problem if case.loaded else _GONE)
+        return case, picture
+
+    def lesion(self, key: str = "") -> Lesion:
+        key = key or self.action["finding"]
+        if (found := next((x for x in self.own.saved.call.lesions if x.key == key), None)) is None:
+            raise RefusedError(
+                "That finding has just been split or joined, so nothing was changed."
+            )
+        return found
+
+    def number(self, name: str) -> float:
+        try:
+            return float(str(self.action[name]).lower().removesuffix("mm").replace(",", "."))
+        except ValueError:
+            raise RefusedError(f"'{self.action[name]}' is not a number.") from None
+
+    def record(self, *entries: Entry, judgements: Judgements | None = None) -> None:
+        reader = self.tab.reader.name
+        changes.record(self.tab.store, self.own.saved, reader, *entries, judgements=judgements)
+
+    def show(self, file: str) -> None:
+        self.tab.open(self.tab.stored, self.own.id_of(file))

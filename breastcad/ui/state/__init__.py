@@ -1,0 +1,1 @@
+"""What a page has open, and who is reading it."""

@@ -1,0 +1,156 @@
+"""An examination, and each of its readings, as the screen shows them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from breastcad.cases.pictures import Loaded, Pictures
+from breastcad.cases.store.evidence import Evidence
+from breastcad.cases.store.saved import Saved
+from breastcad.export.identity import identity_line
+from breastcad.export.report import image_labels
+from breastcad.imaging.kinds import Modality
+from breastcad.imaging.scan import Side
+from breastcad.reading.examination.examination import Breast
+from breastcad.reading.examination.lesions import Lesion
+from breastcad.reading.result.call import Listed
+from breastcad.reading.result.reading import Reading
+from breastcad.reading.result.record import READ
+
+
+@dataclass(eq=False)
+class OpenExamination:
+    saved: Saved
+    pictures: Pictures
+    blind: bool = False
+    named: bool = True  # whether its tags' patient may be shown
+    selected_key: str = ""
+    withheld: bool = False  # a prior, whose marks would give away a result that is still hidden
+
+    @cached_property
+    def cases(self) -> list["OpenCase"]:
+        """By side and then modality, as they hang. Those that were not read come last."""
+        pairs = zip(self.saved.evidence, self.saved.call.readings, strict=True)
+        return sorted((OpenCase(self, *pair) for pair in pairs), key=_as_hung)
+
+    @property
+    def title(self) -> str:
+        tagged = self.named and (self.saved.fact("name") or self.saved.fact("patient_id"))
+        return str(self.saved.fact("patient") or tagged or self.saved.name)
+
+    @property
+    def identity(self) -> str:
+        return identity_line(self.saved.whose) if self.named else ""
+
+    @property
+    def date(self) -> str:
+        return str(self.saved.fact("date")) if self.named else ""
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        return image_labels(self.saved.call)
+
+    @property
+    def hidden(self) -> bool:
+        return any(case.hidden for case in self.cases)
+
+    @property
+    def first_to_open(self) -> "OpenCase | None":
+        """The first that is still to answer, or else the worst."""
+        due = (case for case in self.cases if case.hidden)
+        return next(due, None) or max(self.cases, key=lambda case: case.rank, default=None)
+
+    @property
+    def entrance(self) -> str:
+        """The id that opens it, even before it has been read."""
+        return case.id if (case := self.first_to_open) else str(self.saved.summary["position"])
+
+    def case_with(self, file: str) -> "OpenCase | None":
+        return next((case for case in self.cases if file in case.evidence.files), None)
+
+    def id_of(self, file: str) -> str:
+        return str(self.saved.members[file].position)
+
+    def file_at(self, position: object) -> str | None:
+        return next(
+            (name for name in self.saved.members if self.id_of(name) == str(position)), None
+        )
+
+
+@dataclass(eq=False)
+class OpenCase:
+    """What the viewer holds at once: one ultrasound image, or one breast's mammograms."""
+
+    examination: OpenExamination
+    evidence: Evidence
+    worked: Reading  # with the reader's work, and no pictures
+
+    @cached_property
+    def id(self) -> str:
+        """That of its first file, so it still finds its images once they have been read again."""
+        return self.examination.id_of(self.evidence.files[0])
+
+    @cached_property
+    def loaded(self) -> Loaded | None:
+        """None until its pictures are in memory."""
+        return self.examination.pictures.get(self.examination.saved.list_id, self.evidence.id)
+
+    @cached_property
+    def reading(self) -> Reading:
+        pictures = self.loaded.pictures if self.loaded else ()
+        return replace(self.worked, pictures=pictures) if pictures else self.worked
+
+    @cached_property
+    def breast(self) -> Breast | None:
+        return self.examination.saved.call.breast_of(self.evidence.files[0])
+
+    @property
+    def hidden(self) -> bool:
+        due = self.examination.blind and self.breast is not None and self.breast.unanswered
+        return due or self.examination.withheld
+
+    @property
+    def is_mammogram(self) -> bool:
+        return self.worked.modality is Modality.CESM and bool(self.worked.images)
+
+    @property
+    def needs_pictures(self) -> bool:
+        return self.worked.status == READ and self.loaded is None
+
+    @property
+    def is_damaged(self) -> bool:
+        return self.evidence.damaged or bool(self.loaded and self.loaded.damaged)
+
+    @property
+    def rank(self) -> float:
+        """A damaged reading may have been a cancer's, so it comes before every score."""
+        return 2 if self.evidence.damaged else self.worked.suspicion
+
+    @property
+    def contents(self) -> set[str]:
+        return {self.examination.saved.files[name].content for name in self.evidence.files}
+
+    @cached_property
+    def lesions(self) -> dict[Lesion, Listed]:
+        """Those that it shows, each as this reading alone has it."""
+        own = (x for x in self.breast.lesions if not x.deleted) if self.breast else ()
+        return {x: listed for x in own for r, listed in x.sightings if r is self.worked}
+
+    @cached_property
+    def selected(self) -> Lesion | None:
+        """The finding that its verdict is on, until the reader picks another."""
+
+        def rank(lesion: Lesion) -> tuple[bool, bool, float]:
+            listed = self.lesions[lesion]
+            score = listed.malignant_if_lesion if listed.possible else listed.probability
+            return (
+                lesion.key == self.examination.selected_key,
+                listed.stands and not listed.possible,
+                score or 0,
+            )
+
+        return max(self.lesions, key=rank, default=None)
+
+
+def _as_hung(case: OpenCase) -> tuple[bool, int, bool]:
+    side = (Side.RIGHT, Side.LEFT, None).index(case.worked.side)
+    return case.worked.status != READ, side, not case.is_mammogram

@@ -1,0 +1,71 @@
+"""One plain screen about the models in use, with their full cards folded below."""
+
+import gradio as gr
+
+from breastcad.errors import ModelError
+from breastcad.evaluation.card import card_markdown
+from breastcad.evaluation.plain_card import origin, plain_summary
+from breastcad.imaging.kinds import Kind
+from breastcad.models.bundles import bundle, catalogue
+from breastcad.reading.failure import explain
+from breastcad.settings import Settings
+from breastcad.ui.stores import what_is_kept
+from breastcad.ui.views.pictures import data_uri
+
+_BEST_FIRST = (Kind.ULTRASOUND, Kind.RECOMBINED, Kind.LOW_ENERGY)
+_TITLES = {
+    bundle.ULTRASOUND: "Ultrasound",
+    bundle.RECOMBINED: "CESM, recombined images",
+    bundle.LOW_ENERGY: "Low-energy CESM, and ordinary mammograms",
+    bundle.GUARD: "The check on what you upload",
+}
+_PAPERS = (
+    "### Where the models come from\n\nTwo papers: *An Interpretable Ensemble Transformer "
+    "Framework for Breast Cancer Detection in Ultrasound Images*, and *Calibrated Transformer "
+    "Fusion for Dual-View Low-Energy CESM Classification*."
+)
+_OPTIMISM = (
+    "**The figures are a little optimistic.** They are measured on patients that the model never "
+    "saw, but we chose some settings after seeing them, and the public sets hold far more cancer "
+    "than a clinic does. There has been no reader study. AUC is 0.5 for guessing and 1 for a "
+    "perfect ranking; brackets give 95% intervals."
+)
+_OTHER_ORGANS = (
+    "**It can mistake another organ for a breast.** Half of one outside set of thyroid scans got a "
+    "confident breast reading. Check what you upload."
+)
+
+
+def build(settings: Settings) -> None:
+    bundles: dict[str, bundle.Bundle] = {}
+    faults: dict[str, str] = {}
+    defaults = [catalogue.default_for(kind, settings) for kind in _BEST_FIRST]
+    for name in (*defaults, *_TITLES, *settings.model):
+        try:
+            bundles[name] = bundle.open_bundle(name, settings.weights)
+        except ModelError as error:
+            faults[name] = explain(error)
+    bundles |= {each.name: each for each in catalogue.available(settings)}
+    with gr.Column(elem_id="about"):
+        with gr.Row(elem_id="plain"):
+            for each in (bundles[name] for name in defaults if name in bundles):
+                with gr.Column(min_width=300):
+                    text = f"### {_title(each.name)}\n\n{plain_summary(each.card)}"
+                    gr.Markdown(text, latex_delimiters=[])
+        gr.Markdown(f"{_OTHER_ORGANS}\n\n{_OPTIMISM}\n\n{what_is_kept(settings)}")
+        origins = (origin(each.card) for each in bundles.values() if each.card.get("origin"))
+        gr.Markdown("\n\n".join([_PAPERS, *origins]), latex_delimiters=[])
+        in_full = {each.name: _full_card(each) for each in bundles.values()} | faults
+        for name, text in in_full.items():
+            with gr.Accordion(f"Full card: {_title(name)}", open=False):
+                gr.Markdown(text, latex_delimiters=[])
+
+
+def _title(name: str) -> str:
+    return _TITLES.get(name, name)
+
+
+def _full_card(opened: bundle.Bundle) -> str:
+    if not (plots := opened.folder / bundle.FIGURES).is_file():
+        return card_markdown(opened.card)
+    return card_markdown(opened.card, data_uri(plots.read_bytes(), "png"))

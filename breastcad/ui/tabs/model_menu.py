@@ -1,0 +1,69 @@
+"""A tab's Model menu. Choosing reads the open files again, and the reader's work stays."""
+
+import contextlib
+from collections.abc import Collection
+from typing import Any
+
+import gradio as gr
+
+from breastcad.cases import backlog
+from breastcad.cases.store import lists
+from breastcad.cases.store.lists import Purpose
+from breastcad.errors import BreastCADError, RefusedError
+from breastcad.imaging.kinds import Modality
+from breastcad.models.bundles import catalogue
+from breastcad.settings import Settings
+from breastcad.ui.state.open_list import OpenList
+from breastcad.ui.tabs.queues import AT_ONCE
+
+
+class ModelMenu:
+    def __init__(self, purpose: Purpose, modalities: Collection[Modality], settings: Settings):
+        self._settings = settings
+        every = catalogue.available(settings)
+        self._bundles = {x.name: x for x in every if x.kind and x.kind.modality in modalities}
+        given = [x.name for of, (_, x) in catalogue.chosen(settings).items() if of in modalities]
+        self._menu = gr.Dropdown(
+            [(", ".join(given) or "Default", ""), *((n, n) for n in self._bundles)],
+            value="",
+            label="Model",
+            filterable=False,
+            interactive=True,
+            elem_id=f"{purpose}-model",
+            elem_classes="model-menu",
+        )
+        self._chosen = gr.State("")  # the menu itself is redrawn while a backbone downloads
+        self.parts: dict[Any, Any] = {self._menu: self._drawn}
+        self.inputs = [self._chosen]
+
+    def fetched(self) -> Any:
+        """The event that follows a choice, once that model's backbones are on the disk."""
+        options: dict[str, Any] = AT_ONCE | {"show_progress": "full"}
+        return self._menu.input(
+            self._fetch, self._menu, self._chosen, show_progress_on=self._menu, **options
+        ).then
+
+    def choose(self, tab: OpenList, name: str) -> None:
+        tab.screen.sent.pop(str(self._menu._id), None)  # so that a refused choice is taken back
+        if name == tab.model:
+            return
+        if name:
+            if name not in self._bundles:
+                raise RefusedError("That model is no longer offered.")
+            catalogue.fetch_backbones(self._bundles[name], self._settings)
+        tab.store.prefer(tab.reader.owner, f"model of {tab.purpose}", name)
+        if tab.stored:
+            lists.choose_model(tab.store, tab.stored, name)
+            backlog.read_all_again(tab.store, tab.stored.id)
+            if tab.purpose is Purpose.WORKLIST:
+                tab.service.wake()
+
+    def _fetch(self, name: str, _: gr.Progress = gr.Progress(track_tqdm=True)) -> str:  # noqa: B008
+        if name in self._bundles:
+            with contextlib.suppress(BreastCADError):  # `choose` says why
+                catalogue.fetch_backbones(self._bundles[name], self._settings)
+        return name
+
+    def _drawn(self, tab: OpenList) -> dict[str, Any]:
+        # A list's model may have been removed since. Its readings then say so.
+        return {"value": tab.model if tab.model in self._bundles else ""}

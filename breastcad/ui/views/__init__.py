@@ -1,0 +1,1 @@
+"""What is open, as HTML. The markup is in `breastcad/templates`."""

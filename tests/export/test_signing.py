@@ -1,0 +1,116 @@
+"""An examination's report: its words, its signature and its addenda."""
+
+from dataclasses import replace
+
+import pytest
+
+from breastcad.errors import RefusedError
+from breastcad.export.report import report_of
+from breastcad.export.signing import as_text, issued, signature_for
+from breastcad.imaging.scan import Side
+from breastcad.reading.examination import edits
+from breastcad.reading.examination.work import Linked, Prior, Work, Written
+from breastcad.reading.result.record import Chances, Finding
+from tests.desk import Desk, desk
+from tests.export.made_up import cesm, lesion, mark, ultrasound
+
+LEFT = replace(ultrasound(lesion(0.6)), side=Side.LEFT)
+
+
+def signed(worked, reader="Dr A"):
+    *steps, last = worked.then(signature_for(worked.call, "", reader)).log.steps
+    last = replace(last, reader=reader, time="2026-01-01T12:00:00+00:00")
+    return Desk(worked.evidence, Work((*steps, last), worked.log.judgements), worked.opinions)
+
+
+def test_each_breast_has_its_own_assessment_and_recommendation():
+    right = replace(ultrasound(lesion(0.6), file="b.png"), side=Side.RIGHT)
+    report = report_of(desk(LEFT, right).answer("2", 0).answer("4c", 1).call)
+    assert [line for line in report.assessments if line[0] != " "] == [
+        "Right breast: BI-RADS 2, benign (Dr A)",
+        "Left breast: BI-RADS 4c, high suspicion for malignancy (Dr A)",
+    ]
+    assert report.sections["Recommendation"] == (
+        "Right breast: Routine screening. This follows the reader's category; the model flags the "
+        "breast.",
+        "Left breast: Tissue diagnosis.",
+    )
+
+
+def test_a_possible_finding_is_counted_but_gets_no_picture_and_no_biopsy():
+    report = report_of(desk(ultrasound(Finding((mark(),), 0.25, Chances(0.4, 0.07)))).call)
+    assert "1 possible finding (if a lesion, up to 18% malignant)" in report.sections["Findings"][0]
+    assert not report.key_images and "Tissue" not in str(report)
+
+
+@pytest.mark.parametrize(
+    ("cc", "mlo", "where"),
+    [
+        ((0.5, 0.3), (0.5, 0.5), "upper outer quadrant, middle third"),
+        ((0.8, -0.3), (0.8, 0.0), "lower inner quadrant, posterior third"),
+        ((0.1, 0.02), (0.1, 0.0), "retroareolar, anterior third"),
+    ],
+)
+def test_quadrant_and_depth_come_from_the_two_views(cc, mlo, where):
+    marks = replace(mark("CC"), from_nipple=cc), replace(mark("MLO"), from_nipple=mlo)
+    report = report_of(desk(replace(cesm(marks), side=Side.RIGHT)).call)
+    assert f"12 × 8 mm, {where}." in report.sections["Findings"][0]
+    assert report.key_images[0].clock[0] == {"u": 10.5, "l": 4.5, "r": 12}[where[0]]
+
+
+def test_orientation_comes_from_the_outline_until_the_reader_says_otherwise():
+    tall = desk(LEFT).redraw(1, [(40, 20), (60, 20), (60, 90), (40, 90)])
+    told = [
+        x.lesion(1).terms("ultrasound").get("orientation")
+        for x in (desk(LEFT), tall, tall.term(1, "orientation", ""))
+    ]
+    assert told == ["parallel", "not parallel", None]
+
+
+def test_a_link_to_a_prior_gives_the_change_and_the_interval():
+    (place,) = (worked := desk(LEFT)).lesion(1).places
+    worked = worked.then(Linked((place,), Prior("x", place, "2024-03-01", 8)))
+    sections = report_of(worked.call, "2025-03-04").sections
+    assert sections["Comparison"] == ("An examination 12 months earlier.",)
+    assert "8 mm 12 months earlier, and 12 mm now (+4 mm, +50%)" in sections["Findings"][0]
+    typed = report_of(worked.term(1, "size", "1,6 x 1 cm").call, "2025-03-04")
+    assert "16 mm now (+8 mm, +100%)" in typed.sections["Findings"][0]
+
+
+def test_the_readers_text_follows_the_findings_and_replaces_the_advice():
+    worked = desk(LEFT).then(
+        Written("", "Findings", "Skin intact."), Written("", "Recommendation", "MRI.")
+    )
+    sections = report_of(worked.call).sections
+    assert sections["Findings"][1:] == ("Skin intact.",) and sections["Recommendation"] == ("MRI.",)
+
+
+def test_signing_needs_a_name_and_categories_that_agree():
+    worked = desk(LEFT)
+    contradicted = worked.answer("2").then(edits.categorise(worked.lesion(1), "4b"))
+    for each, reader, cause in (
+        (worked.answer("4c"), " ", "your name"),
+        (worked, "Dr A", "record your category"),
+        (contradicted, "Dr A", "finding 1 is BI-RADS 4b"),
+    ):
+        with pytest.raises(RefusedError, match=cause):
+            signed(each, reader)
+
+
+def test_signing_fixes_the_report_and_a_later_change_is_an_addendum():
+    first = signed(desk(LEFT).term(1, "shape", "oval").answer("4a"))
+    assert (whole := issued(first.call)).is_signed and "Signed by Dr A on 2026-01-0" in as_text(
+        whole
+    )
+    changed = first.term(1, "shape", "irregular")
+    later = issued(changed.call)
+    assert later.report == whole.report and not later.is_signed
+    (line,) = later.addenda[0].lines
+    assert line.startswith("Findings, now: Left breast, finding 1.") and "shape: irregular" in line
+    assert issued(changed.undo().call).is_signed and not issued(first.undo().call).is_signed
+    again = issued(signed(changed, "Dr B").rule(1, "reject").call)
+    assert again.report == whole.report and [x.signature[:14] for x in again.addenda] == [
+        "Signed by Dr B",
+        "",
+    ]
+    assert any("withdrawn: Left breast, finding 1" in line for line in again.addenda[1].lines)

@@ -1,0 +1,153 @@
+"""The reader's work over the evidence: what survives, and where a score may go."""
+
+import contextlib
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from breastcad.errors import RefusedError
+from breastcad.export.report import report_of
+from breastcad.reading.examination import edits
+from breastcad.reading.examination.lesions import lesion_score
+from breastcad.reading.result.record import Chances, Finding
+from tests.desk import desk
+from tests.export.made_up import cesm, lesion, mark, ultrasound
+
+SCORES = (0.88, 0.02, 0.54)
+STRONGEST = mark("CC")
+BREAST = cesm((STRONGEST, replace(mark("MLO"), score=0.8)), (replace(mark("MLO", 120), score=0.7),))
+SCANS = [ultrasound(lesion(p), lesion(0.05, x=120), file=f"{n}.png") for n, p in enumerate(SCORES)]
+EMPTY = (130, 110, 170, 140)
+POINTED = 0.3  # what the ultrasound judge makes of that place
+
+
+def pointed_at_tissue(worked, file):
+    x0, y0, x1, y1 = EMPTY
+    outline = ((x0, y0), (x1, y0), (x1, y1), (x0, y1))
+    spot = replace(mark(file), x=150, y=125, box=EMPTY, outline=outline)
+    chances = Chances(0.1, POINTED / 10) if file.endswith("png") else None
+    return worked.point(file, EMPTY, Finding((spot,), 0.95, chances))
+
+
+def test_a_lesion_has_one_score_from_all_its_images_and_says_that_they_disagree():
+    worked = desk(*SCANS)
+    grouped = worked.then(edits.group(*edits.main_lesions(worked.breast)))
+    one = grouped.lesion(1)
+    assert one.score == pytest.approx(lesion_score([p / 0.99 for p in SCORES]), abs=1e-4)
+    assert one.disagreement == pytest.approx((0.02, 0.89), abs=0.01) and len(one.places) == 3
+    (summary,) = grouped.breast.summaries
+    assert summary.defer and summary.probabilities["malignant"] == one.score
+
+
+def test_across_modalities_the_higher_score_counts():
+    one = desk(BREAST, SCANS[1]).join(1, 3).lesion(1)
+    assert one.modalities == ["cesm", "ultrasound"] and one.disagreement
+    assert one.score == pytest.approx(0.6 / 0.95, abs=1e-4)
+
+
+def test_a_join_and_a_split_leave_the_readers_empty_spot_with_no_score():
+    worked = (
+        pointed_at_tissue(desk(cesm((STRONGEST,))), "MLO").join(1, 2).split(1).rule(1, "reject")
+    )
+    assert worked.reading.probabilities is None and worked.lesion(2).score is None
+    assert "Tissue diagnosis" not in str(report_of(worked.call))
+
+
+def test_a_rejection_survives_an_added_view_and_does_not_spread_to_it():
+    alone = cesm((STRONGEST,))
+    worked = desk(replace(alone, images=alone.images[:1])).rule(1, "reject")
+    moved = replace(STRONGEST, outline=mark("CC", 54).outline)
+    both = worked.read_as(cesm((moved, mark("MLO"))))
+    assert [(x.places[0].mark.file, x.rejected) for x in both.breast.lesions] == [
+        ("CC", True),
+        ("MLO", False),
+    ]
+
+
+def test_what_the_reader_confirmed_stays_when_a_new_model_does_not_mark_it():
+    worked = desk(SCANS[0]).rule(1, "confirm").term(1, "shape", "oval").rule(2, "reject")
+    new = worked.read_as(replace(ultrasound(lesion(0.9, x=170), file="0.png"), model_name="new"))
+    models, readers = new.breast.lesions
+    assert not models.rejected and readers.places[0].mark == worked.lesion(1).places[0].mark
+    assert readers.terms("ultrasound")["shape"] == "oval" and readers.score is None
+    assert [place for _, place in new.call.unjudged] == list(worked.lesion(1).places)
+
+
+def test_work_on_a_frame_waits_for_that_frame():
+    def at(frame):
+        return replace(SCANS[0], images=(replace(SCANS[0].images[0], frame=frame),))
+
+    other = desk(at(3)).rule(1, "reject").read_as(at(5))
+    assert not other.lesion(1).rejected and other.call.other_frames == (("0.png", 3),)
+    assert other.read_as(at(3)).lesion(1).rejected
+
+
+def test_a_slip_of_the_mouse_is_refused_and_a_click_never_lists_the_mass_twice():
+    with pytest.raises(RefusedError, match="encloses nothing"):
+        desk(SCANS[0]).redraw(1, [(50, 50), (60, 50), (60, 53), (50, 53)])
+    small = desk(SCANS[0]).redraw(1, [(30, 40), (40, 40), (40, 50), (30, 50)])
+    assert len(small.point("0.png", (65, 65, 65, 65), lesion(0.1)).breast.lesions) == 2
+    assert small.rule(1, "reset").reading.to_dict() == SCANS[0].to_dict()
+
+
+def test_an_opinion_covers_an_added_view_but_not_an_added_image():
+    answered = desk(replace(BREAST, images=BREAST.images[:1], candidates=())).answer("1")
+    assert not answered.read_as(BREAST).breast.unanswered
+    later = answered.read_as(BREAST, SCANS[0]).breast
+    assert later.category == "1" and later.unanswered
+
+
+def take(worked, verb, first, second):
+    lesions, files = worked.breast.lesions, worked.breast.files
+    one, other = (1 + each % len(lesions) for each in (first, second))
+    if verb == "point":
+        return pointed_at_tissue(worked, files[first % len(files)])
+    if verb == "redraw":
+        x = 20 + 10 * second
+        return worked.redraw(one, [(x, 45), (x + 30, 45), (x + 30, 75), (x, 75)])
+    if verb in ("undo", "redo"):
+        return getattr(worked, verb)() if getattr(worked.log, f"to_{verb}") else worked
+    if verb in ("join", "split"):
+        return worked.join(one, other) if verb == "join" else worked.split(one)
+    return worked.rule(one, verb)
+
+
+def earned(place):
+    """What the evidence for that one mark gives, were it a lesion."""
+    file, (x0, y0, *_) = place.mark.file, place.mark.box
+    return POINTED if y0 > 100 else (SCORES[int(file[0])] if x0 < 75 else 0.05) / 0.99
+
+
+VERBS = ["point", "join", "split"] * 3
+VERBS += ["redraw", "confirm", "unconfirm", "reject", "restore", "delete", "reset", "undo", "redo"]
+ACTIONS = st.tuples(st.sampled_from(VERBS), st.integers(0, 11), st.integers(0, 11))
+
+
+@settings(max_examples=150)
+@given(st.lists(ACTIONS, max_size=10), st.sampled_from([(BREAST,), (BREAST, *SCANS[:2]), SCANS]))
+def test_no_score_moves_to_a_mark_that_did_not_earn_it_and_undoing_gives_the_first(
+    actions, evidence
+):
+    worked = desk(*evidence)
+    for action in actions:
+        with contextlib.suppress(RefusedError):
+            worked = take(worked, *action)
+        with_strongest = [x for x in worked.breast.lesions if STRONGEST in x.originals]
+        for each in worked.breast.lesions:
+            scores = {reading.modality: score for reading, score in each.scores}
+            assert "cesm" not in scores or each in with_strongest
+            if "ultrasound" in scores:
+                own = lesion_score([earned(place) for place in each.places_in("ultrasound")])
+                assert scores["ultrasound"] == pytest.approx(own, abs=0.011)
+        if with_strongest and with_strongest[0].rejected:
+            assert worked.reading.probabilities is None
+    last = [reading.to_dict() for reading in worked.call.readings]
+    steps = 0
+    while worked.log.to_undo:
+        worked, steps = worked.undo(), steps + 1
+    assert [x.to_dict() for x in worked.call.readings] == [x.to_dict() for x in evidence]
+    for _ in range(steps):
+        worked = worked.redo()
+    assert [reading.to_dict() for reading in worked.call.readings] == last
