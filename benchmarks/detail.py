@@ -9,7 +9,6 @@ import sys
 import cv2
 import numpy as np
 
-from breastcad.explainability.regions import candidates
 from breastcad.imaging.kinds import Kind
 from breastcad.imaging.scan import Pixels, View
 from breastcad.models import scoring
@@ -29,7 +28,7 @@ def malignant(model: Model, pixels: Pixels, kind: Kind) -> float:
     """The probability, without the guard, which would stop the smallest copies."""
     prepared, ensemble = prepare(pixels, kind.modality), model.ensemble
     (located,) = model.locate([model.square(pixels, prepared)])
-    regions = candidates(located.logits.numpy())
+    regions = located.candidates
     if kind.is_mammogram:
         (view,) = ensemble.examine_views([(located, regions[0])])
         return weigh(model, scoring.score_breast(ensemble.heads, {View.CC: view})[0])[0].malignant

@@ -55,9 +55,11 @@ def stage(folder: Path, hardware: str) -> None:
     with disk.writing(folder):
         ignored = shutil.ignore_patterns(*_LEFT_OUT)
         shutil.copytree(Path(__file__).parent, folder / "breastcad", ignore=ignored)
-        tables = shutil.ignore_patterns("*.csv", "run.json", "metrics.json", "checkpoints")
-        for name in bundle.NAMES:
-            shutil.copytree(bundle.SHIPPED / name, folder / "weights" / name, ignore=tables)
+        for own in (bundle.SHIPPED / name for name in bundle.NAMES):
+            (target := folder / "weights" / own.name).mkdir(parents=True)
+            # By name, as a training run leaves pictures of its patients beside these.
+            for file in (own / bundle.CARD, own / bundle.FIGURES, *own.glob("*.safetensors")):
+                shutil.copyfile(file, target / file.name)
         shutil.copyfile(bundle.SHIPPED.parent / "LICENSE", folder / "LICENSE")
         texts = {
             "app.py": _APP,

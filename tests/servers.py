@@ -38,7 +38,7 @@ def serving(answer):
 
 def publishers_zip():
     """Phantoms, named and laid out as BrEaST's images are."""
-    examples = bundle.open_bundle(bundle.ULTRASOUND, ()).card["examples"]
+    examples = bundle.open_bundle(bundle.ULTRASOUND, ()).card.model_dump()["examples"]
     stems = [*(example["images"][0] for example in examples), "case256", "case256_tumor"]
     with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
         for number, stem in enumerate(stems):

@@ -1,17 +1,14 @@
 """The `batch_key` of a row, which tells a resumed batch whether this very case is done."""
 
 import contextlib
-import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from breastcad.calibration.decisions import BALANCED
 from breastcad.disk import content_of, digest_of
 from breastcad.imaging import limits
-from breastcad.imaging.gather.collect import Source
 from breastcad.reading.case import Case
 
 _LABELS = ("modality", "kind", "view", "side")
@@ -40,17 +37,12 @@ class Key:
 class Keyed:
     case: Case
     key: Key
-    first_release_key: str | None
     readable: bool  # every one of its files could be read just now
 
 
 def keyed(cases: Iterable[Case], operating_point: str, origin: Path | None) -> Iterator[Keyed]:
     """Lazily, so that a new batch starts without first reading every file."""
     place, repeats = origin_of(origin), Counter[str]()
-
-    def numbered(name: str) -> str:
-        repeats[name] += 1
-        return f"{name}.{repeats[name]}"
 
     for case in cases:
         contents = [_content(source.path) for source in case.sources]
@@ -63,10 +55,9 @@ def keyed(cases: Iterable[Case], operating_point: str, origin: Path | None) -> I
         # Other columns change no result, so correcting them costs no second reading.
         opinions = [cells.get("birads") for cells in case.facts.values()]
         said = [case.name, files, opinions, case.problem, operating_point]
-        key = Key(numbered("c" + digest_of(said, 16)), digest_of(sorted(contents), 10), place)
-        old = numbered(_first_release_key(case)) if operating_point == BALANCED else None
-        old = None if any(source.boxes for source in case.sources) else old  # it ignored them
-        yield Keyed(case, key, old, all(contents))
+        repeats[name := "c" + digest_of(said, 16)] += 1
+        key = Key(f"{name}.{repeats[name]}", digest_of(sorted(contents), 10), place)
+        yield Keyed(case, key, all(contents))
 
 
 def origin_of(folder: Path | None) -> str:
@@ -81,18 +72,3 @@ def _content(path: Path) -> str:
                 return f"{size} bytes"
             return content_of(path)
     return ""
-
-
-def _first_release_key(case: Case) -> str:
-    """Release 0.1.0 hashed this text, with each file's size. It must stay as it is."""
-    files = ", ".join(_first_release_file(source) for source in case.sources)
-    told = f"({case.name!r}, [{files}], {case.facts!r}, {case.problem!r})"
-    return "k" + hashlib.sha256(told.encode(errors="replace")).hexdigest()[:12]
-
-
-def _first_release_file(source: Source) -> str:
-    size = None
-    with contextlib.suppress(OSError, ValueError):
-        size = source.path.stat().st_size
-    given = ", ".join(f"{label}={getattr(source.given, label)!r}" for label in _LABELS)
-    return f"({source.name!r}, Labels({given}), {size})"

@@ -11,9 +11,6 @@ from breastcad.export.table import as_text
 from breastcad.imaging.gather.collect import NoteTaker
 from breastcad.reading.result.record import READ
 
-# Release 0.1.0 stored these as refusals, though none of them was the file's fault.
-_OLD_FAILURES = ("BreastCAD failed on", "(MemoryError)", "(OSError)", "no permission")
-
 
 def resume(
     records: Sequence[Record],
@@ -26,7 +23,7 @@ def resume(
     earlier: dict[Key, list[Record]] = defaultdict(list)
     for record in records:
         earlier[Key.parse(record[KEY])].append(record)
-    by_key = {key: item for item in cases for key in (item.key.case, item.first_release_key)}
+    by_key = {item.key.case: item for item in cases}
     by_name: dict[str, list[Keyed]] = defaultdict(list)
     for item in cases:
         for name in _names(item):
@@ -36,9 +33,7 @@ def resume(
 
     outdated = {key for key, rows in earlier.items() if not scorers.still_hold(rows, key.scorer)}
     standing = {
-        key: by_key[key.case].key
-        for key, rows in earlier.items()
-        if key.case in by_key and key not in outdated and (key.content or not _is_old_failure(rows))
+        key: by_key[key.case].key for key in earlier.keys() - outdated if key.case in by_key
     }
     done = set(standing.values())
     kept, own = [], []
@@ -81,10 +76,6 @@ def resume(
     if others:
         note(f"Earlier rows kept, though their cases are not in this input: {others}.")
     return kept, own, [item for item in cases if item.key not in done]
-
-
-def _is_old_failure(rows: list[Record]) -> bool:
-    return any(words in row["message"] for row in rows for words in _OLD_FAILURES)
 
 
 def _names(item: Keyed) -> set[str]:

@@ -1,6 +1,5 @@
 """Read tables as Excel and people save them."""
 
-import codecs
 import csv
 import io
 import itertools
@@ -8,6 +7,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+from bs4 import UnicodeDammit
 
 from breastcad.batch.workbook import Grid, read_sheets
 from breastcad.errors import BreastCADError
@@ -89,76 +90,50 @@ def _first_sheet(name: str, data: bytes, wanted: set[str], note: NoteTaker) -> G
 
 
 def _decode(name: str, data: bytes, encoding: str | None, note: NoteTaker) -> str:
-    marked = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    codec = encoding or ("utf-16" if marked else "utf-8")
-    try:
-        text = data.decode(codec)
-    except LookupError as error:
+    """As the user says, or by its byte-order mark, or else as UTF-8 or Excel's plain CSV."""
+    text = UnicodeDammit(data, [encoding] if encoding else [], user_encodings=["utf-8", "cp1252"])
+    if encoding and text.original_encoding != encoding.lower():
         raise BreastCADError(
-            f"'{encoding}' is not a text encoding. Examples are utf-8, cp1250 and shift_jis."
-        ) from error
-    except ValueError as error:
-        if encoding or marked or data.startswith(codecs.BOM_UTF8):
-            raise BreastCADError(
-                f"{name} is not valid {codec} text: it is damaged, or needs another --encoding."
-            ) from error
-        text = data.decode("cp1252", errors="replace")  # what Excel calls plain CSV
-        note(
-            f"{name} is not UTF-8, and was read as Western Windows text (cp1252). If that is "
-            "wrong, give --encoding."
+            f"{name} is not valid {encoding} text, or that is not a text encoding. Examples are "
+            "utf-8, cp1250 and shift_jis."
         )
-    return text.removeprefix("\ufeff")
+    if not encoding and "utf-" not in str(used := text.original_encoding):
+        note(
+            f"{name} is not UTF-8, and was read as {used} text. If that is wrong, give --encoding."
+        )
+    return (text.unicode_markup or "").removeprefix("\ufeff")
 
 
 def _split(name: str, text: str, wanted: set[str], note: NoteTaker) -> Grid:
     """The cells, by the first separator that shows the header."""
-    lines = io.StringIO(text, newline="").readlines()
-    unclosed = None
-    for separator in _SEPARATORS:
-        grid, open_quote = _records(lines, separator)
-        if (start := _header_row(grid, wanted)) is not None:
-            unclosed = open_quote
-            if unclosed is None:
-                _tell_swallowed_rows(name, grid, len(grid[start]), separator, note)
-                return grid
-            break
-        unclosed = unclosed or open_quote
-    if unclosed and "\0" not in text:
-        raise BreastCADError(
-            f'{name}: a quote (") that opens in row {unclosed} is not closed, so it would take '
-            "in the cells after it. Close it or remove it."
-        )
     if "\0" in text:
         raise BreastCADError(
             f"{name} is damaged, is no table, or needs --encoding (such as utf-16-le)."
         )
-    return {}
+    readings = {separator: _records(text, separator) for separator in _SEPARATORS}
+    headed = [x for x, (grid, _) in readings.items() if _header_row(grid, wanted) is not None]
+    grid, is_whole = readings[separator := (*headed, ",")[0]]
+    if not is_whole:
+        raise BreastCADError(
+            f'{name}: a quote (") that opens in row {len(grid) + 1} is not closed, or has text '
+            "after it. Close it or remove it."
+        )
+    if start := _header_row(grid, wanted):
+        _tell_swallowed_rows(name, grid, len(grid[start]), separator, note)
+    return grid
 
 
-def _records(lines: list[str], separator: str) -> tuple[Grid, int | None]:
-    """The rows up to the first that leaves a quote open, and that row's number."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    grid: Grid = {}
-    first = 0
+def _records(text: str, separator: str, strict: bool = False) -> tuple[Grid, bool]:
+    """The rows up to any whose quotes are wrong, and whether that is all of them."""
+    lines, grid = io.StringIO(f"{text}\n", newline=""), Grid()
     try:
-        for cells in reader:
-            own, first = lines[first : reader.line_num], reader.line_num
-            # A stray quote within one line harms no other row, so only these are held to the rules.
-            if len(own) > 1 or first == len(lines):
-                tight = [re.sub(f'" +(?=[{separator}\r\n]|$)', '"', line) for line in own]
-                _check_quotes(tight, separator)
+        for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict):
+            if not strict and any("\n" in cell or "\r" in cell for cell in cells):
+                return _records(text, separator, strict=True)  # within a line, it harms no other
             grid[len(grid) + 1] = cells
     except csv.Error:
-        return grid, len(grid) + 1
-    return grid, None
-
-
-def _check_quotes(lines: list[str], separator: str) -> None:
-    """Raises csv.Error unless one row's lines close every quote that they open."""
-    if len(lines) > 1:
-        list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
-    elif len(list(csv.reader([*lines, "\n"], delimiter=separator, skipinitialspace=True))) == 1:
-        raise csv.Error  # the line after it was taken in
+        return grid, False
+    return grid, True
 
 
 def _tell_swallowed_rows(

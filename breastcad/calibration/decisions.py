@@ -46,13 +46,9 @@ class Decisions:
     malignant_if_abnormal: Logistic
     rules: Rules
     benign_worth: float = 0.0  # of marking a benign lesion, where marking a cancer is worth 1
-    abnormal_threshold: float | None = None  # format 1 marks from this probability of abnormal
 
     @classmethod
     def from_dict(cls, entry: dict[str, Any]) -> "Decisions":
-        if "rules" not in entry:  # format 1 has them at the top, and marks at the balanced point
-            balanced = entry.get("operating_points", {}).get(BALANCED)
-            entry = entry | {"rules": {"mark_from": balanced} | entry}
         return TypeAdapter(cls).validate_python(entry)
 
     def probabilities(self, scores: Mapping[str, Any]) -> dict[str, Numbers]:
@@ -62,8 +58,6 @@ class Decisions:
 
     def importance(self, abnormal: float, malignant: float) -> float:
         """How much a candidate deserves a mark. It is never below its chance of being a cancer."""
-        if self.abnormal_threshold:
-            return max(malignant, self.rules.mark_from * abnormal / self.abnormal_threshold)
         return malignant + self.benign_worth * (abnormal - malignant)
 
 

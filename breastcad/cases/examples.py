@@ -76,11 +76,11 @@ def listed_in(images: Mapping[str, Path], settings: Settings) -> list[Example]:
     for name, kind in _KIND_OF_BUNDLE.items():
         with contextlib.suppress(ModelError):
             card = bundle.open_bundle(name, settings.weights).card
-            credits = {data["name"]: data["credit"] for data in card["data"]}
-            for entry in (e for e in card["examples"] if images.keys() >= set(e["images"])):
-                paths, source = tuple(images[stem] for stem in entry["images"]), entry["source"]
-                told = (entry["title"], entry.get("truth", ""), kind.modality, paths, source)
-                listed.setdefault(entry["title"], Example(*told, credits.get(source, "")))
+            credits = {data.name: data.credit for data in card.data}
+            for entry in (e for e in card.examples if images.keys() >= set(e.images)):
+                paths, source = tuple(images[stem] for stem in entry.images), entry.source
+                told = (entry.title, entry.truth, kind.modality, paths, source)
+                listed.setdefault(entry.title, Example(*told, credits.get(source, "")))
     return list(listed.values())
 
 

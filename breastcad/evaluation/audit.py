@@ -56,7 +56,7 @@ def run_audit(
         earlier = {each.reading.model for each in cases}  # a model may have been in the last round
         cases += [each for each in found if each.reading.model not in earlier]
         left_out |= dict.fromkeys(missing)
-        cards |= {each.title: each.card["metrics"] for each in catalogue.in_use(own)}
+        cards |= {each.title: each.card.metrics for each in catalogue.in_use(own)}
     readings, sections = as_table(cases), {}
     for model, rows in (by_model := readings.groupby("model", sort=False)):
         outlines = _outlines([cases[place] for place in rows.index], manifest.parent)

@@ -74,7 +74,6 @@ def as_table(labelled: Sequence[Labelled]) -> pd.DataFrame:
             {
                 "case": reading.case,
                 "files": tuple(sorted(image.file for image in reading.images)),
-                "modality": reading.modality,
                 "model": reading.model,
                 "group": each.patient,
                 "label": each.label,

@@ -4,7 +4,6 @@ The judge's logit moves from the average training lesion's by a slope times the 
 that move is a sum over the tokens. A token's share is positive if it is more like a cancer's.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import cv2
@@ -20,7 +19,7 @@ SIDE = 168  # of the map, which covers the model's square
 _REMOVED = 0.25  # of the lesion's tokens, in the deletion check
 
 
-def evidence_map(heads: Sequence[Heads], examined: Examined) -> Floats:
+def evidence_map(heads: Heads, examined: Examined) -> Floats:
     """From -1 (against malignancy) to 1 (for it), in and round the finding."""
     total = np.zeros((SIDE, SIDE), np.float32)
     for sight, shares in zip(examined.sights, token_shares(heads, examined), strict=True):
@@ -30,21 +29,23 @@ def evidence_map(heads: Sequence[Heads], examined: Examined) -> Floats:
     return total / max(float(abs(total).max()), 1e-9)
 
 
-def token_shares(heads: Sequence[Heads], examined: Examined) -> list[torch.Tensor]:
+def token_shares(heads: Heads, examined: Examined) -> list[torch.Tensor]:
     """For each member, a grid of what each token adds to the logit.
 
     The pool of the whole image is left out, as it says nothing about any one place.
     """
-    grids, slopes = [], [(each, each.slope(examined.vector)) for each in heads]
+    grids, line = [], heads.line_at(examined.vector)
     for member, sight in enumerate(examined.sights):
         side = len(sight.tokens)
         pools = POOLS if sight.window else POOLS - 1
-        votes = torch.stack([_votes(*each, member, sight.tokens) for each in slopes]).mean(0)
+        slope, average = (_of_member(heads, member, each) for each in line)
+        # What each token would add if it were a whole pool.
+        votes = slope @ sight.tokens.flatten(0, 1).T - average.sum(1, keepdim=True)
         grids.append((pool_masks(sight.weights, side) * votes)[:pools].sum(0).view(side, side))
     return grids
 
 
-def deletion_check(heads: Sequence[Heads], examined: Examined) -> dict[str, float]:
+def deletion_check(heads: Heads, examined: Examined) -> dict[str, float]:
     """How far the logit falls when tokens inside the lesion are swapped for average ones.
 
     The quarter that the map shows most in favour of malignancy, against as many of the others.
@@ -65,28 +66,21 @@ def deletion_check(heads: Sequence[Heads], examined: Examined) -> dict[str, floa
     return {k: before - _logit(heads, _without(heads, examined, v)) for k, v in removed.items()}
 
 
-def _votes(heads: Heads, slopes: torch.Tensor, member: int, tokens: torch.Tensor) -> torch.Tensor:
-    """What each token would add if it were a whole pool, as (POOLS, tokens)."""
-    slope = _of_member(heads, member, slopes)
-    average = _of_member(heads, member, heads.standardise.mean)
-    return slope @ tokens.flatten(0, 1).T - (slope * average).sum(1, keepdim=True)
-
-
 def _of_member(heads: Heads, member: int, vector: torch.Tensor) -> torch.Tensor:
     pooled = heads.architecture.pooled
     return vector[: sum(pooled)].split(pooled)[member].view(POOLS, -1)
 
 
-def _without(heads: Sequence[Heads], examined: Examined, places: list[torch.Tensor]) -> Examined:
+def _without(heads: Heads, examined: Examined, places: list[torch.Tensor]) -> Examined:
     sights = []
     for member, (sight, own) in enumerate(zip(examined.sights, places, strict=True)):
         tokens = sight.tokens.flatten(0, 1).clone()
-        tokens[own] = _of_member(heads[0], member, heads[0].standardise.mean)[0]
+        tokens[own] = _of_member(heads, member, heads.standardise.mean)[0]
         sights.append(replace(sight, tokens=tokens.view(sight.tokens.shape)))
     return replace(examined, sights=sights)
 
 
 @torch.no_grad()
-def _logit(heads: Sequence[Heads], examined: Examined) -> float:
-    logits = torch.cat([each.judge(each.standardise(examined.vector[None])) for each in heads])
-    return float(logits[:, heads[0].architecture.main_judge].mean())
+def _logit(heads: Heads, examined: Examined) -> float:
+    logits = heads.judge(heads.standardise(examined.vector[None]))
+    return float(logits[:, heads.architecture.main_judge])

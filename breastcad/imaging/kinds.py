@@ -51,7 +51,7 @@ _TRAITS = {
         "Ultrasound",
         "ultrasound",
         False,
-        ("ultrasound-field-1", "ultrasound-field-2", "ultrasound-field-3"),
+        ("ultrasound-field-1", "ultrasound-field-3"),
         ("ultrasound",),
     ),
     Kind.RECOMBINED: Traits(*_CESM, ("cesm-recombined",)),

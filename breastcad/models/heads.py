@@ -1,11 +1,13 @@
 """The trained layers that read the backbones' tokens."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import torch
 from torch import nn
 
-from breastcad.calibration.dropout import Dropout
+from breastcad.calibration.dropout import PASSES, Dropout
+from breastcad.explainability.regions import Region
 from breastcad.models.fusion import Fusion
 from breastcad.models.likeness import Likeness
 from breastcad.models.localiser import Localiser
@@ -16,8 +18,6 @@ from breastcad.models.pooling import POOLS, SHAPE_FEATURES
 FINDINGS = "findings"  # every candidate in an ultrasound image: is it a lesion, and malignant?
 VIEWS = "views"  # a breast, from its views' mean, which the fusion transformer corrects
 MARKS = "marks"  # nothing: it only marks
-LESION = "lesion"  # format 1: the most conspicuous candidate, and only for malignancy
-BREAST = "breast"  # format 1: a breast, with the fusion transformer as a score of its own
 
 LIKENESS = "likeness_malignant"  # a linear row like the others, to which `Likeness` adds
 _OUTPUTS = {
@@ -29,8 +29,6 @@ _OUTPUTS = {
     ),
     VIEWS: ("linear_abnormal", "linear_malignant"),
     MARKS: (),
-    LESION: ("linear_malignant",),
-    BREAST: ("linear_abnormal", "linear_malignant"),
 }
 
 
@@ -84,7 +82,7 @@ class Heads(nn.Module):
         self.localiser = Localiser(architecture.whole_image_channels, architecture.width)
         if architecture.judges == MARKS:
             return
-        lesion = architecture.judges in (LESION, FINDINGS)
+        lesion = architecture.judges == FINDINGS
         features = sum(architecture.pooled) + lesion * SHAPE_FEATURES
         self.standardise = Standardise(features)
         self.dropout = Dropout(0.2)
@@ -98,6 +96,55 @@ class Heads(nn.Module):
             self.likeness = Likeness(features, architecture.landmarks)
         if architecture.outliner:
             self.outliner = Outliner(architecture.channels[0], architecture.outliner)
+
+    def locate(
+        self, grids: Sequence[torch.Tensor], picture: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """One image's features, and its map of lesion logits."""
+        features = self.localiser.encode([grid[None] for grid in grids])
+        return features, self.localiser.decode(features, picture[None])[0]
+
+    def to_judge(self, regions: list[Region]) -> tuple[list[Region], list[Region]]:
+        """The candidates that it can judge, and any others that are to be marked all the same."""
+        return regions, []
+
+    def opinions(
+        self, features: torch.Tensor, logits: torch.Tensor, weights: torch.Tensor
+    ) -> torch.Tensor:
+        """The localiser's presence and vote, in a row for each MC-dropout pass."""
+        return self.localiser.opinion(features, logits[None], weights[None], PASSES)
+
+    def lesion_logit(
+        self, features: torch.Tensor, picture: torch.Tensor, weights: torch.Tensor
+    ) -> torch.Tensor:
+        """The path from the features to the evidence for a lesion, which Grad-CAM follows."""
+        logits = self.localiser.decode(features, picture[None])
+        presence = self.localiser.opinion(features, logits, weights[None])[:, :1]
+        return presence + (logits * weights).sum() / weights.sum()
+
+    def judge_lesion(self, vector: torch.Tensor) -> torch.Tensor:
+        """The architecture's outputs, in a row for each pass."""
+        return self._passes(self.standardise(vector))
+
+    def judge_breast(self, pair: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The linear head's scores and then the fusion's, for each pass; and its attention."""
+        standard = self.standardise(pair)
+        tokens = self.fusion.tokens(standard[None].split(self.architecture.pooled, -1))
+        correction, attention = self.fusion.attend(tokens.expand(PASSES, -1, -1))
+        linear = self._passes(standard.mean(0))
+        return torch.cat([linear, linear + correction], 1), attention.mean(0)
+
+    def describe(self, name: str, vector: torch.Tensor) -> torch.Tensor:
+        """A logit for each term of that descriptor."""
+        return self.descriptors[name](self.standardise(vector))
+
+    def line_at(self, vector: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The slope of the main judge's logit, and the average lesion's features times that."""
+        slope = self.slope(vector)
+        return slope, slope * self.standardise.mean
+
+    def _passes(self, standard: torch.Tensor) -> torch.Tensor:
+        return self.judge(self.dropout(standard.expand(PASSES, -1)))
 
     def judge(self, standard: torch.Tensor) -> torch.Tensor:
         """From standardised (rows, features) to the architecture's outputs."""

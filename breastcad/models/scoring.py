@@ -1,8 +1,4 @@
-"""From an image's tokens to named scores: locate, examine a place, then judge it.
-
-Every function takes a list of heads and averages them. A format-1 bundle holds one set for each
-cross-validation fold; a later one holds one.
-"""
+"""From an image's tokens to named scores: locate, examine a place, then judge it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,13 +6,13 @@ from functools import cached_property
 
 import torch
 
-from breastcad.calibration.dropout import PASSES, sampling
+from breastcad.calibration.dropout import sampling
 from breastcad.calibration.logistic import Numbers
-from breastcad.explainability.regions import Region
+from breastcad.explainability.regions import Region, candidates
 from breastcad.imaging.scan import Floats, Pixels, View
 from breastcad.models.close_up import Window
 from breastcad.models.encoders.members import Member
-from breastcad.models.heads import VIEWS, Heads
+from breastcad.models.heads import Heads
 from breastcad.models.localiser import UPSCALE, lesion_weights
 from breastcad.models.pooling import pool_tokens, shape_features
 from breastcad.preprocessing.framing import resize
@@ -31,8 +27,12 @@ class Located:
     square: Pixels
     tokens: list[torch.Tensor]
     picture: torch.Tensor
-    features: list[torch.Tensor]  # one map for each set of heads
+    features: torch.Tensor
     logits: torch.Tensor
+
+    @cached_property
+    def candidates(self) -> list[Region]:
+        return candidates(self.logits.numpy())
 
     def focused(self, area: Floats | None) -> torch.Tensor:
         """The lesion logits, ruled out wherever `area` is 0."""
@@ -85,11 +85,9 @@ def map_picture(square: Pixels, tokens: Sequence[torch.Tensor]) -> torch.Tensor:
 
 
 @torch.no_grad()
-def locate(heads: Sequence[Heads], tokens: Sequence[torch.Tensor], square: Pixels) -> Located:
+def locate(heads: Heads, tokens: Sequence[torch.Tensor], square: Pixels) -> Located:
     grids, picture = [grid.float() for grid in tokens], map_picture(square, tokens)
-    features = [each.localiser.encode([grid[None] for grid in grids]) for each in heads]
-    logits = [h.localiser.decode(x, picture[None]) for h, x in zip(heads, features, strict=True)]
-    return Located(square, grids, picture, features, torch.cat(logits).mean(0))
+    return Located(square, grids, picture, *heads.locate(grids, picture))
 
 
 def examine_lesions(places: Sequence[Place], close_up: Member | None) -> list[Examined]:
@@ -125,39 +123,28 @@ def view_pair(views: Mapping[View, Examined]) -> torch.Tensor:
 
 
 @torch.no_grad()
-def score_lesion(heads: Sequence[Heads], examined: Examined) -> Scores:
+def score_lesion(heads: Heads, examined: Examined) -> Scores:
     with sampling():
-        opinion = _opinion(heads, examined)
-        linear = torch.cat([_linear(each, each.standardise(examined.vector)) for each in heads])
-    return _named(torch.cat([opinion, linear], 1), *heads[0].architecture.outputs)
+        columns = [_opinions(heads, examined), heads.judge_lesion(examined.vector)]
+    return _named(torch.cat(columns, 1), *heads.architecture.outputs)
 
 
 @torch.no_grad()
-def score_breast(heads: Sequence[Heads], views: Mapping[View, Examined]) -> tuple[Scores, Floats]:
+def score_breast(heads: Heads, views: Mapping[View, Examined]) -> tuple[Scores, Floats]:
     """The scores, and the fusion's attention among its tokens."""
-    pair, architecture = view_pair(views), heads[0].architecture
-    logits, attentions = [], []
     with sampling():
-        opinion = _mean([_opinion(heads, views[view]) for view in View if view in views])
-        for each in heads:
-            standard = each.standardise(pair)
-            tokens = each.fusion.tokens(standard[None].split(architecture.pooled, -1))
-            fused, attention = each.fusion.attend(tokens.expand(PASSES, -1, -1))
-            linear = _linear(each, standard.mean(0))
-            logits.append(torch.cat([linear, fused + linear * (architecture.judges == VIEWS)], 1))
-            attentions.append(attention.mean(0))
-    names = (*architecture.outputs, "fusion_abnormal", "fusion_malignant")
-    return _named(torch.cat([opinion, torch.cat(logits)], 1), *names), _mean(attentions).numpy()
+        opinions = torch.stack([_opinions(heads, views[view]) for view in View if view in views])
+        judged, attention = heads.judge_breast(view_pair(views))
+    names = (*heads.architecture.outputs, "fusion_abnormal", "fusion_malignant")
+    return _named(torch.cat([opinions.mean(0), judged], 1), *names), attention.numpy()
 
 
 @torch.no_grad()
-def describe(heads: Sequence[Heads], vector: torch.Tensor) -> dict[str, str]:
+def describe(heads: Heads, vector: torch.Tensor) -> dict[str, str]:
     """The likeliest term for each BI-RADS descriptor that the heads were trained on."""
+    known = heads.architecture.descriptors
     return {
-        name: terms[
-            int(_mean([h.descriptors[name](h.standardise(vector)) for h in heads]).argmax())
-        ]
-        for name, terms in heads[0].architecture.descriptors.items()
+        name: terms[int(heads.describe(name, vector).argmax())] for name, terms in known.items()
     }
 
 
@@ -177,19 +164,11 @@ def _close_ups(places: Sequence[Place], encoder: Member | None) -> list[list[Sig
     ]
 
 
-def _opinion(heads: Sequence[Heads], examined: Examined) -> torch.Tensor:
-    logits = examined.located.focused(examined.area)[None]
-    weights = examined.sights[0].weights[None]
-    pairs = zip(heads, examined.located.features, strict=True)
-    return torch.cat([each.localiser.opinion(x, logits, weights, PASSES) for each, x in pairs])
-
-
-def _linear(heads: Heads, standard: torch.Tensor) -> torch.Tensor:
-    return heads.judge(heads.dropout(standard.expand(PASSES, -1)))
-
-
-def _mean(tensors: list[torch.Tensor]) -> torch.Tensor:
-    return torch.stack(tensors).mean(0)
+def _opinions(heads: Heads, examined: Examined) -> torch.Tensor:
+    located = examined.located
+    return heads.opinions(
+        located.features, located.focused(examined.area), examined.sights[0].weights
+    )
 
 
 def _named(columns: torch.Tensor, *judged: str) -> Scores:

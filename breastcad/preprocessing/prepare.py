@@ -14,9 +14,9 @@ from breastcad.preprocessing.overlays import without_overlays
 
 SIDE = {Modality.ULTRASOUND: 280, Modality.CESM: 336}
 
-# The same crop as "ultrasound-field-1", in a square that is large enough to cut close-ups from.
-DETAILED_FIELD, DETAILED_SIDE = "ultrasound-field-2", 448
-CLEANED_FIELD = "ultrasound-field-3"  # the same again, with calipers and lettering painted out
+# The crop of "ultrasound-field-1", with calipers and lettering painted out, in a square that is
+# large enough to cut close-ups from.
+CLEANED_FIELD, DETAILED_SIDE = "ultrasound-field-3", 448
 LEVELLED_BREAST = "breast-crop-2"  # "breast-crop-1", with every breast's greys spread alike
 _AIR = 6  # darker greys are the background, which is seldom quite black
 
@@ -41,7 +41,7 @@ def square_for(preprocessing: str, pixels: Pixels, prepared: Prepared) -> Pixels
     """The square that a bundle's card asks for."""
     if preprocessing == LEVELLED_BREAST:
         return level_breast(prepared.square)
-    if preprocessing not in (DETAILED_FIELD, CLEANED_FIELD):
+    if preprocessing != CLEANED_FIELD:
         return prepared.square
     return level_gain(resize(field_for(preprocessing, pixels, prepared), DETAILED_SIDE))
 

@@ -63,6 +63,9 @@ def write_card(
         "data": data_used(samples),
         **details,
     }
+    # A recipe inherits its parent's figures, and this run need not have them all.
+    figures, metrics = card.get("figures", {}).items(), card["metrics"]
+    card["figures"] = {k: x for k, x in figures if x["measure"] in metrics.get(x["section"], ())}
     (run.out / bundle.WEIGHTS).write_bytes(weights)
     run.write_json(bundle.CARD, card)
     try:

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from breastcad.errors import BreastCADError
+from breastcad.models.bundles.bundle import SHIPPED
 from breastcad.settings import Settings
+from breastcad.training.cards.pages import pages
 from breastcad.training.recipe import Run, read_recipe, recipe_names
 from breastcad.training.schema import TASKS
 
@@ -19,9 +21,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             for name in recipe_names():
                 print(f"{name:33}{read_recipe(name)['description']}")
         elif args.command == "results":
-            from breastcad.training.cards.publish import results_page
-
-            print(results_page(), end="")
+            for path, text in pages().items():
+                (SHIPPED.parent / path).write_text(text, encoding="utf-8")
         else:
             settings = read_recipe(args.recipe, args.quick, args.set)
             name, environment = Path(args.recipe).stem, Settings.from_environment()
@@ -37,7 +38,7 @@ def parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("python -m training", description="Train BreastCAD's models.")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("list", help="list the recipes")
-    commands.add_parser("results", help="print the shipped bundles' cards as Markdown")
+    commands.add_parser("results", help="write the pages of results from the shipped cards")
     run = commands.add_parser("run", help="train and evaluate a recipe")
     run.add_argument("recipe", help="a name from `list`, or a .toml file")
     run.add_argument("--data", type=Path, required=True, help="the folder that holds the data")

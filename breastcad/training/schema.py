@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from breastcad.errors import BreastCADError, faults_of
-from breastcad.models.bundles.card import Example
+from breastcad.models.bundles.card import Example, Figure
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Folds = Annotated[int, Field(ge=2)]
@@ -79,6 +79,7 @@ class _CardText(_Table):
     origin: str = ""
     intended_use: str
     known_failures: list[str]
+    figures: dict[str, Figure] = {}
 
 
 class _Copies(_Table):

@@ -101,7 +101,7 @@ def test_a_bad_row_spoils_only_its_own_case(row, cause, tmp_path):
         (b'file,note,label\na,"5 mm cyst,benign', "opens in row 2 is not closed"),
         (b'"Audit\nfile;case\na;b\n', "opens in row 1 is not closed"),
         ("file\na".encode("utf-16-le"), "--encoding"),
-        ("file\na".encode("utf-16")[:-1], "not valid utf-16"),
+        ("file\na".encode("utf-16")[:-1], "is damaged"),
     ],
 )
 def test_a_bad_manifest_names_the_cause(content, cause, tmp_path):
@@ -110,8 +110,9 @@ def test_a_bad_manifest_names_the_cause(content, cause, tmp_path):
 
 
 def test_quotes_that_do_no_harm(tmp_path, capsys):
-    content = b'file,note\n"a" ,"two\nlines" \nb,a 5" mass\n"c","the ""old"" one"'
-    assert [case.name for case in read(tmp_path, content)] == ["a", "b", "c"]
+    for first in (b'"a" ,"one line" ', b'"a","two\nlines"'):
+        content = b"file,note\n" + first + b'\nb,a 5" mass\n"c","the ""old"" one"'
+        assert [case.name for case in read(tmp_path, content)] == ["a", "b", "c"]
     assert not capsys.readouterr().err
     assert len(read(tmp_path, b'file,note\na,"cyst\nb,\nc,2"\n')) == 1
     assert "row 2 has a quoted cell whose lines look like" in capsys.readouterr().err
@@ -128,7 +129,7 @@ def test_an_encoding_that_is_named(encoding, name, tmp_path, capsys):
 
 def test_western_text_is_assumed_aloud_and_a_wrong_encoding_is_named(tmp_path, capsys):
     assert read(tmp_path, content := "file\né.png".encode("cp1252"))[0].name == "é.png"
-    assert "read as Western Windows text (cp1252)" in capsys.readouterr().err
+    assert "read as cp1252 text" in capsys.readouterr().err
     for encoding, cause in (("utf-8", "not valid utf-8"), ("hex", "not a text encoding")):
         with pytest.raises(BreastCADError, match=cause):
             read(tmp_path, content, encoding)

@@ -103,7 +103,7 @@ def test_audit_reports_and_calibrate_takes_up_its_scores(phantoms, tmp_path, cap
     html = report.read_text("utf-8")
     for words in ("scanner: X", "<figcaption>&lt;i&gt;", "no such file", "Readers, at category 4"):
         assert words in html
-    card = bundle.open_bundle("ultrasound", ()).card["metrics"]["Operating points, among lesions"]
+    card = bundle.open_bundle("ultrasound", ()).card.metrics["Operating points, among lesions"]
     assert with_interval(card["high specificity: sensitivity"]) in html and "<figure><img" in html
 
     saved = tmp_path / "m.scores.jsonl"

@@ -88,7 +88,7 @@ def test_zero_gpu_runs_the_encoder_in_the_marked_function_and_goes_on_without_a_
 
 
 def test_the_default_bundles_need_one_small_backbone():
-    cards = [bundle.open_bundle(n, ()).card for n in (*bundle.DEFAULTS, bundle.GUARD)]
+    cards = [bundle.open_bundle(n, ()).card.model_dump() for n in (*bundle.DEFAULTS, bundle.GUARD)]
     members = [
         each for card in cards for each in (*card["backbones"], card.get("close_up")) if each
     ]

@@ -5,7 +5,7 @@ import torch
 import breastcad
 from breastcad.errors import RefusedError
 from breastcad.explainability.evidence import token_shares
-from breastcad.explainability.gradcam import grad_cam, lesion_logit
+from breastcad.explainability.gradcam import grad_cam
 from breastcad.explainability.regions import candidates, find_regions
 from breastcad.imaging.scan import View
 from breastcad.models.close_up import Window
@@ -81,14 +81,14 @@ def test_the_signed_map_adds_up_to_the_judges_logit_and_tells_lesions_apart(two)
     )
     regions = candidates(picture.located.logits.numpy())[:2]
     one, other = ensemble.examine_lesions(picture.located, regions, picture.framing)
-    heads, ends = ensemble.heads[0], np.cumsum(ensemble.architecture.channels[:1] * 3)
+    heads, ends = ensemble.heads, np.cumsum(ensemble.architecture.channels[:1] * 3)
     for place in (one, other):
         terms = heads.slope(place.vector) * (place.vector - heads.standardise.mean)
         logits = heads.judge(heads.standardise(torch.stack([place.vector, heads.standardise.mean])))
         moved = (logits[0] - logits[1])[ensemble.architecture.main_judge]
         # The map leaves out the pool of the whole image, and the outline's shape.
         left_out = terms[ends[1] : ends[2]].sum() + terms[-len(place.shape) :].sum()
-        total = sum(grid.sum() for grid in token_shares([heads], place))
+        total = sum(grid.sum() for grid in token_shares(heads, place))
         assert float(total + left_out) == pytest.approx(float(moved), abs=0.01)
     irregular, oval = (evidence_of(two, listed)["two.png"] for listed in two.call.findings)
     assert oval.min() < 0 < irregular.max() and abs(oval).max() == 1
@@ -102,9 +102,11 @@ def test_grad_cam_is_the_librarys(two):
     heads, located = two.pictures[0].model.ensemble.heads, two.pictures[0].located
     network = torch.nn.Sequential(torch.nn.Identity())
     network.unused = torch.nn.Parameter(torch.zeros(()))  # the library asks one for its device
-    network.register_forward_hook(lambda _, __, maps: lesion_logit(heads, located, None, maps))
+    network.register_forward_hook(
+        lambda _, __, maps: heads.lesion_logit(maps, located.picture, located.weights(None))
+    )
     with GradCAM(network, [network[0]]) as library:
-        (expected,) = library(located.features[0].clone().requires_grad_(), [torch.sum])
+        (expected,) = library(located.features.clone().requires_grad_(), [torch.sum])
     assert expected.max() > 0.99 and np.allclose(grad_cam(heads, located), expected, atol=1e-4)
 
 

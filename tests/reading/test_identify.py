@@ -113,7 +113,7 @@ def test_an_untagged_scan_of_another_organ_is_refused_without_advice(folder, dat
 
 
 def test_the_card_meets_the_targets_out_of_fold():
-    figures = bundle.open_bundle(bundle.GUARD, ()).card["metrics"]
+    figures = bundle.open_bundle(bundle.GUARD, ()).card.metrics
     passed = figures["Other organs, untagged, neither refused nor deferred"]
     assert passed["HC18"]["value"] < 0.03 and passed["Chest X-ray"]["value"] < 0.03
     assert figures["Real images refused"]["All"]["value"] < 0.01

@@ -17,7 +17,7 @@ def groups(sources, same_lesion=False):
     images, refusals = identify_all(sources, Settings.from_environment())
     assert not refusals
     return [
-        [sources.index(image.source) for image in group]
+        [[x.name for x in sources].index(image.source.name) for image in group]
         for group in sort_images(images, same_lesion)
     ]
 

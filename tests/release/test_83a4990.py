@@ -59,6 +59,10 @@ def holds(found, expected):
     return found == expected
 
 
+def by_case(results):
+    return sorted(results, key=lambda each: each["case"])
+
+
 def rows(text):
     return list(csv.DictReader(text.splitlines()))
 
@@ -75,12 +79,13 @@ def test_its_store_opens_with_every_opinion_and_edit(name, login, blind, tmp_pat
     results = [
         x | {"side": "R"} if "side" in x["reader_fields"] else x for x in expected["results"]
     ]
-    assert holds([case.reading.to_dict() for case in cases_in(tab)], results)
+    assert holds(by_case(case.reading.to_dict() for case in cases_in(tab)), by_case(results))
     table = expected["worklist.csv"].replace(
         "irregular.png,ultrasound,,", "irregular.png,ultrasound,R,"
     )
     assert holds(rows(csv_of(tab)), rows(table))
-    assert holds(rows(csv_of(tab, "opinions.csv")), rows(expected["opinions.csv"]))
+    opinions = rows(csv_of(tab, "opinions.csv")), rows(expected["opinions.csv"])
+    assert holds(*map(by_case, opinions))
     assert all(not tab.store.source(file).problem for file in files_in(tab).values())
 
 

@@ -17,6 +17,7 @@ from breastcad.models.bundles import bundle
 from breastcad.reading.inference.loaded import load_model
 from breastcad.settings import Settings
 from breastcad.training.cards import decide, publish, start
+from breastcad.training.cards.pages import pages
 from breastcad.training.cesm import low_energy_figures, recombined_figures
 from breastcad.training.datasets.sample import Sample
 from breastcad.training.features import PLAIN, encoded, load_items
@@ -28,7 +29,7 @@ from breastcad.training.ultrasound.rows import candidate_rows, image_row
 ROOT = Path(__file__).parents[2]
 SUMMARIES = {
     "ultrasound": lambda name: ultrasound_figures.summarise(
-        predictions(name), candidates(name), card(name)["normal_share"]
+        predictions(name), candidates(name), card(name).normal_share
     ),
     "cesm-recombined": lambda name: recombined_figures.summarise(
         predictions(name), candidates(name)
@@ -53,7 +54,7 @@ def card(name):
 
 @pytest.mark.parametrize("name", SUMMARIES)
 def test_every_figure_of_a_card_is_recomputed(name):
-    found, stated = SUMMARIES[name](name), card(name)["metrics"]
+    found, stated = SUMMARIES[name](name), card(name).metrics
     assert found.keys() == stated.keys() and metrics.RESAMPLES == 1000
     for section, rows in stated.items():
         assert found[section] == {k: pytest.approx(v, abs=2e-3) for k, v in rows.items()}
@@ -68,7 +69,7 @@ def test_a_folds_calls_owe_nothing_to_its_own_labels(name):
     again, _ = decide.apply(decide.cross_fit(scrambled, found, policy)[:1], found)
     assert np.allclose(again.malignant, table.malignant[own], atol=1e-3)
     assert (again.marks == table.marks[own]).all()
-    shipped = Decisions.from_dict(card(name)["decisions"]).rules
+    shipped = Decisions.from_dict(card(name).decisions).rules
     refitted = decide.fit_decisions(table, found, policy).rules
     assert shipped.operating_points == pytest.approx(refitted.operating_points, abs=1e-3)
     assert shipped.mark_from == pytest.approx(refitted.mark_from, abs=1e-3)
@@ -76,7 +77,7 @@ def test_a_folds_calls_owe_nothing_to_its_own_labels(name):
 
 @pytest.mark.parametrize("name", JUDGES)
 def test_no_score_counts_against_what_it_measures(name):
-    fits = [card(name)["decisions"][key] for key in ("abnormal", "malignant_if_abnormal")]
+    fits = [card(name).decisions[key] for key in ("abnormal", "malignant_if_abnormal")]
     assert all(weight >= 0 for fit in fits for weight in fit["weights"].values())
     if name == "cesm-recombined":  # the page shows the fusion's attention, so it must count
         assert fits[0]["weights"]["fusion_abnormal"] > 0 < fits[1]["weights"]["fusion_malignant"]
@@ -87,7 +88,7 @@ def test_a_card_calls_an_image_as_the_app_does(real, tmp_path):
     names = ("case011", "case021", "case209")
     samples = [Sample("", name, real(name), Kind.ULTRASOUND, "benign", name) for name in names]
     wanted = {sample: [PLAIN] for sample in samples}
-    items = load_items(wanted, model.bundle.card["preprocessing"])
+    items = load_items(wanted, model.bundle.card.preprocessing)
     items = encoded(items, model.ensemble.backbones, tmp_path, "")
     table = pd.DataFrame(map(image_row, items))
     found = pd.DataFrame(row for item in items for row in candidate_rows(model.ensemble, item)[0])
@@ -102,7 +103,7 @@ def test_every_figure_in_the_readme_is_a_cards():
     stated = {
         f"{row['value']:{form}} ({row['low']:{form}} to {row['high']:{form}})"
         for name in bundle.NAMES
-        for rows in card(name)["metrics"].values()
+        for rows in card(name).metrics.values()
         for row in rows.values()
         for form in (".3f", ".2f", ".0%")
         if row["low"] is not None
@@ -146,8 +147,8 @@ def test_each_ultrasound_model_is_kept_from_what_it_is_judged_on(monkeypatch):
     assert study.fit_served() == {"case002", "case003", "elsewhere"}
     assert study.test_fold(0) == {"case003", "case010", "elsewhere"}
     assert study.test_set("BrEaST") == {"elsewhere"}
-    assert card("ultrasound")["examples"] == run["examples"]
+    assert [each.model_dump() for each in card("ultrasound").examples] == run["examples"]
 
 
-def test_the_results_page_is_current():
-    assert (ROOT / "docs/results.md").read_text("utf-8") == publish.results_page()
+def test_the_pages_of_results_are_current():
+    assert all((ROOT / path).read_text("utf-8") == text for path, text in pages().items())

@@ -41,7 +41,7 @@ def drop_folder(target, folder, **files):
 @pytest.fixture
 def visit(phantoms, tmp_path):
     def made(name, date, who="Test^One"):
-        header = dicom(load_scan(phantoms[name]).pixels)
+        header = dicom(load_scan(phantoms[name]).pixels, "US")
         header.PatientID, header.PatientName, header.PatientBirthDate = "7", who, "19700315"
         header.StudyDate, header.StudyInstanceUID, header.ImageLaterality = date, f"1.{date}", "L"
         return save(header, tmp_path / f"{name}-{date}-{who[0]}")

@@ -21,8 +21,10 @@ _PNG_MODES = ("1", "L", "LA", "P", "RGB", "RGBA")
 
 def is_one_image(given: object) -> bool:
     """Arrays, data sets and files can be iterated over too, and are not lists of images."""
-    single = (str, bytes, os.PathLike, np.ndarray, Image.Image, pydicom.Dataset)
-    return isinstance(given, single) or hasattr(given, "read") or not hasattr(given, "__iter__")
+    is_table = hasattr(given, "index") and hasattr(given, "to_numpy")  # a column of paths
+    is_array = hasattr(given, "__array__") and not is_table
+    single = isinstance(given, str | bytes | os.PathLike | Image.Image | pydicom.Dataset)
+    return single or is_array or hasattr(given, "read") or not hasattr(given, "__iter__")
 
 
 def source_of(image: GivenImage, number: int, folder: Path) -> Source:

@@ -23,7 +23,8 @@ CARD, WEIGHTS, PREDICTIONS, FIGURES = (
 ULTRASOUND, RECOMBINED, GUARD = "ultrasound", "cesm-recombined", "guard"
 LOW_ENERGY = "cesm-low-energy"
 DEFAULTS = (ULTRASOUND, RECOMBINED, LOW_ENERGY)
-NAMES = (*DEFAULTS, GUARD)  # those that are shipped
+PAPERS = ("ultrasound-paper", "cesm-paper")
+NAMES = (*DEFAULTS, *PAPERS, GUARD)  # those that are shipped
 CANDIDATES = "candidates.csv"
 PAPER_PREPROCESSING = "paper-1"
 
@@ -36,35 +37,32 @@ SHIPPED = _PACKAGE / "weights" if (_PACKAGE / "weights").is_dir() else _PACKAGE.
 @dataclass(frozen=True, eq=False)
 class Bundle:
     folder: Path
-    card: dict[str, Any]
+    card: Card
 
     @property
     def name(self) -> str:
-        return str(self.card["name"])
+        return self.card.name
 
     @property
     def kind(self) -> Kind | None:
         """Of the images that it reads. The guard has none."""
-        return Kind(self.card["kind"]) if self.card.get("kind") else _KINDS.get(self.name)
-
-    @property
-    def is_classifier(self) -> bool:
-        """Whether it is a paper's model, which gives classes and finds no lesion."""
-        return bool(self.card.get("classifier"))
+        return Kind(self.card.kind) if self.card.kind else _KINDS.get(self.name)
 
     @property
     def title(self) -> str:
-        return f"{self.card['name']} {self.card['version']}"
+        return f"{self.card.name} {self.card.version}"
 
     @property
     def identity(self) -> str:
         """It differs between two bundles that give other numbers, even under one title."""
-        parts = ("sha256", "preprocessing", "decisions", "descriptors_shown")
-        return f"{self.title} {digest_of([self.card.get(part) for part in parts], 12)}"
+        card = self.card
+        parts = [card.sha256, card.preprocessing, card.decisions, card.descriptors_shown]
+        return f"{self.title} {digest_of(parts, 12)}"
 
 
 def training_command(name: str, recipe: str | None = None) -> str:
-    return f"python -m training run {recipe or name} --data DIR --out weights/{name}"
+    recipe = recipe or name + "-cpu" * (name in PAPERS)
+    return f"python -m training run {recipe} --data DIR --out weights/{name}"
 
 
 def find_bundle(name: str, folders: Sequence[Path]) -> Path | None:
@@ -93,26 +91,37 @@ def open_bundle(name: str, folders: Sequence[Path]) -> Bundle:
             f"There is no model named {name}, nor such a folder with a {CARD}.",
             "`breastcad models` lists the models.",
         )
-    if fault := _fault(name, card):
+    try:
+        return _checked(name, folder, card)
+    except _UnfitError as fault:
         raise ModelError(
             f"The {name} bundle is refused: {fault}.",
             f"Remove it, or train it again with: {training_command(name, card.get('recipe'))}",
-        )
-    return Bundle(folder, card)
+        ) from None
 
 
-def _fault(name: str, stored: dict[str, Any]) -> str | None:
+class _UnfitError(Exception):
+    """Why a bundle must not read."""
+
+
+def _checked(name: str, folder: Path, stored: dict[str, Any]) -> Bundle:
     if isinstance(version := stored.get("format"), int) and version > FORMAT:
-        return f"it is in format {version}, which needs a later release of BreastCAD"
+        raise _UnfitError(f"it is in format {version}, which needs a later release of BreastCAD")
     try:
-        card = Card.model_validate(stored, strict=True)
+        opened = Bundle(folder, Card.model_validate(stored, strict=True))
     except ValidationError as error:
-        return f"its card is incomplete or malformed ({faults_of(error)})"
+        raise _UnfitError(f"its card is incomplete or malformed ({faults_of(error)})") from error
+    if fault := _fault(name, opened.card, opened.kind):
+        raise _UnfitError(fault)
+    return opened
+
+
+def _fault(name: str, card: Card, kind: Kind | None) -> str | None:
     if card.name != name:
         return f"its card says that it is {card.name}"
     if card.quick:
         return "it comes from a --quick run, which only proves that training works"
-    if not (kind := Kind(card.kind) if card.kind else _KINDS.get(name)) and name != GUARD:
+    if not kind and name != GUARD:
         return "its card does not say which kind of image it reads"
     # The guard reads an image before its kind is known.
     known = kind.traits.preprocessings if kind else Kind.ULTRASOUND.traits.preprocessings[:1]
@@ -121,7 +130,7 @@ def _fault(name: str, stored: dict[str, Any]) -> str | None:
         given = " or ".join(known)
         return f"it needs the preprocessing {card.preprocessing}, and can only be given {given}"
     for check in card.must_beat_chance:
-        found = card.metrics.get(check.section, {}).get(check.measure)
+        found = card.estimate(check)
         if not found or min(found["value"], found["low"] or 0) <= check.chance:
             return f"its card shows no better than chance ({check.section}: {check.measure})"
     return None

@@ -5,6 +5,8 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, Field, model_validator
 from typing_extensions import TypedDict
 
+from breastcad.models.encoders.specs import BackboneSpec
+
 
 class Estimate(TypedDict):
     value: float
@@ -23,6 +25,11 @@ class Member(BaseModel):
     size: int
     taps: list[int] = []
     tuned: bool = False
+
+    @property
+    def spec(self) -> BackboneSpec:
+        """Raises unless this release can give it those very weights."""
+        return BackboneSpec.from_dict(self.model_dump())
 
 
 class LogisticFit(TypedDict):
@@ -99,9 +106,22 @@ class Card(BaseModel):
     data: list[DataSet]
     examples: list[Example]
     warnings: list[Literal["false_alarms_unmeasured"]] = []  # that each of its results carries
+    descriptors_shown: list[str] | None = None  # the terms that beat the commonest one
+    # How it was trained
+    recipe: str | None = None
+    continued_from: str = ""
+    folds: int = 0
+    tested_folds: int = 0
+    normal_share: float | None = None
+    prevalence: dict[str, float] = {}
+    # Its figures
     must_beat_chance: list[Check]
     headline: dict[str, Figure] = {}  # by the words for each
+    figures: dict[str, Figure] = {}  # by a fixed key, for those that the About tab words
     metrics: Metrics
+
+    def estimate(self, figure: Figure) -> Estimate | None:
+        return self.metrics.get(figure.section, {}).get(figure.measure)
 
     @model_validator(mode="after")
     def _has_a_checksum(self) -> Self:

@@ -18,7 +18,7 @@ def available(settings: Settings) -> list[Bundle]:
     for name in (*bundle.NAMES, *(str(each.absolute()) for each in folders)):
         with contextlib.suppress(ModelError):
             # Opened again by its own name, which is all that a menu keeps.
-            own = bundle.open_bundle(name, settings.weights).name
+            own = name if name in bundle.NAMES else bundle.open_bundle(name, settings.weights).name
             found.setdefault(own, bundle.open_bundle(own, settings.weights))
     return [each for each in found.values() if each.kind]
 
@@ -68,7 +68,7 @@ def in_use(settings: Settings) -> list[Bundle]:
 
 def fetch_backbones(opened: Bundle, settings: Settings) -> None:
     """Download those that are pinned, which takes neither torch nor the models' lock."""
-    members = (opened.card.get("classifier") or {}).get("members", ())
-    names = [*(m["network"] for m in members), *(m["name"] for m in opened.card["backbones"])]
+    members = opened.card.classifier.members if opened.card.classifier else ()
+    names = [*(each.network for each in members), *(each.name for each in opened.card.backbones)]
     for name in (name for name in names if name in CHECKPOINTS and name != SHARED):
         CHECKPOINTS[name].fetch(settings.backbones)

@@ -1,18 +1,12 @@
 """A card's few leading figures, in words."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from breastcad.models.bundles.card import Estimate
+from breastcad.models.bundles.card import Card, Estimate, Figure
 
 
-def headline_figures(card: Mapping[str, Any]) -> list[str]:
+def headline_figures(card: Card) -> list[str]:
     """Those that it names as its headline, or else those that must beat chance."""
-    checks = {f"{c['section']}, {c['measure']}": c for c in card["must_beat_chance"]}
-    found = {
-        words: card["metrics"].get(figure["section"], {}).get(figure["measure"])
-        for words, figure in (card.get("headline") or checks).items()
-    }
+    checks: dict[str, Figure] = {f"{x.section}, {x.measure}": x for x in card.must_beat_chance}
+    found = {words: card.estimate(figure) for words, figure in (card.headline or checks).items()}
     return [
         f"{words} {area(row) if 'AUC' in words else percentage(row)}"
         for words, row in found.items()

@@ -20,7 +20,7 @@ def read_tensors(
         tensors = {name: values.float() for name, values in load(stored).items()}
     except (OSError, SafetensorError) as error:
         raise damaged from error
-    expected = sha256 or opened.card.get("sha256")  # format 1 did not record it
+    expected = sha256 or opened.card.sha256  # format 1 did not record it
     if expected not in (None, hashlib.sha256(stored).hexdigest()):
         raise damaged
     if not all(values.isfinite().all() for values in tensors.values()):

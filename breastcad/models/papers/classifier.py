@@ -42,7 +42,8 @@ class Classifier:
 
     @classmethod
     def load(cls, opened: Bundle, settings: Settings) -> "Classifier":
-        card, tensors = ClassifierCard(**opened.card["classifier"]), read_tensors(opened)
+        card, tensors = opened.card.classifier, read_tensors(opened)
+        assert card is not None
         encoders = Encoders([_encoder(opened, member, settings) for member in card.members])
         try:
             head = _head(head_named(card.head, encoders.widths, card.width), HEAD, tensors)

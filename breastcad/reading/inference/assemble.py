@@ -38,9 +38,7 @@ def unscored(case: str, images: Sequence[Identified], by: Bundle, settings: Sett
     notes += [note.about(i.scan.name) for i in images for note in (*i.cautions, *i.scan.notes)]
     if len({told.study for i in images if (told := i.scan.tags.identity)} - {""}) > 1:
         notes.append(Note(Why.DIFFERENT_STUDIES))
-    if all(data["name"] != _ORDINARY_MAMMOGRAMS for data in by.card["data"]):
-        plain = (i for i in images if i.scan.plain_mammogram and i.kind is Kind.LOW_ENERGY)
-        notes += [Note(Why.PLAIN_MAMMOGRAM, files=(image.scan.name,)) for image in plain]
+    notes += plain_mammograms(images, by)
     notes += warnings_of(by)
     site = read_site_calibration(settings.calibration)
     if by.title not in site and any(title.split()[0] == by.name for title in site):
@@ -50,7 +48,7 @@ def unscored(case: str, images: Sequence[Identified], by: Bundle, settings: Sett
         images[0].kind.modality,
         side=next((image.side for image in images if image.side), None),
         model_name=by.name,
-        model_version=by.card["version"],
+        model_version=by.card.version,
         images=tuple(
             ImageFacts(
                 i.scan.name, i.kind, i.view, i.scan.frame, None, i.scan.restored, i.scan.stretch
@@ -63,8 +61,16 @@ def unscored(case: str, images: Sequence[Identified], by: Bundle, settings: Sett
     )
 
 
+def plain_mammograms(images: Sequence[Identified], by: Bundle) -> list[Note]:
+    """For the ordinary mammograms that the model reads, unless it has learnt from such."""
+    if by.kind is not Kind.LOW_ENERGY or any(x.name == _ORDINARY_MAMMOGRAMS for x in by.card.data):
+        return []
+    plain = (i for i in images if i.scan.plain_mammogram and i.kind is Kind.LOW_ENERGY)
+    return [Note(Why.PLAIN_MAMMOGRAM, files=(image.scan.name,)) for image in plain]
+
+
 def warnings_of(by: Bundle) -> list[Note]:
-    return [Note(Why(kind)) for kind in by.card.get("warnings", ())]
+    return [Note(Why(kind)) for kind in by.card.warnings]
 
 
 def located_pictures(

@@ -8,10 +8,8 @@ import numpy as np
 import torch
 
 from breastcad.calibration.logistic import sigmoid
-from breastcad.explainability.regions import candidates
 from breastcad.imaging.scan import View
 from breastcad.models import scoring
-from breastcad.models.heads import FINDINGS
 from breastcad.models.lock import MODELS
 from breastcad.reading.inference import assemble
 from breastcad.reading.inference.loaded import Model
@@ -46,20 +44,20 @@ def breakdown_of(reading: Reading, listed: Listed | None) -> Breakdown | None:
         return None
     if reading.breast:
         return _of_breast(reading, reading.breast, model, read)
-    if listed and listed.finding.chances and model.ensemble.architecture.judges == FINDINGS:
+    if listed and listed.finding.chances:
         return _of_finding(listed, listed.finding.chances.if_a_lesion, model, read)
     return None
 
 
 def _of_finding(listed: Listed, own: Chances, model: Model, read: Sequence[Picture]) -> Breakdown:
-    heads, pictures = model.ensemble.heads[0], {p.scan.name: p for p in read}
+    heads, pictures = model.ensemble.heads, {p.scan.name: p for p in read}
     vectors, views = [], {}
     for mark in listed.finding.marks:
         picture = pictures[mark.file]
         assert picture.located is not None
         regions = [region_of(picture, mark)]
         (examined,) = model.ensemble.examine_lesions(picture.located, regions, picture.framing)
-        chances, _ = assemble.weigh(model, scoring.score_lesion([heads], examined))
+        chances, _ = assemble.weigh(model, scoring.score_lesion(heads, examined))
         views[mark.file] = chances.if_a_lesion.malignant
         vectors.append(heads.standardise(examined.vector))
     with torch.no_grad():
@@ -73,14 +71,14 @@ def _of_finding(listed: Listed, own: Chances, model: Model, read: Sequence[Pictu
 
 
 def _of_breast(reading: Reading, own: Chances, model: Model, read: Sequence[Picture]) -> Breakdown:
-    ensemble, heads = model.ensemble, model.ensemble.heads[0]
+    ensemble, heads = model.ensemble, model.ensemble.heads
     name = "abnormal" if reading.classes else "malignant"
     located = {p.view: p.located for p in read if p.view and p.located}
-    strongest = [(each, candidates(each.logits.numpy())[0]) for each in located.values()]
+    strongest = [(each, each.candidates[0]) for each in located.values()]
     examined = dict(zip(located, ensemble.examine_views(strongest), strict=True))
     views = {}
     for view, each in examined.items():
-        alone, _ = assemble.weigh(model, scoring.score_breast([heads], {view: each})[0])
+        alone, _ = assemble.weigh(model, scoring.score_breast(heads, {view: each})[0])
         views[f"{view} view"] = getattr(alone, name)
     members, pair = {}, heads.standardise(scoring.view_pair(examined))
     for member, kept in _members(model, pair.shape[1]).items():

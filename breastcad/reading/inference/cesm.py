@@ -6,7 +6,7 @@ from dataclasses import astuple, replace
 import numpy as np
 
 from breastcad.errors import ModelError
-from breastcad.explainability.regions import Region, candidates
+from breastcad.explainability.regions import Region
 from breastcad.imaging.kinds import Kind
 from breastcad.imaging.scan import View
 from breastcad.models import scoring
@@ -67,9 +67,10 @@ def _with_low_energy(
     except ModelError as error:
         unfit = Note(Why.LOW_ENERGY_MODEL_UNFIT, facts=(error.cause,))
         return replace(reading, notes=(*reading.notes, unfit))
-    own, read = _read_kind(reading.case, images, images, model, settings, heatmaps)
-    if own.breast is None:
+    if model.decisions is None:
         return replace(reading, notes=(*reading.notes, Note(Why.LOW_ENERGY_NOT_READ)))
+    own, read = _read_kind(reading.case, images, images, model, settings, heatmaps)
+    assert own.breast is not None
     placed = {picture.scan.name: picture for picture in reading.pictures}
     enhancing = [mark for finding in reading.candidates for mark in finding.marks]
     apart = [
@@ -80,9 +81,7 @@ def _with_low_energy(
     for picture in read.values():
         name = picture.scan.name
         placed[name] = replace(placed[name], framing=picture.framing, heat=picture.heat)
-    # Whether a mammogram without contrast is known is for the model that read it to say.
-    notes = [note for note in reading.notes if note.why is not Why.PLAIN_MAMMOGRAM]
-    notes += [note for note in own.notes if note.why is Why.PLAIN_MAMMOGRAM]
+    notes = (*reading.notes, *assemble.plain_mammograms(images, model.bundle))
     return replace(
         reading,
         notes=(*notes, *assemble.warnings_of(model.bundle)),
@@ -122,7 +121,7 @@ def judge_region(model: Model, picture: Picture, region: Region) -> Finding:
 
 def _judged(reading: Reading, model: Model, read: dict[View, Picture]) -> Reading:
     located = {view: picture.located for view, picture in read.items() if picture.located}
-    found = {view: candidates(each.logits.numpy()) for view, each in located.items()}
+    found = {view: each.candidates for view, each in located.items()}
     ranked = sorted(((v, r) for v in found for r in found[v]), key=lambda pair: -pair[1].score)
     if model.decisions is None:
         marks = [assemble.mark_of(r, read[v], r.score) for v, r in ranked if r is found[v][0]]
@@ -139,7 +138,7 @@ def _judged(reading: Reading, model: Model, read: dict[View, Picture]) -> Readin
     findings = [Finding(tuple(marks[i] for i in group), importances[group[0]]) for group in groups]
     weights = tuple(tuple(row) for row in attention.astype(float).round(5).tolist())
     terms = scoring.describe(model.ensemble.heads, scoring.view_pair(views).mean(0))
-    earned = model.bundle.card.get("descriptors_shown", ())
+    earned = model.bundle.card.descriptors_shown or ()
     return replace(
         reading,
         candidates=tuple(findings),

@@ -14,8 +14,9 @@ from breastcad.calibration.decisions import Decisions
 from breastcad.errors import ModelError, is_out_of_memory
 from breastcad.imaging.kinds import Kind
 from breastcad.imaging.scan import Pixels
-from breastcad.models import defects, neighbours, scoring
+from breastcad.models import defects, format_1, neighbours, scoring
 from breastcad.models.bundles import bundle, catalogue
+from breastcad.models.bundles.card import Card
 from breastcad.models.bundles.weights import read_tensors
 from breastcad.models.encoders import adapters
 from breastcad.models.encoders.members import (
@@ -24,7 +25,6 @@ from breastcad.models.encoders.members import (
     load_member,
     whole_image_members,
 )
-from breastcad.models.encoders.specs import BackboneSpec
 from breastcad.models.ensemble import Ensemble
 from breastcad.models.guard import Guard
 from breastcad.models.heads import Architecture, Heads
@@ -45,7 +45,7 @@ class Model:
     index: dict[str, torch.Tensor]
 
     def square(self, pixels: Pixels, prepared: Prepared) -> Pixels:
-        return square_for(self.bundle.card["preprocessing"], pixels, prepared)
+        return square_for(self.bundle.card.preprocessing, pixels, prepared)
 
     def locate(self, squares: Sequence[Pixels]) -> list[scoring.Located]:
         located = self.ensemble.locate(squares)
@@ -100,7 +100,7 @@ def _for_models(settings: Settings) -> Settings:
 
 @functools.cache
 def _is_classifier(name: str, folders: tuple[Path, ...]) -> bool:
-    return bundle.open_bundle(name, folders).is_classifier
+    return bundle.open_bundle(name, folders).card.classifier is not None
 
 
 @functools.cache
@@ -111,14 +111,11 @@ def _model(name: str, settings: Settings) -> Model:
     tuned = (adapters.WHOLE_IMAGE, adapters.CLOSE_UP)
     own = {key: value for key, value in tensors.items() if not key.startswith(tuned)}
     try:
-        architecture, close_up = Architecture(**card["architecture"]), None
-        # Format 1 holds each fold's heads, and later ones those trained on all the data.
-        heads = [Heads(architecture) for _ in range(card["folds"] if card["format"] == 1 else 1)]
-        torch.nn.ModuleList(heads).eval().requires_grad_(False).load_state_dict(own)
-        decisions = Decisions.from_dict(card["decisions"]) if "decisions" in card else None
-        if architecture.close_up:
-            close_up = close_up_member(BackboneSpec.from_dict(card["close_up"]), tensors, settings)
-        backbones = whole_image_members(_specs(opened), tensors, settings)
+        heads, decisions = _heads_and_decisions(card, own)
+        close_up = close_up_member(card.close_up.spec, tensors, settings) if card.close_up else None
+        if bool(close_up) != heads.architecture.close_up:
+            raise KeyError("close_up")
+        backbones = whole_image_members([each.spec for each in card.backbones], tensors, settings)
     except (RuntimeError, KeyError, TypeError, AttributeError) as error:
         if is_out_of_memory(error):
             raise MemoryError from error
@@ -136,9 +133,17 @@ def _classifier(name: str, settings: Settings) -> "Classifier":
 @functools.cache
 def _guard(settings: Settings) -> tuple[Guard, Member]:
     opened = bundle.open_bundle(bundle.GUARD, settings.weights)
-    guard = Guard(read_tensors(opened), **opened.card["decisions"])
-    return guard, load_member(_specs(opened)[0], {}, settings)
+    guard = Guard(read_tensors(opened), **opened.card.decisions or {})
+    return guard, load_member(opened.card.backbones[0].spec, {}, settings)
 
 
-def _specs(opened: bundle.Bundle) -> list[BackboneSpec]:
-    return [BackboneSpec.from_dict(entry) for entry in opened.card["backbones"]]
+def _heads_and_decisions(
+    card: Card, tensors: dict[str, torch.Tensor]
+) -> tuple[Heads, Decisions | None]:
+    architecture = Architecture(**card.architecture or {})
+    if card.format == 1:
+        heads, decide = format_1.heads_of(architecture, card.folds, tensors), format_1.decisions_of
+    else:
+        heads, decide = Heads(architecture), Decisions.from_dict
+        torch.nn.ModuleList([heads]).load_state_dict(tensors)  # its names begin with "0."
+    return heads.eval().requires_grad_(False), decide(card.decisions) if card.decisions else None

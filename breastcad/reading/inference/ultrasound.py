@@ -7,10 +7,9 @@ import numpy as np
 import torch
 
 from breastcad.birads import lexicon_word
-from breastcad.explainability.regions import Region, candidates
+from breastcad.explainability.regions import Region
 from breastcad.imaging.scan import Corners, Pixels
 from breastcad.models import scoring
-from breastcad.models.heads import FINDINGS
 from breastcad.models.lock import MODELS
 from breastcad.notes import Note, Why
 from breastcad.preprocessing.calipers import measured_boxes
@@ -24,8 +23,6 @@ from breastcad.reading.result.reading import Picture, Reading
 from breastcad.reading.result.record import Finding
 from breastcad.reading.sorting.identified import Identified
 from breastcad.settings import Settings
-
-_UNJUDGED_MARK = 0.8  # the score that a further region needs where a bundle can't judge it
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +49,9 @@ def read_lesion(
     joined = _showing_it(model, main)
     apart = (each.finding for judged in found for each in judged if each not in joined)
     findings = [_as_one_lesion(model, joined), *apart]
-    if model.ensemble.architecture.judges != FINDINGS:
-        others = _unjudged(pictures, findings[0].importance)
-        taken = [mark for finding in findings for mark in finding.marks]
-        findings += [x for x in others if not any(same_place(x.marks[0], m) for m in taken)]
+    taken = [mark for finding in findings for mark in finding.marks]
+    others = (x for picture in pictures for x in _unjudged(model, picture, findings[0].importance))
+    findings += [x for x in others if not any(same_place(x.marks[0], m) for m in taken)]
     findings.sort(key=_precedence)
     notes = (*reading.notes, *_disagreement(main))
     reading = replace(reading, candidates=tuple(findings), notes=notes, pictures=pictures)
@@ -75,7 +71,7 @@ def lesion_evidence(model: Model, frames: Sequence[tuple[Pixels, Framing]]) -> l
     evidence = []
     every = model.locate([square for square, _ in frames])
     for located, (_, framing) in zip(every, frames, strict=True):
-        strongest = candidates(located.logits.numpy())[:1]
+        strongest = located.candidates[:1]
         (examined,) = model.ensemble.examine_lesions(located, strongest, framing)
         chances, _ = assemble.weigh(model, scoring.score_lesion(model.ensemble.heads, examined))
         evidence.append(chances.abnormal)
@@ -97,9 +93,7 @@ def judge_regions(model: Model, picture: Picture, regions: Sequence[Region]) -> 
 def _candidates(model: Model, picture: Picture) -> list[Judged]:
     """Most important first."""
     assert picture.located is not None
-    regions = candidates(picture.located.logits.numpy())
-    # A format-1 judge never saw a false mark, and would give one even odds of being a cancer.
-    regions = regions if model.ensemble.architecture.judges == FINDINGS else regions[:1]
+    regions, _ = model.ensemble.heads.to_judge(picture.located.candidates)
     return sorted(judge_regions(model, picture, regions), key=lambda x: -x.finding.importance)
 
 
@@ -137,15 +131,12 @@ def _is_plain(finding: Finding) -> bool:
     return finding.chances is not None and finding.chances.abnormal >= 0.5
 
 
-def _unjudged(pictures: Sequence[Picture], importance: float) -> list[Finding]:
-    """Further strong regions, which are shown with the judged one but have no probability."""
-    return [
-        Finding((assemble.mark_of(region, picture, importance * region.score),), importance)
-        for picture in pictures
-        if picture.located
-        for region in candidates(picture.located.logits.numpy())[1:]
-        if region.score >= _UNJUDGED_MARK
-    ]
+def _unjudged(model: Model, picture: Picture, importance: float) -> list[Finding]:
+    """Any that the model marks but can't judge. They are shown whenever its first finding is."""
+    assert picture.located is not None
+    _, regions = model.ensemble.heads.to_judge(picture.located.candidates)
+    marks = (assemble.mark_of(region, picture, importance * region.score) for region in regions)
+    return [Finding((mark,), importance) for mark in marks]
 
 
 def _as_one_lesion(model: Model, views: Sequence[Judged]) -> Finding:
@@ -191,5 +182,5 @@ def _is_shown(model: Model, finding: Finding) -> bool:
 def _terms(model: Model, vector: torch.Tensor) -> dict[str, str]:
     """Only the terms that the card shows to beat always giving the commonest one."""
     terms = scoring.describe(model.ensemble.heads, vector)
-    shown = model.bundle.card["descriptors_shown"]
+    shown = model.bundle.card.descriptors_shown or ()
     return {name: lexicon_word(term) for name, term in terms.items() if name in shown}

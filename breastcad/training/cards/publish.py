@@ -1,7 +1,6 @@
 """Write a trained model as a bundle, and the bundles' cards as one page."""
 
 import io
-import json
 import os
 import shutil
 from collections.abc import Sequence
@@ -11,7 +10,7 @@ import pandas as pd
 import torch
 from matplotlib.figure import Figure
 
-from breastcad.evaluation.card import card_markdown, metrics_markdown
+from breastcad.evaluation.card import metrics_markdown
 from breastcad.models.bundles import bundle
 from breastcad.models.encoders import adapters
 from breastcad.models.encoders.specs import BackboneSpec
@@ -52,9 +51,10 @@ def write_model(
         first, *rest = (BackboneSpec.from_dict(entry).to_dict() for entry in run["backbones"])
         recipe["backbones"] = [first | {"tuned": True}, *rest]
     if earlier := starting_card(run):
-        recipe["continued_from"] = f"{earlier['name']} {earlier['version']}"
+        recipe["continued_from"] = f"{earlier.name} {earlier.version}"
         used = bundles.data_used(samples)
-        recipe |= {"examples": earlier["examples"], "data": used + earlier["data"]}
+        recipe |= earlier.model_dump(include={"examples"})
+        recipe["data"] = used + [each.model_dump() for each in earlier.data]
     (run.out / bundle.CANDIDATES).write_text(_csv(candidates), encoding="utf-8")
     write_bundle(run, samples, tensors, table, figure, recipe | details)
     shutil.rmtree(run.out / CHECKPOINTS, ignore_errors=True)
@@ -79,19 +79,6 @@ def write_bundle(
     }
     halved = {name: value.half() for name, value in tensors.items()}
     bundles.write_card(run, samples, halved, own | details)
-
-
-def results_page() -> str:
-    parts = [
-        "# Results and model cards\n\n"
-        "`python -m training results > docs/results.md` writes this page from the bundles' cards. "
-        "Every figure is ours and out of fold, with a 95% interval;\n"
-        "[evaluation.md](evaluation.md) gives the method.\n"
-    ]
-    for name in bundle.NAMES:
-        card = json.loads((bundle.SHIPPED / name / bundle.CARD).read_text("utf-8"))
-        parts.append(card_markdown(card, f"../weights/{name}/{bundle.FIGURES}", command=True))
-    return "\n".join(parts)
 
 
 def _csv(table: pd.DataFrame) -> str:

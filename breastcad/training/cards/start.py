@@ -7,20 +7,20 @@ from breastcad.calibration.decisions import Decisions
 from breastcad.errors import BreastCADError
 from breastcad.imaging.kinds import Kind
 from breastcad.models.bundles import bundle
-from breastcad.models.encoders.specs import BackboneSpec
+from breastcad.models.bundles.card import Card, Member
 from breastcad.training.cards.decide import Policy
 from breastcad.training.recipe import Run
 
 
-def starting_card(run: Run) -> dict[str, Any]:
-    """Empty for a run that starts from the pretrained backbones alone."""
+def starting_card(run: Run) -> Card | None:
+    """None for a run that starts from the pretrained backbones alone."""
     if not (name := run.settings.get("start_from")):
-        return {}
+        return None
     opened = bundle.open_bundle(name, run.environment.weights)
     card = opened.card
     if opened.folder.resolve() == run.out.resolve():
         raise BreastCADError(f"--out is {opened.title}, which the run starts from; choose another.")
-    if card["format"] == 1:
+    if card.format == 1:
         raise BreastCADError(
             f"{opened.title} is in format 1, and can't be continued. To start from the shipped "
             "bundle, unset BREASTCAD_WEIGHTS."
@@ -33,14 +33,14 @@ def continuing(run: Run) -> Run:
     if not (card := starting_card(run)):
         return run
 
-    def as_in_a_recipe(member: dict[str, Any]) -> dict[str, Any]:
-        spec = BackboneSpec.from_dict(member)
+    def as_in_a_recipe(member: Member) -> dict[str, Any]:
+        spec = member.spec
         return {"name": spec.name, "size": spec.size, "taps": list(spec.taps)}
 
     inherited = {
-        "preprocessing": card["preprocessing"],
-        "backbones": [as_in_a_recipe(member) for member in card["backbones"]],
-        "close_up": as_in_a_recipe(card["close_up"]) if card.get("close_up") else False,
+        "preprocessing": card.preprocessing,
+        "backbones": [as_in_a_recipe(member) for member in card.backbones],
+        "close_up": as_in_a_recipe(card.close_up) if card.close_up else False,
     }
     return replace(run, settings=run.settings | inherited)
 
@@ -52,5 +52,5 @@ def policy_of(run: Run) -> Policy:
         run["marked_share"],
         run.settings.get("normal_share") or None,
         run.settings.get("kind") == Kind.LOW_ENERGY,
-        Decisions.from_dict(earlier["decisions"]) if earlier else None,
+        Decisions.from_dict(earlier.decisions) if earlier and earlier.decisions else None,
     )

@@ -7,7 +7,6 @@ import numpy as np
 import torch
 
 from breastcad.explainability.evidence import deletion_check
-from breastcad.explainability.regions import candidates
 from breastcad.imaging.scan import View
 from breastcad.models import scoring
 from breastcad.models.ensemble import Ensemble
@@ -40,7 +39,7 @@ def breast_rows(
         row |= {f"suggested {name}": term, f"given {name}": breast.fact(name)}
     found, shares = [], []
     for view, examined in views.items():
-        item, regions = items[view], candidates(examined.located.logits.numpy())
+        item, regions = items[view], examined.located.candidates
         mask = item.sample.mask(item.shape) if item.label == "malignant" else None
         for region in regions:
             placed = place(view, region, item.square, item.framing)
@@ -51,7 +50,7 @@ def breast_rows(
                 own["lesion_share"] = (item.mask > 127).mean() / (item.square > 0).mean()
                 if region is regions[0]:
                     shares.append(own["lesion_share"])
-                    own |= folds.heatmap_checks(ensemble.heads[0], examined.located, item)
+                    own |= folds.heatmap_checks(ensemble.heads, examined.located, item)
                 if region is regions[0] and own["hit"]:
                     alone = ensemble.examine_mark(examined.located, region)
                     own |= deletion_check(ensemble.heads, alone)

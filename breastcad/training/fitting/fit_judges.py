@@ -47,7 +47,7 @@ def lesson_vectors(ensemble: Ensemble, lessons: Sequence[Lesson], title: str) ->
 def fit_finding_judge(
     training: Training, ensemble: Ensemble, lessons: Sequence[Lesson], vectors: torch.Tensor
 ) -> None:
-    heads, run = ensemble.heads[0], training.run
+    heads, run = ensemble.heads, training.run
     real = torch.tensor([lesson.real for lesson in lessons])
     if not training.continues:
         fit_standardiser(heads, vectors[real])
@@ -106,7 +106,7 @@ def fit_finding_judge(
 
 
 def fit_breast_judge(training: Training, ensemble: Ensemble, items: Sequence[Item]) -> None:
-    heads, run = ensemble.heads[0], training.run
+    heads, run = ensemble.heads, training.run
     breasts = breasts_of(list(dict.fromkeys(item.sample for item in items)))
     copies = [(breast, views) for breast in breasts for views in copies_of(breast, items)]
     pairs = torch.stack(

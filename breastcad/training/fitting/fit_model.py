@@ -37,7 +37,7 @@ def close_up_spec(run: Run) -> BackboneSpec | None:
 
 def architecture_of(run: Run, items: Sequence[Item], terms: dict[str, list[str]]) -> Architecture:
     if earlier := starting_card(run):
-        return Architecture(**earlier["architecture"])
+        return Architecture(**earlier.architecture or {})
     spec = close_up_spec(run)
     members = [*folds.backbones(run), *([spec] if spec else [])]
     frozen = [load_member(member, {}, run.environment) for member in members]
@@ -99,7 +99,7 @@ def _train(training: Training, architecture: Architecture) -> Tensors:
         tensors |= _as_stored(tune_close_up(training, spec, lessons, start), adapters.CLOSE_UP)
 
     close_up = close_up_member(spec, tensors, environment) if spec else None
-    ensemble = Ensemble([heads], [], close_up)
+    ensemble = Ensemble(heads, [], close_up)
     if architecture.judges == FINDINGS:
         vectors = fit_judges.lesson_vectors(ensemble, lessons, training.title)
         fit_judges.fit_finding_judge(training, ensemble, lessons, vectors)
@@ -125,4 +125,4 @@ def ensemble_of(run: Run, architecture: Architecture, tensors: Tensors) -> Ensem
     heads, spec = _heads(run, architecture, tensors), close_up_spec(run)
     close_up = close_up_member(spec, tensors, run.environment) if spec else None
     members = whole_image_members(folds.backbones(run), tensors, run.environment)
-    return Ensemble([heads], members, close_up)
+    return Ensemble(heads, members, close_up)

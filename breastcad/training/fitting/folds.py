@@ -94,8 +94,8 @@ def is_hit(region: Region, item: Item, mask: Pixels) -> bool:
 def heatmap_checks(heads: Heads, located: Located, item: Item) -> dict[str, float]:
     """Whether Grad-CAM peaks on the lesion, and whether it still does from an untrained head."""
     assert item.mask is not None
-    untrained = [Heads(Architecture(MARKS, heads.architecture.whole_image_channels)).eval()]
-    heat = grad_cam([heads], located)
+    untrained = Heads(Architecture(MARKS, heads.architecture.whole_image_channels)).eval()
+    heat = grad_cam(heads, located)
     noise = grad_cam(untrained, locate(untrained, item.tokens, item.square))
     inside = cv2.resize(item.mask, heat.shape, interpolation=cv2.INTER_AREA).ravel() > 127
     alike = np.corrcoef(heat.ravel(), noise.ravel())[0, 1] if heat.any() and noise.any() else 0

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tqdm import tqdm
 
-from breastcad.explainability.regions import Region, candidates
+from breastcad.explainability.regions import Region
 from breastcad.imaging.scan import Floats
 from breastcad.models import scoring
 from breastcad.models.heads import Heads
@@ -37,8 +37,8 @@ def is_real(region: Region, item: Item) -> bool | None:
 def lessons_from(heads: Heads, items: Sequence[Item], title: str) -> list[Lesson]:
     lessons = []
     for item in tqdm(items, f"{title}: marks", mininterval=2):
-        located = scoring.locate([heads], item.tokens, item.square)
-        regions = candidates(located.logits.numpy())
+        located = scoring.locate(heads, item.tokens, item.square)
+        regions = located.candidates
         verdicts = [(region, is_real(region, item)) for region in regions]
         # One lesion an image, as the label is of the worst. Unoutlined, it is the strongest mark.
         chosen = [(region, True) for region, real in verdicts if real is not False][:1]

@@ -9,7 +9,7 @@ import torch
 
 from breastcad.explainability.evidence import deletion_check
 from breastcad.explainability.outline import diameters, outline_of
-from breastcad.explainability.regions import Region, candidates
+from breastcad.explainability.regions import Region
 from breastcad.imaging.scan import Pixels
 from breastcad.models import scoring
 from breastcad.models.ensemble import Ensemble
@@ -36,7 +36,7 @@ def candidate_rows(
 ) -> tuple[list[Row], torch.Tensor]:
     """The rows, and the key for finding similar cases. Unless `checked`, they hold only scores."""
     located = scoring.locate(ensemble.heads, item.tokens, item.square)
-    regions = candidates(located.logits.numpy())
+    regions = located.candidates
     places = ensemble.examine_lesions(located, regions, item.framing)
     mask = item.sample.mask(item.shape) if checked else None
     rows = []
@@ -50,7 +50,7 @@ def candidate_rows(
         if mask is not None and mask.any():
             row |= {"hit": float(folds.is_hit(region, item, mask))} | _outline(item, region, mask)
             if region is regions[0]:
-                row |= folds.heatmap_checks(ensemble.heads[0], located, item)
+                row |= folds.heatmap_checks(ensemble.heads, located, item)
                 row |= deletion_check(ensemble.heads, examined) if real else {}
         for name, term in scoring.describe(ensemble.heads, examined.vector).items():
             row |= {f"suggested {name}": term} if checked else {}

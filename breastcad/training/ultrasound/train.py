@@ -82,7 +82,7 @@ def train(run: Run) -> None:
         "decisions": asdict(decide.fit_decisions(called, candidates, policy)),
         "tested_folds": tested_folds,
         "normal_share": policy.normal_share,
-        "descriptors_shown": earlier.get("descriptors_shown")
+        "descriptors_shown": (earlier and earlier.descriptors_shown)
         or ultrasound_figures.descriptors_worth_showing(metrics),
         "prevalence": decide.prevalence(called, policy),
         "must_beat_chance": [ultrasound_figures.HEADLINE],

@@ -17,6 +17,8 @@ _TITLES = {
     bundle.ULTRASOUND: "Ultrasound",
     bundle.RECOMBINED: "CESM, recombined images",
     bundle.LOW_ENERGY: "Low-energy CESM, and ordinary mammograms",
+    bundle.PAPERS[0]: "The ultrasound paper's model",
+    bundle.PAPERS[1]: "The CESM paper's model",
     bundle.GUARD: "The check on what you upload",
 }
 _PAPERS = (
@@ -53,7 +55,7 @@ def build(settings: Settings) -> None:
                     text = f"### {_title(each.name)}\n\n{plain_summary(each.card)}"
                     gr.Markdown(text, latex_delimiters=[])
         gr.Markdown(f"{_OTHER_ORGANS}\n\n{_OPTIMISM}\n\n{what_is_kept(settings)}")
-        origins = (origin(each.card) for each in bundles.values() if each.card.get("origin"))
+        origins = (origin(each.card) for each in bundles.values() if each.card.origin)
         gr.Markdown("\n\n".join([_PAPERS, *origins]), latex_delimiters=[])
         in_full = {each.name: _full_card(each) for each in bundles.values()} | faults
         for name, text in in_full.items():
