@@ -4,7 +4,7 @@ from playwright.sync_api import expect, sync_playwright
 from benchmarks.server import running_app
 from tests.ui.driving import visiting
 
-expect.set_options(timeout=int(__import__("os").environ.get("PW", 90_000)))
+expect.set_options(timeout=90_000)
 
 
 @pytest.fixture(scope="package")

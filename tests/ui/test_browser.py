@@ -160,9 +160,10 @@ def test_another_model_is_chosen_and_the_readers_work_stays(page, phantoms):
     expect(result.locator("li.rejected")).to_have_count(1)
 
     choose("cesm-low-energy")
-    expect(result.locator(".verdict")).to_contain_text("% tumorous")
+    expect(result).to_contain_text("This model read the low-energy images")
     page.reload()
-    expect(result.locator(".verdict")).to_contain_text("% tumorous")
+    expect(result).to_contain_text("This model read the low-energy images")
+    expect(result.locator("li.rejected")).to_have_count(1)
     expect(page.locator("#cesm-model input")).to_have_value("cesm-low-energy")
     expect(result.locator(".opinion")).to_contain_text("BI-RADS 4b")
 
