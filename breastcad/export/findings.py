@@ -35,10 +35,11 @@ def readers_part(listed: Listed) -> str:
     if finding.rejected:
         return "rejected"
     redrawn = any(mark.redrawn for mark in finding.marks)
+    joined = finding.regrouped and len(finding.marks) > 1
     done = {
         "pointed at it": finding.pointed,
-        "confirmed it": finding.confirmed and not (finding.pointed or redrawn),
-        "joined its views" if len(finding.marks) > 1 else "split its views": finding.regrouped,
+        "confirmed it": finding.confirmed and not (finding.pointed or redrawn or joined),
+        "joined its views" if joined else "split its views": finding.regrouped,
         "redrew its outline": redrawn,
     }
     parts = [part for part, is_done in done.items() if is_done]

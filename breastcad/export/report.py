@@ -76,15 +76,15 @@ def image_labels(examination: Examination) -> dict[str, str]:
     return labels
 
 
-def score_of(lesion: Lesion) -> str:
-    """Its one score in words; empty where it has none."""
+def score_of(lesion: Lesion, counted: bool = True) -> str:
+    """Its one score in words; empty where it has none. `counted` says from how many images."""
     if (score := lesion.score) is None:
         return ""
     words = f"{'if this is a lesion: ' * lesion.possible}{text.percent(score)} malignant"
     if len(lesion.scores) > 1:
         return f"{words}, the higher of its {len(lesion.scores)} scores"
     count = sum(reading.modality is Modality.ULTRASOUND for reading, _ in lesion.sightings)
-    return words + f", from {count} images" * (count > 1)
+    return words + f", from {count} images" * (counted and count > 1)
 
 
 def disagreement_of(lesion: Lesion) -> str:
@@ -165,8 +165,7 @@ def _described(lesion: Lesion, date: str) -> str:
         unseen = all(finding.non_enhancing for finding in own)
         kind = terms.pop("special case", "") or terms.pop("type", "")
         lead = [
-            kind,
-            "no enhancement" * unseen,
+            f"{kind or 'finding'} without enhancement" if unseen else kind,
             terms.pop("size", "") or (size and millimetres(size)),
         ]
         lead += [_placed(name, terms.pop(name)) for name in _PLACE if name in terms]
@@ -218,15 +217,10 @@ def _key_image(breast: Breast, lesion: Lesion) -> KeyImage:
 
 
 def _notes(examination: Examination) -> Iterator[str]:
-    labels = image_labels(examination)
     summaries: list[Reading] = [each for breast in examination.breasts for each in breast.summaries]
+    called = {file: label[0].upper() + label[1:] for file, label in image_labels(examination).items()}
     notes = (
-        replace(
-            note,
-            files=tuple(
-                f"the {labels[x]}".replace("the image", "image") for x in note.files if x in labels
-            ),
-        )
+        replace(note, files=tuple(called[file] for file in note.files if file in called))
         for summary in summaries
         for note in summary.call.notes
         if note.why not in _NOT_REPORTED

@@ -53,8 +53,8 @@ def test_marks_are_grouped_and_images_removed_and_all_is_undone(page, phantoms):
     result, _ = read_ultrasound(page, phantoms["irregular"], phantoms["oval"])
     rows = result.locator("li")
     for _ in twice(page):
-        expect(result).to_contain_text("2 images' findings are scored apart, and disagree")
-        result.get_by_role("button", name="They all show one lesion").click()
+        expect(result).to_contain_text("are on different images, and disagree")
+        result.get_by_role("button", name="Join them as one lesion").click()
         expect(rows).to_have_count(1)
         expect(rows).to_contain_text("from 2 images")
         expect(rows).to_contain_text("Its images disagree")

@@ -106,12 +106,15 @@ def why_not_one(*lesions: Lesion) -> str:
 
 
 def main_lesions(breast: Breast) -> list[Lesion]:
-    """The clearest finding of each ultrasound image, as far as they can be one lesion."""
+    """The worst lesion of each ultrasound image, as far as they can be one.
+
+    A possible finding is left out: it may be normal tissue, whose score would hide a cancer's.
+    """
     main: list[Lesion] = []
     for reading in (each for each in breast.readings if each.modality is Modality.ULTRASOUND):
         own = [(x, each) for each in breast.lesions for r, x in each.sightings if r is reading]
-        own.sort(key=lambda pair: -(pair[0].lesion or 0))
-        lesion = next((each for listed, each in own if listed.stands), None)
+        own.sort(key=lambda pair: -(pair[0].probability or 0))
+        lesion = next((each for listed, each in own if listed.stands and not listed.possible), None)
         if lesion and not why_not_one(*main, lesion):
             main.append(lesion)
     return main

@@ -33,7 +33,7 @@ class Breast:
 
     @property
     def title(self) -> str:
-        return f"{self.side.name.capitalize()} breast" if self.side else "Side not stated"
+        return f"{self.side.name.capitalize()} breast" if self.side else "Breast of unstated side"
 
     @property
     def files(self) -> tuple[str, ...]:

@@ -41,11 +41,12 @@ def _why_group(case: OpenCase) -> str:
     if len(main := edits.main_lesions(case.breast)) < 2:
         return ""
     scores = [lesion.score for lesion in main if lesion.score is not None]
-    told = f"{len(main)} images' findings are scored apart"
+    *first, last = (str(lesion.number) for lesion in main)
+    apart = f"Findings {', '.join(first)} and {last} are on different images"
     if scores and max(scores) - min(scores) >= DISAGREE:
         least, most = text.percent(min(scores)), text.percent(max(scores))
-        return f"{told}, and disagree: from {least} to {most}."
-    return f"{told}. If they are one lesion, it gets one score."
+        return f"{apart}, and disagree: from {least} to {most}."
+    return f"{apart}. If they are one lesion, it gets one score."
 
 
 def _row(case: OpenCase, lesion: Lesion) -> dict[str, Any]:
@@ -95,7 +96,7 @@ def _where(case: OpenCase, lesion: Lesion) -> str:
 def _standing(lesion: Lesion) -> str:
     if len(lesion.sightings) == 1:
         return text.standing(*lesion.summaries[0])
-    return report.score_of(lesion)
+    return report.score_of(lesion, counted=False)
 
 
 def _controls(tab: OpenList, case: OpenCase, lesion: Lesion) -> dict[str, Any]:
