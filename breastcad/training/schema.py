@@ -43,6 +43,7 @@ class _PaperLoop(_Loop):
     patience: PositiveInt
     stop_on: Literal["auc", "loss"]
     balance: bool
+    draws: PositiveInt | None = None  # in a balanced epoch; by default, as many as there are cases
 
 
 class _Tuning(_Loop):

@@ -77,10 +77,11 @@ def _loader(
 ) -> DataLoader:
     """The recipe's batch is shared among the processes. `weights` are each class's."""
     size = max(2, min(settings["batch"], len(cases)) // processes)
+    draws = settings.get("draws") or len(cases)
     sampler = (
         RandomSampler(cases, generator=order)
         if weights is None
-        else WeightedRandomSampler(weights[cases.labels].tolist(), len(cases), generator=order)
+        else WeightedRandomSampler(weights[cases.labels].tolist(), draws, generator=order)
     )
     return DataLoader(cases, size, sampler=sampler, drop_last=True)
 
