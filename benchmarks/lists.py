@@ -57,7 +57,8 @@ class Page:
         on_examination.apply(self.tab, {"verb": "open", "case": self.tab.neighbour(1)})
 
     def answer(self) -> None:
-        assert (case := self.tab.current) and case.breast
+        case = self.tab.current
+        assert case and case.breast
         images = " ".join(map(case.examination.id_of, case.breast.files))
         opinion = {"verb": "opinion", "name": "first", "value": "4a", "images": images}
         on_examination.apply(self.tab, opinion | {"case": case.id})

@@ -91,7 +91,7 @@ def worklist(service, *names, **reader):
 def drawn(tab):
     """As the page is after its events have run."""
     tab.afresh().note_use()
-    loading.read_awaited(tab.afresh())
+    loading.read_waiting(tab.afresh())
     (tab := tab.afresh()).note_use()
     loading.load(tab, tab.hung)
     return tab.afresh()

@@ -84,7 +84,9 @@ def name_patient(store: Store, own: Saved, reader: str, patient: str) -> None:
     entry = work.Corrected(tuple(own.members), "patient", patient)
     named = [replace(each, patient=patient) for each in own.whose]
     with store.reading() as database:
-        links = {link for link in links_of(named[:1]) if link.startswith("told")} if patient else ()
+        links = (
+            {link for link in links_of(named[:1]) if link.startswith("typed")} if patient else ()
+        )
         ids = [
             each for each in examinations.sharing(database, own.list_id, links) if each != own.id
         ]

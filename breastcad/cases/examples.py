@@ -79,8 +79,8 @@ def listed_in(images: Mapping[str, Path], settings: Settings) -> list[Example]:
             credits = {data.name: data.credit for data in card.data}
             for entry in (e for e in card.examples if images.keys() >= set(e.images)):
                 paths, source = tuple(images[stem] for stem in entry.images), entry.source
-                told = (entry.title, entry.truth, kind.modality, paths, source)
-                listed.setdefault(entry.title, Example(*told, credits.get(source, "")))
+                facts = (entry.title, entry.truth, kind.modality, paths, source)
+                listed.setdefault(entry.title, Example(*facts, credits.get(source, "")))
     return list(listed.values())
 
 

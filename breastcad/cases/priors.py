@@ -12,7 +12,7 @@ from breastcad.reading.examination.work import Prior
 from breastcad.reading.result.marks import same_place
 from breastcad.reading.sorting.visits import is_same_patient, links_of
 
-_OF_A_PATIENT = ("id", "name", "number", "told")
+_OF_A_PATIENT = ("id", "name", "number", "typed")
 
 
 def priors_of(database: sqlite3.Connection, own: Saved, list_ids: Iterable[str]) -> list[Saved]:

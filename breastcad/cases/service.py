@@ -50,7 +50,7 @@ class CaseService:
         self.pictures.forget_unused(self._idle_seconds)
 
     def _work(self) -> None:
-        retry_at, told = 0.0, ""
+        retry_at, logged = 0.0, ""
         while not self._stopped.is_set():
             self._woken.clear()
             retries, busy = time.monotonic() >= retry_at, False
@@ -59,9 +59,9 @@ class CaseService:
                     self.expire()
                     busy = backlog.read_a_round(self.store, self.settings, retries)
             except (BreastCADError, OSError) as error:  # the page says so too, at its next event
-                if str(error) != told:
+                if str(error) != logged:
                     log.error("%s", error)
-                told = str(error)
+                logged = str(error)
             if not busy:
                 retry_at = time.monotonic() + _RETRY_SECONDS if retries else retry_at
                 self._woken.wait(min(_RETRY_SECONDS, max(self._idle_seconds / 20, 0.5)))

@@ -53,8 +53,8 @@ def check_new(folder: Path, readers: Sequence[str]) -> None:
     if store.exists:
         in_use = not lists.is_unused(store) or (folder / KEY).exists()
         if in_use or not holds_only_ours(folder):
-            told = "a study, saved lists or other things"
-            raise BreastCADError(f"{folder} holds {told} already; choose another.")
+            things = "a study, saved lists or other things"
+            raise BreastCADError(f"{folder} holds {things} already; choose another.")
 
 
 def create(

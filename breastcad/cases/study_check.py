@@ -56,8 +56,8 @@ def damaged_cases(store: Store) -> dict[int, str]:
             checked.add(copy.number)
             maps = aids.path_of(store, copy.reading, copy.contents)
             if lost := [store.image(each) for each in copy.contents if not store.has_image(each)]:
-                told = f"an image is missing or damaged. Copy the original to {lost[0]}."
-                faults[copy.number] = f"{copy.name}: {told}"
+                fault = f"an image is missing or damaged. Copy the original to {lost[0]}."
+                faults[copy.number] = f"{copy.name}: {fault}"
             elif maps.exists() and not aids.is_sound(maps):
                 faults[copy.number] = f"{copy.name}: its maps, in {maps}, are damaged."
     return faults

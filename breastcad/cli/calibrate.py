@@ -15,10 +15,10 @@ def run(args: Namespace) -> None:
     settings = settings_for(args)
     check_output(args.out, [args.manifest])
     labelled, left_out = read_labelled(args.manifest, args.encoding, args.out.parent, settings)
-    calibration, told = fit_site_calibration(as_table(labelled), args.sensitivity)
+    calibration, outcomes = fit_site_calibration(as_table(labelled), args.sensitivity)
     with disk.writing(args.out), disk.replacing(args.out) as path:
         write_site_calibration(calibration, path)
-    for line in told:
+    for line in outcomes:
         show(line)
     show(
         f"Wrote {args.out} from {len(labelled)} readings ({len(left_out)} left out). Use it with "

@@ -51,7 +51,7 @@ def read_labelled(
         for scored in saved.read(item.case, item.key.case):
             reading = scored.reading
             scores = reading.probabilities or (any_score and "tumorous" in (reading.classes or ()))
-            if scores and item.case.told(reading, "label"):
+            if scores and item.case.cells_of(reading, "label"):
                 labelled.append(_labelled(item.case, scored))
             else:
                 lacks = "It has no label." if scores else "It gives no probability of cancer."
@@ -103,7 +103,7 @@ def _labelled(case: Case, scored: Scored) -> Labelled:
         reading,
         sources,
         given or scored.tagged_patient or reading.case,
-        max(case.told(reading, "label"), key=LABELS.index),
+        max(case.cells_of(reading, "label"), key=LABELS.index),
         {name: str(cell) for name, cell in own.items() if cell},
         {s.name: cell for s in sources if (cell := case.facts.get(s.name, {}).get("mask"))},
     )

@@ -57,8 +57,10 @@ def origin(card: Card) -> str:
         + _GROUPS.get(data.name, "of {:,} patients").format(data.groups)
         for data in card.data
     )
-    told = f"**{card.name}.** {card.origin} It was trained on {sets}."
-    return f"{told} Out of fold: {'; '.join(headline_figures(card))}." if card.classifier else told
+    origin = f"**{card.name}.** {card.origin} It was trained on {sets}."
+    return (
+        f"{origin} Out of fold: {'; '.join(headline_figures(card))}." if card.classifier else origin
+    )
 
 
 def _sentences(card: Card, wordings: dict[str, str]) -> str:

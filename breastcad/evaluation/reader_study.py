@@ -66,7 +66,7 @@ def report_html(ratings: pd.DataFrame, damaged: Sequence[str]) -> str:
     done = ratings[ratings.stage == AIDED].groupby("reader", sort=False).category.count()
     readers = list(done.index[done == len(cases)])
     model = mrmc.areas(cases.model_malignant.to_numpy()[None], cancer, patients).of_reader(0)
-    told = [
+    remarks = [
         f"{len(cases)} cases of {len(set(patients))} patients; {cancer.sum()} malignant. "
         f"The AUC of {' and '.join(cases.model.unique())} alone is {with_interval(model)}.",
         *(
@@ -77,7 +77,7 @@ def report_html(ratings: pd.DataFrame, damaged: Sequence[str]) -> str:
     ]
     page = partial(render, "study_report.html", title="BreastCAD reader study", notice=NOTICE)
     if not readers:
-        return str(page(told=told, measures={}))
+        return str(page(remarks=remarks, measures={}))
 
     def matrix(stage: str, column: str) -> pd.DataFrame:
         rows = ratings[ratings.stage == stage]
@@ -93,7 +93,7 @@ def report_html(ratings: pd.DataFrame, damaged: Sequence[str]) -> str:
     }
     tables = {name: _compared(readers, of(UNAIDED), of(AIDED)) for name, of in measures.items()}
     times = (matrix(stage, "seconds").median(axis=1).round(1) for stage in (UNAIDED, AIDED))
-    return str(page(told=told, measures=tables, seconds=zip(readers, *times, strict=True)))
+    return str(page(remarks=remarks, measures=tables, seconds=zip(readers, *times, strict=True)))
 
 
 def _compared(

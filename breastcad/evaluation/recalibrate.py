@@ -18,22 +18,22 @@ def fit_site_calibration(
 ) -> tuple[SiteCalibration, list[str]]:
     """A line for each probability that has enough patients, and what to tell the user."""
     calibration: SiteCalibration = {}
-    told = []
+    outcomes = []
     for model, rows in table.groupby("model"):
         truths = {"malignant": rows.label == "malignant", "abnormal": rows.label != "normal"}
         for name, truth in truths.items():
             try:
                 line = _line(rows, name, truth)
             except BreastCADError as error:
-                told.append(f"Left as it was: {model}, {name}: {error}.")
+                outcomes.append(f"Left as it was: {model}, {name}: {error}.")
                 continue
             if name == "malignant" and sensitivity:
                 line, outcome = _with_threshold(line, rows, sensitivity)
-                told.append(f"{model}: {outcome}")
+                outcomes.append(f"{model}: {outcome}")
             calibration.setdefault(str(model), {})[name] = line
     if not calibration:
-        raise BreastCADError("\n".join(["No calibration was written.", *told]))
-    return calibration, told
+        raise BreastCADError("\n".join(["No calibration was written.", *outcomes]))
+    return calibration, outcomes
 
 
 def _line(rows: pd.DataFrame, name: str, truth: pd.Series) -> Line:

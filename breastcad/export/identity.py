@@ -7,14 +7,14 @@ from breastcad.reading.sorting.whose import Whose
 
 def identity_line(images: Sequence[Whose]) -> str:
     """Her name, ID and age, and the examination's date, as far as its images give them."""
-    told, name, number, years, date = (
+    typed, name, number, years, date = (
         next(filter(None, (getattr(image, fact) for image in images)), "")
         for fact in ("patient", "name", "patient_id", "years", "date")
     )
     parts = (
-        told,
+        typed,
         name,
-        number != told and number and f"ID {number}",
+        number != typed and number and f"ID {number}",
         years and f"{years} years",
         date,
     )

@@ -218,7 +218,9 @@ def _key_image(breast: Breast, lesion: Lesion) -> KeyImage:
 
 def _notes(examination: Examination) -> Iterator[str]:
     summaries: list[Reading] = [each for breast in examination.breasts for each in breast.summaries]
-    called = {file: label[0].upper() + label[1:] for file, label in image_labels(examination).items()}
+    called = {
+        file: label[0].upper() + label[1:] for file, label in image_labels(examination).items()
+    }
     notes = (
         replace(note, files=tuple(called[file] for file in note.files if file in called))
         for summary in summaries

@@ -21,7 +21,7 @@ COLUMNS = (
     "size_mm", "first_opinion", "final_opinion", "combined", "message", "warnings", "files",
     "model", "notice", "schema",
     "category", "suspicious", "operating_point", "findings", "assessment", "reader_edits",
-    "model_seen", "tumorous", "density", "examination", "patient", "date",
+    "model_seen", "tumorous", "density", "examination", "patient",
 )  # fmt: skip
 
 

@@ -231,11 +231,11 @@ def _assessment(reading: Reading) -> list[str]:
 
 
 def _numbers(reading: Reading) -> list[str]:
-    words = {name: told for name, (_, told) in shares(reading).items()}
+    words = {name: share for name, (_, share) in shares(reading).items()}
     flag = f"flagged at the {point_label(reading.operating_point)} operating point"
     flag *= bool(reading.suspicious and reading.thresholds)
     if reading.classes and words:
-        each = ", ".join(f"{name} {told}" for name, told in words.items())
+        each = ", ".join(f"{name} {share}" for name, share in words.items())
         return [f"{each} ({uncertainty(reading)})", flag]
     if not words:
         return [flag]

@@ -85,10 +85,10 @@ class Courier:
             self._spool.mark_sent(path)
             return SENT
         meaning = STORAGE_SERVICE_CLASS_STATUS.get(status, ("", "unknown"))[1]
-        told = f"status 0x{status:04X}, {meaning}"
+        answer = f"status 0x{status:04X}, {meaning}"
         if status in _PASSING:
-            return told
-        return self._give_up(path, f"The PACS rejected a result ({kind.name}) with {told}")
+            return answer
+        return self._give_up(path, f"The PACS rejected a result ({kind.name}) with {answer}")
 
     def _give_up(self, path: Path, cause: str) -> str:
         self._spool.mark_rejected(path)

@@ -27,7 +27,7 @@ class Case:
     facts: dict[str, dict[str, str]] = field(default_factory=dict)  # manifest cells, by file
     problem: str | None = None
 
-    def told(self, reading: Reading, column: str) -> list[str]:
+    def cells_of(self, reading: Reading, column: str) -> list[str]:
         """What the manifest says in that column about the reading's files."""
         cells = (self.facts.get(image.file, {}).get(column) for image in reading.images)
         return [cell for cell in cells if cell]
@@ -54,7 +54,7 @@ def _read(case: Case, settings: Settings) -> list[Reading]:
     for reading in read_study(
         case.sources, settings, same_lesion=case.name is not None, heatmaps=False
     ):
-        if reading.status == READ and (categories := case.told(reading, "birads")):
+        if reading.status == READ and (categories := case.cells_of(reading, "birads")):
             reading = with_opinion(reading, max(categories))
         readings.append(replace(reading, case=case.name) if case.name else reading)
     return readings
@@ -79,5 +79,5 @@ def with_examinations(cases: Sequence[Case]) -> list[Case]:
 
 
 def _is_ultrasound(source: Source) -> bool:
-    told = source.given.over(peek_tags(source.path)).over(labels_from_name(source.name))
-    return (told.modality or (told.kind and told.kind.modality)) is Modality.ULTRASOUND
+    labels = source.given.over(peek_tags(source.path)).over(labels_from_name(source.name))
+    return (labels.modality or (labels.kind and labels.kind.modality)) is Modality.ULTRASOUND

@@ -33,8 +33,8 @@ def refusal_for(case: str, error: Exception) -> Reading:
         return PassingFailure.refusal(case, error.cause)
     if isinstance(error, MissingExtraError):
         log.error("%s", error)
-        told = "This installation lacks a part that is needed. Tell whoever runs BreastCAD."
-        return PassingFailure.refusal(case, told)
+        advice = "This installation lacks a part that is needed. Tell whoever runs BreastCAD."
+        return PassingFailure.refusal(case, advice)
     if isinstance(error, BreastCADError):  # of the machine, such as a decoder that won't start
         return PassingFailure.refusal(case, str(error))
     if is_out_of_memory(error):

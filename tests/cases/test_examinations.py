@@ -168,3 +168,12 @@ def test_a_space_shows_no_patient(service, visit_on):
     assert not any(
         word in panel_html(tab) + csv_of(tab) for word in ("Test One", "years", "2025-03")
     )
+
+
+def test_no_value_from_a_header_reaches_a_table(service, visit_on):
+    tab = add(worklist(service, "oval.png"), replace(visit_on("20250301"), name="scan"))
+    answer(tab, "scan", "4a")
+    for name in ("worklist.csv", "opinions.csv"):
+        rows = list(csv.DictReader((text := csv_of(tab, name)).splitlines()))
+        assert {row["patient"] for row in rows} == {""}
+        assert not any(word in text for word in ("Test", "2025-03", "202503", "1970"))

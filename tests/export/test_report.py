@@ -140,5 +140,5 @@ def test_the_csv_follows_the_operating_point_and_the_reader():
         "reader_edits": "finding 1: set size | finding 2: rejected",
         "model_seen": "",
         "tumorous": "",
-        **dict.fromkeys(("density", "examination", "patient", "date"), ""),
+        **dict.fromkeys(("density", "examination", "patient"), ""),
     }

@@ -17,6 +17,7 @@ from benchmarks.server import free_port
 from breastcad.imaging.kinds import Kind
 from breastcad.imaging.phantoms import cesm_phantom
 from breastcad.imaging.scan import View
+from breastcad.models.bundles.bundle import open_bundle
 from breastcad.models.papers.encoders import Encoder, Encoders
 from breastcad.models.papers.heads import Dense, Network, head_named
 from breastcad.training.cli import main
@@ -187,7 +188,7 @@ def test_a_quick_run_writes_a_bundle_that_is_refused(recipe, data, weights):
     assert run(recipe, data, weights / recipe, "--quick", *small) == 0
     assert stored(weights / recipe) and (weights / recipe / "plots.png").exists()
     with pytest.raises(breastcad.BreastCADError, match="--quick"):
-        breastcad.models.bundle.open_bundle(recipe, [weights])
+        open_bundle(recipe, [weights])
 
 
 def test_the_ablations_report_every_model(download, tmp_path):

@@ -18,7 +18,8 @@ DROP_FOLDER = """(target, [folder, files]) => {
     fullPath: `/${folder}/${name}`,
     file: (give) => give(new File([Uint8Array.from(atob(bytes), (c) => c.charCodeAt())], name)),
   }));
-  const entry = { isDirectory: true, createReader: () => ({ readEntries: (give) => give(entries.splice(0, 1)) }) };
+  const reader = { readEntries: (give) => give(entries.splice(0, 1)) };
+  const entry = { isDirectory: true, createReader: () => reader };
   const items = [{ webkitGetAsEntry: () => entry, getAsFile: () => null }];
   const drop = new Event("drop", { bubbles: true, cancelable: true });
   target.dispatchEvent(Object.assign(drop, { dataTransfer: { types: ["Files"], items } }));

@@ -151,8 +151,8 @@ class Store:
         source = file.at(self.image(file.content))
         if source.problem or self.has_image(file.content):
             return source
-        told = f"{file.name}: its stored copy is missing or damaged. Add the file again."
-        return replace(source, problem=told)
+        problem = f"{file.name}: its stored copy is missing or damaged. Add the file again."
+        return replace(source, problem=problem)
 
     def _remove(self, contents: Iterable[str]) -> None:
         for content in filter(CONTENT.fullmatch, contents):

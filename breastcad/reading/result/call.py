@@ -143,12 +143,12 @@ def _with_answers(listed: Listed, site: Mapping[str, Line]) -> Listed:
     """Is it a lesion, and is it malignant if so? The model's answers only where it has its own."""
     if (own := listed.finding.counted_chances) is None:
         return replace(listed, lesion=1.0 if listed.finding.is_given else None)
-    told = _verdict_on(own, site)
+    own_verdict = _verdict_on(own, site)
     return replace(
         listed,
-        probability=told.malignant,
-        lesion=told.abnormal,
-        malignant_if_lesion=told.malignant_if_lesion,
+        probability=own_verdict.malignant,
+        lesion=own_verdict.abnormal,
+        malignant_if_lesion=own_verdict.malignant_if_lesion,
     )
 
 

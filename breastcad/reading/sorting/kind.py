@@ -55,8 +55,8 @@ def _decide(scan: Scan, given: Labels, verdict: GuardVerdict) -> tuple[Kind, lis
     cautions = _doubts(verdict, vouched)
     named = labels_from_name(scan.name)
     modality = _modality(scan, asked, named, verdict, vouched)
-    told = given.over(scan.tags)
-    stated = next((k for k in (told.kind, named.kind) if k and k.modality is modality), None)
+    declared = given.over(scan.tags)
+    stated = next((k for k in (declared.kind, named.kind) if k and k.modality is modality), None)
 
     if modality is not verdict.kind.modality:
         cautions.append(
@@ -65,7 +65,7 @@ def _decide(scan: Scan, given: Labels, verdict: GuardVerdict) -> tuple[Kind, lis
                 (modality.traits.described, verdict.kind.modality.traits.described),
             )
         )
-    elif _named_modality(named) not in (None, modality) and told.modality is None:
+    elif _named_modality(named) not in (None, modality) and declared.modality is None:
         cautions.append(Note(Why.KIND_AGAINST_NAME, (modality.traits.described,)))
     elif (
         modality is Modality.ULTRASOUND
@@ -83,7 +83,7 @@ def _decide(scan: Scan, given: Labels, verdict: GuardVerdict) -> tuple[Kind, lis
     if not (stated or sure or scan.plain_mammogram):
         cautions.append(Note(Why.KIND_UNCLEAR, (kind.value,)))
     if sure and kind is not seen:
-        if told.kind is None:
+        if declared.kind is None:
             raise RefusedError(
                 f"its name says {kind}, but it looks {seen}. Rename it, or state its kind."
             )

@@ -14,7 +14,7 @@ from breastcad.imaging import limits
 from breastcad.reading.sorting.whose import Whose, alias, plain
 
 # What two images can share, the surest first.
-_LINKS = ("study", "id", "name", "number", "told", "stated", "stem", "presumed", "folder")
+_LINKS = ("study", "id", "name", "number", "typed", "stated", "stem", "presumed", "folder")
 _FLEETING = ("stated", "presumed")  # they hold for one upload
 MOST_VISITS = 200  # anything that more examinations share is an anonymiser's placeholder
 _AMBIGUOUS = "they could belong to more than one examination"
@@ -65,7 +65,7 @@ def is_same_patient(one: Sequence[Whose], other: Sequence[Whose], same_list: boo
 
 
 def _keys(image: Whose, link: str) -> Iterable[str]:
-    if link == "told":
+    if link == "typed":
         return image.aliases
     key = {
         "study": image.study,
@@ -126,7 +126,7 @@ def _why_not(one: Visit, other: Visit, link: str, shared_studies: set[str]) -> s
     if one.examination and other.examination:
         return ""
     pairs = list(itertools.product(one.images.values(), other.images.values()))
-    if link == "told" and not any(_is_named(a, b) for a, b in pairs):
+    if link == "typed" and not any(_is_named(a, b) for a, b in pairs):
         return ""
     tied = any(_is_tied(a, b) for a, b in pairs)
     causes = (

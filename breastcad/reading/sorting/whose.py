@@ -16,8 +16,8 @@ from breastcad.imaging.scan import Identity, Labels
 _PLACEHOLDERS = re.compile(
     r"((anon\w*|de ?ident\w*|pseudonym\w*|unknown|unnamed|unbekannt|inconnue?|removed|redacted|"
     r"masked|hidden|none|null|nil|empty|blank|default|dummy|n ?a|no ?(name|id)|"
-    r"not (available|given)|(first|last) ?name|patient ?(name|id)?|name|id|j(ane|ohn) doe|doe j(ane|ohn)|"
-    r"x+|0+|9{4,}|1234(56?7?8?9?0?)?)( |$))*"
+    r"not (available|given)|(first|last) ?name|patient ?(name|id)?|name|id|"
+    r"j(ane|ohn) doe|doe j(ane|ohn)|x+|0+|9{4,}|1234(56?7?8?9?0?)?)( |$))*"
 )
 _NO_DAYS = ("19000101", "19010101", "19700101", "20000101", "18581117", "11111111", "99991231")
 _DAY = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_./]?([01]\d)[-_./]?([0-3]\d)(?!\d)")
@@ -73,19 +73,19 @@ class Whose:
 
 
 def whose(source: Source, tags: Labels) -> Whose:
-    told, path = tags.identity or Identity(), PurePosixPath(source.name)
+    header, path = tags.identity or Identity(), PurePosixPath(source.name)
     folder, stem = residue(source.name)
     # A file that was named outright has no folder in its name, but may lie in a patient's.
     folders = [*reversed(path.parent.parts)] or [source.path.parent.name]
     own_folders = (each for each in folders if path.parent.parts or _is_a_number(each))
     return Whose(
-        _real(told.patient_id),
-        _real(told.issuer),
-        _real(" ".join(told.name.partition("=")[0].replace("^", " ").split())),
-        _day(told.born),
-        told.age,
-        told.study if told.study.strip("0.") else "",
-        _day(told.date) or _day(source.name) * (not tags.identity),
+        _real(header.patient_id),
+        _real(header.issuer),
+        _real(" ".join(header.name.partition("=")[0].replace("^", " ").split())),
+        _day(header.born),
+        header.age,
+        header.study if header.study.strip("0.") else "",
+        _day(header.date) or _day(source.name) * (not tags.identity),
         source.name,
         next(filter(None, map(number_in, (path.stem, *own_folders))), ""),
         folder,

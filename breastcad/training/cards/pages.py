@@ -9,9 +9,9 @@ from breastcad.models.bundles.headline import headline_figures
 
 _OPENING = """# Results
 
-Every figure is ours, and is from patients that the model was not trained on. Brackets give 95% intervals.
-[evaluation.md](evaluation.md) gives the method, and each model's name leads to its whole card.
-`python -m training results` writes these pages from the cards.
+Every figure is ours, and is from patients that the model was not trained on. Brackets give 95%
+intervals. [evaluation.md](evaluation.md) gives the method, and each model's name leads to its whole
+card. `python -m training results` writes these pages from the cards.
 """
 
 

@@ -42,10 +42,10 @@ def load_site(manifest: Path, kind: Kind, settings: Settings) -> list[Sample]:
             picture = hashlib.sha1(image.scan.pixels.tobytes()).hexdigest()
             patient, tagged = source.given.patient, whose(source, image.scan.tags).tagged_patient
             same.add(sample.name)
-            for tie in enumerate((picture, patient, tagged, case.name)):
-                if tie[1]:
-                    same.add(tie)
-                    same.merge(sample.name, tie)
+            for link in enumerate((picture, patient, tagged, case.name)):
+                if link[1]:
+                    same.add(link)
+                    same.merge(sample.name, link)
     numbers: dict[object, int] = {}  # a bundle stores each image's group, so it names no patient
     samples = [
         replace(s, group=f"patient {numbers.setdefault(same[s.name], len(numbers) + 1)}")
@@ -57,14 +57,14 @@ def load_site(manifest: Path, kind: Kind, settings: Settings) -> list[Sample]:
 
 def _sample(manifest: Path, case: Case, image: Identified, kind: Kind) -> Sample:
     name, cells = image.source.name, case.facts[image.source.name]
-    told = [facts["label"] for facts in case.facts.values() if facts["label"]]
+    labels = [facts["label"] for facts in case.facts.values() if facts["label"]]
     if image.kind is not kind:
         raise RefusedError(f"{name}: it is {image.kind}, and this recipe trains on {kind}.")
     if image.scan.restored:
         raise RefusedError(f"{name}: it is a negative or in false colours; give its true greys.")
-    if not cells["label"] and len(set(told)) != 1:
+    if not cells["label"] and len(set(labels)) != 1:
         raise RefusedError(f"{name}: it has no label.")
-    label = cells["label"] or told[0]
+    label = cells["label"] or labels[0]
     facts = {"birads": cells["birads"] or None, "scanner": cells.get("scanner") or None}
     if kind.is_mammogram:
         facts |= {"breast": f"{case.name} {image.side}", "view": image.view}

@@ -25,7 +25,7 @@ from breastcad.training.fitting.fit_classifiers import (
     set_linear,
 )
 from breastcad.training.fitting.fit_likeness import choose_landmarks, fit_likeness
-from breastcad.training.fitting.judge_examples import TRUE_SHARE, Lesson
+from breastcad.training.fitting.judge_examples import TRUE_SHARE, JudgeExample
 from breastcad.training.fitting.steps import Training
 
 Row = TypeVar("Row")
@@ -33,9 +33,11 @@ _INNER_FOLDS = 4
 _LINEAR_SHARE = 0.5  # of a breast's logit; at full strength, it leaves the fusion nothing to learn
 
 
-def lesson_vectors(ensemble: Ensemble, lessons: Sequence[Lesson], title: str) -> torch.Tensor:
+def example_vectors(
+    ensemble: Ensemble, examples: Sequence[JudgeExample], title: str
+) -> torch.Tensor:
     vectors = []
-    for batch in _in_batches(lessons, 16, title):
+    for batch in _in_batches(examples, 16, title):
         places = [
             scoring.Place(_locate(ensemble, each.item), each.region, each.item.framing.aspect)
             for each in batch
@@ -45,15 +47,15 @@ def lesson_vectors(ensemble: Ensemble, lessons: Sequence[Lesson], title: str) ->
 
 
 def fit_finding_judge(
-    training: Training, ensemble: Ensemble, lessons: Sequence[Lesson], vectors: torch.Tensor
+    training: Training, ensemble: Ensemble, examples: Sequence[JudgeExample], vectors: torch.Tensor
 ) -> None:
     heads, run = ensemble.heads, training.run
-    real = torch.tensor([lesson.real for lesson in lessons])
+    real = torch.tensor([example.real for example in examples])
     if not training.continues:
         fit_standardiser(heads, vectors[real])
     standard = heads.standardise(vectors)
-    samples = [lesson.item.sample for lesson in lessons]
-    row_of = {(x.item.sample, x.item.version): row for row, x in enumerate(lessons) if x.real}
+    samples = [example.item.sample for example in examples]
+    row_of = {(x.item.sample, x.item.version): row for row, x in enumerate(examples) if x.real}
     pairs = [
         (row, row_of[sample, PLAIN])
         for (sample, version), row in row_of.items()
@@ -62,9 +64,9 @@ def fit_finding_judge(
     with_calipers, without = torch.tensor(pairs, dtype=torch.long).view(-1, 2).T
     twins = standard[with_calipers], standard[without]
     calipers = run["steadiness"] ** 0.5 * (twins[0] - twins[1])
-    cancer = [lesson.real and lesson.item.label == "malignant" for lesson in lessons]
+    cancer = [example.real and example.item.label == "malignant" for example in examples]
     emphasis = np.where(cancer, run["localiser"]["cancer_emphasis"], 1)
-    suspicions = torch.tensor([lesson.item.suspicion for lesson in lessons])
+    suspicions = torch.tensor([example.item.suspicion for example in examples])
     # For each question: the rows that it is asked of, their answers, and what each counts for.
     truths = {
         "abnormal": (

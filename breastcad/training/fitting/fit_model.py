@@ -18,7 +18,7 @@ from breastcad.training.cards.start import starting_card
 from breastcad.training.features import ALTERED, Item, encoded
 from breastcad.training.fitting import fit_judges, fit_localiser, folds
 from breastcad.training.fitting.fit_outliner import fit_outliner
-from breastcad.training.fitting.judge_examples import lessons_from
+from breastcad.training.fitting.judge_examples import examples_from
 from breastcad.training.fitting.steps import Training
 from breastcad.training.fitting.tune_close_up import tune_close_up
 from breastcad.training.recipe import Run
@@ -93,16 +93,16 @@ def _train(training: Training, architecture: Architecture) -> Tensors:
     # Altered lesions are for the localiser: the close-up is altered afresh at every step.
     judged = [item for item in items if item.version != ALTERED or item.label == "normal"]
     needed = tunes or architecture.judges == FINDINGS
-    lessons = lessons_from(heads, judged, training.title) if needed else []
+    examples = examples_from(heads, judged, training.title) if needed else []
     if spec and tunes:
         start = adapters.among(tensors, adapters.CLOSE_UP)
-        tensors |= _as_stored(tune_close_up(training, spec, lessons, start), adapters.CLOSE_UP)
+        tensors |= _as_stored(tune_close_up(training, spec, examples, start), adapters.CLOSE_UP)
 
     close_up = close_up_member(spec, tensors, environment) if spec else None
     ensemble = Ensemble(heads, [], close_up)
     if architecture.judges == FINDINGS:
-        vectors = fit_judges.lesson_vectors(ensemble, lessons, training.title)
-        fit_judges.fit_finding_judge(training, ensemble, lessons, vectors)
+        vectors = fit_judges.example_vectors(ensemble, examples, training.title)
+        fit_judges.fit_finding_judge(training, ensemble, examples, vectors)
     elif architecture.judges == VIEWS:
         fit_judges.fit_breast_judge(training, ensemble, items)
     return tensors | _as_stored(heads.state_dict(), _HEADS)

@@ -18,7 +18,7 @@ _FAINT = 0.3  # a false mark that scores less teaches nothing, unless it is on a
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class JudgeExample:
     item: Item
     region: Region
     weights: Floats  # the region as a soft mask
@@ -34,8 +34,8 @@ def is_real(region: Region, item: Item) -> bool | None:
     return bool(inside[row, column] or inside[region.relief > 0].mean() >= _ON_THE_LESION)
 
 
-def lessons_from(heads: Heads, items: Sequence[Item], title: str) -> list[Lesson]:
-    lessons = []
+def examples_from(heads: Heads, items: Sequence[Item], title: str) -> list[JudgeExample]:
+    examples = []
     for item in tqdm(items, f"{title}: marks", mininterval=2):
         located = scoring.locate(heads, item.tokens, item.square)
         regions = located.candidates
@@ -48,8 +48,8 @@ def lessons_from(heads: Heads, items: Sequence[Item], title: str) -> list[Lesson
             for region, real in verdicts
             if real is False and (always or region.score >= _FAINT)
         ]
-        lessons += [
-            Lesson(item, region, located.weights(region.area).numpy(), real)
+        examples += [
+            JudgeExample(item, region, located.weights(region.area).numpy(), real)
             for region, real in chosen
         ]
-    return lessons
+    return examples

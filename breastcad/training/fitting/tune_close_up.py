@@ -16,7 +16,7 @@ from breastcad.training import augment, burn_in, redraw
 from breastcad.training.features import PLAIN
 from breastcad.training.fitting import tuning
 from breastcad.training.fitting.balance import balanced_shares
-from breastcad.training.fitting.judge_examples import TRUE_SHARE, Lesson
+from breastcad.training.fitting.judge_examples import TRUE_SHARE, JudgeExample
 from breastcad.training.fitting.steps import Training, smoothed_loss
 
 _MASK_SIDE = 36
@@ -25,7 +25,7 @@ _MASK_SIDE = 36
 def tune_close_up(
     training: Training,
     spec: BackboneSpec,
-    lessons: Sequence[Lesson],
+    examples: Sequence[JudgeExample],
     start: Mapping[str, torch.Tensor],
 ) -> dict[str, torch.Tensor]:
     """The adapters."""
@@ -33,10 +33,10 @@ def tune_close_up(
     torch.manual_seed(training.run["seed"])
     network = _Network(tuning.TunedEncoder(training.run, "tuning", spec, start))
     # A false mark is drawn as often as it is convincing.
-    emphasis = [1 if lesson.real else lesson.region.score + 0.1 for lesson in lessons]
-    samples, real = [x.item.sample for x in lessons], [x.real for x in lessons]
+    emphasis = [1 if example.real else example.region.score + 0.1 for example in examples]
+    samples, real = [x.item.sample for x in examples], [x.real for x in examples]
     shares = balanced_shares(samples, real, TRUE_SHARE, emphasis)
-    windows = _Windows(lessons, spec.size, settings)
+    windows = _Windows(examples, spec.size, settings)
     training.fit("tuning", network, windows, shares.tolist(), partial(_loss, settings))
     return network.encoder.adapters()
 
@@ -51,28 +51,30 @@ class _Network(nn.Module):
 
 
 class _Windows(tuning.Redrawn):
-    def __init__(self, lessons: Sequence[Lesson], size: int, settings: Mapping[str, Any]) -> None:
+    def __init__(
+        self, examples: Sequence[JudgeExample], size: int, settings: Mapping[str, Any]
+    ) -> None:
         super().__init__(settings)
-        self.lessons, self.size = lessons, size
-        self.windows = [Window.around(lesson.weights) for lesson in lessons]
+        self.examples, self.size = examples, size
+        self.windows = [Window.around(example.weights) for example in examples]
 
     def draw(self, index: int, rng: np.random.Generator, twin: bool) -> tuning.Row:
-        lesson = self.lessons[index]
-        item, ultrasound = lesson.item, lesson.item.sample.kind is Kind.ULTRASOUND
+        example = self.examples[index]
+        item, ultrasound = example.item, example.item.sample.kind is Kind.ULTRASOUND
         how = None if self.variety else augment.draw_alteration(rng, ultrasound)
         square = augment.retone(item.square, how) if how else item.square
         if ultrasound and item.version == PLAIN:
             # False marks are measured too, so that calipers never prove a lesion.
-            outline = item.mask if lesson.real and item.mask is not None else None
-            found = (lesson.region.relief > 0) * np.uint8(255) if outline is None else outline
-            what = tuning.draw_burn_in(rng, lesson.real, twin)
+            outline = item.mask if example.real and item.mask is not None else None
+            found = (example.region.relief > 0) * np.uint8(255) if outline is None else outline
+            what = tuning.draw_burn_in(rng, example.real, twin)
             square = burn_in.burn(square, resize(found, len(square)) // 128, what)
-        truth = np.array([lesson.real, item.suspicion], np.float32)
+        truth = np.array([example.real, item.suspicion], np.float32)
         shot = redraw.draw_close_shot(rng, self.windows[index], ultrasound, self.variety)
         picture = shot.take(square, self.size)
         if self.variety:
             picture = redraw.draw_look(rng, ultrasound, self.variety).apply(picture)
-        return picture, shot.take(lesson.weights, _MASK_SIDE), truth
+        return picture, shot.take(example.weights, _MASK_SIDE), truth
 
 
 def _loss(

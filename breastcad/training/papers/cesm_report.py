@@ -127,8 +127,8 @@ def explain(parts: Parts, tested: Cases, rows: pd.DataFrame, out: Path) -> None:
             figure.colorbar(matrix.imshow(head.attention(embeddings)[0].cpu()), shrink=0.7)
         matrix.set_xticks(range(len(names)), names, rotation=60, ha="right")
         matrix.set_yticks(range(len(names)), names)
-        told = f"{rows.probability[index]:.2f} ± {rows.uncertainty[index]:.2f}"
-        matrix.set_title(f"{outcome}: {told}")
+        score = f"{rows.probability[index]:.2f} ± {rows.uncertainty[index]:.2f}"
+        matrix.set_title(f"{outcome}: {score}")
         if (heat := first_members_heat(parts, views, present, label=1)) is not None:
             for pane, view, image, own, there in zip(
                 panes, View, views, heat, present, strict=True

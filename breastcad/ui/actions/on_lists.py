@@ -32,8 +32,8 @@ def add_uploads(tab: OpenList, paths: list[str]) -> None:
         tab.service.pictures.forget_failures()  # an image may have been mended
         tab.service.wake()
     if latest := next((each for each in tab.afresh().readers_lists if each.id == to.id), None):
-        told = "\n".join(notes).encode(errors="replace").decode()
-        lists.save(tab.store, replace(latest, notes=told))
+        written = "\n".join(notes).encode(errors="replace").decode()
+        lists.save(tab.store, replace(latest, notes=written))
 
 
 def add_samples(tab: OpenList) -> None:

@@ -26,7 +26,7 @@ def load_open_and_next(tab: OpenList) -> None:
     """For the next OpenList to find."""
     if tab.reader.away:
         return
-    read_awaited(tab)
+    read_waiting(tab)
     load(tab := tab.afresh(), tab.hung)
     if tab.purpose is Purpose.STUDY:  # a case that turns out to be damaged gives way
         while (case := tab.afresh().current) and case.needs_pictures:
@@ -43,7 +43,7 @@ def load_open_and_next(tab: OpenList) -> None:
         threading.Thread(target=load, args=(tab, due, Urgency.NEXT), daemon=True).start()
 
 
-def read_awaited(tab: OpenList) -> None:
+def read_waiting(tab: OpenList) -> None:
     # An example is not worth a visitor's quota, nor a wait as the page opens.
     is_upload = tab.purpose is not Purpose.WORKLIST and bool(
         tab.stored and tab.stored.name != EXAMPLE
@@ -79,8 +79,8 @@ def _loaded(tab: OpenList, case: OpenCase) -> Loaded:
         contents = [own.files[image.file].content for image in reading.images]
         return aids.load(aids.path_of(tab.store, reading, contents), reading, sources)
     except Exception as error:
-        told = f"This case's images can't be shown. {explain(error)}"
-        return Loaded(problem=told, damaged=isinstance(error, RefusedError))
+        problem = f"This case's images can't be shown. {explain(error)}"
+        return Loaded(problem=problem, damaged=isinstance(error, RefusedError))
 
 
 def _keep_thumbnail(tab: OpenList, case: OpenCase) -> None:

@@ -136,11 +136,11 @@ class ReadingView:
             drawn = {component: part(tab) for component, part in self._parts.items()}
         except BreastCADError as error:  # of the store
             tab.screen.sent.clear()
-            told = message_html(explain(error))
+            message = message_html(explain(error))
             empty = gr.update(
                 value=viewer.images_html([]), overlays=viewer.overlays([], None) | facts
             )
-            failed: Updates = {self._panel: told, self._viewer: empty}
+            failed: Updates = {self._panel: message, self._viewer: empty}
             with contextlib.suppress(BreastCADError):  # another list may open, or this be deleted
                 if self._menu:
                     failed[self._menu] = gr.update(**self._parts[self._menu](tab))

@@ -53,12 +53,13 @@ def opinions_csv(every: list[OpenExamination]) -> str:
 
 
 def _patient(own: OpenExamination) -> str:
-    return str(own.saved.fact("patient") or own.saved.fact("patient_id") * own.named)
+    """As the reader named her. No value from a header reaches a table."""
+    return str(own.saved.fact("patient"))
 
 
 def _row(case: OpenCase) -> dict[str, object]:
     reading, own = case.worked, case.examination
-    whose = {"examination": own.saved.id, "patient": _patient(own), "date": own.date}
+    whose = {"examination": own.saved.id, "patient": _patient(own)}
     if not case.hidden:
         return table_row(reading) | whose
     blank = Reading(reading.case, reading.modality, "unanswered", side=reading.side)
