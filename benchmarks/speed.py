@@ -10,12 +10,14 @@ import tarfile
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import psutil
 
 import breastcad
 from benchmarks import inputs
+from breastcad.reading import inference
 from breastcad.settings import Settings
 
 FIRST_RELEASE = "998b750"
@@ -31,11 +33,27 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def race(title: str, rounds: int, ours: Callable[[], object], other: Callable[[], object]) -> None:
-    """Taking turns, so that a busy spell on the machine slows both alike."""
+    """Taking turns, so that a busy spell on the machine slows both alike. Prints the median run."""
+
+    def run() -> tuple[float, float, float]:
+        times = [(seconds(ours), seconds(other)) for _ in range(rounds)]
+        mine, theirs = (statistics.median(each) for each in zip(*times, strict=True))
+        return theirs / mine, mine, theirs
+
     ours(), other()
-    times = [(seconds(ours), seconds(other)) for _ in range(rounds)]
-    mine, theirs = (statistics.median(each) for each in zip(*times, strict=True))
-    print(f"{title}: {mine:.2f} s against {theirs:.2f} s, {theirs / mine:.1f} times faster")
+    (least, *_), (ratio, mine, theirs), (most, *_) = sorted(run() for _ in range(3))
+    print(
+        f"{title}: {mine:.2f} s against {theirs:.2f} s, {ratio:.1f} times faster "
+        f"({least:.1f} to {most:.1f} over three runs)"
+    )
+
+
+def pointing(title: str, read: Callable[[], breastcad.Reading]) -> None:
+    """At the reading's first mark, as the app does it."""
+    mark = (reading := read()).marks[0]
+    for name, box in (("box", mark.box), ("click", (mark.x, mark.y) * 2)):
+        judge = partial(inference.judge_place, reading, mark.file, box)
+        race(f"A {name} in {title}, and its reading", 3, judge, lambda: with_heatmaps(read()))
 
 
 def with_heatmaps(reading: breastcad.Reading) -> object:
@@ -75,7 +93,7 @@ def cold_start(scan: Path, folder: Path) -> None:
         archive.extractall(release := folder / "release", filter="data")
     return race(
         f"`breastcad read` from a cold process, and release {FIRST_RELEASE}'s",
-        3,
+        1,
         lambda: finish(command("read", scan.resolve())),
         lambda: finish(command("read", scan.resolve(), folder=release)),
     )
@@ -103,10 +121,9 @@ def main(folder: Path) -> None:
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # as the app does
     import torch
 
-    from breastcad.reading.inference.loaded import warm
-
+    settings = Settings.from_environment()
     print(f"torch {torch.__version__}, {torch.get_num_threads()} threads")
-    print(f"Loading every model: {seconds(lambda: warm(Settings.from_environment())):.1f} s")
+    print(f"Loading every model: {seconds(partial(inference.warm, settings)):.1f} s")
     with_heatmaps(breastcad.read_ultrasound(scans[0]))
     whole = min(seconds(lambda: with_heatmaps(breastcad.read_cesm(*large))) for _ in range(3))
     print(f"3,000 × 4,000 DICOM pair: {whole:.2f} s")
@@ -115,19 +132,22 @@ def main(folder: Path) -> None:
     from benchmarks import plain
 
     ultrasound, cesm = plain.ultrasound(), plain.cesm()
-    ours, theirs = (itertools.cycle(scans[::2]) for _ in range(2))
+    ours, theirs = (itertools.cycle(scans[::4]) for _ in range(2))
     race(
         "Ultrasound, and its paper's pipeline",
-        20,
+        10,
         lambda: with_heatmaps(breastcad.read_ultrasound(next(ours))),
         lambda: ultrasound(next(theirs)),
     )
     race(
         "CESM's two views, and its paper's pipeline",
-        5,
+        3,
         lambda: with_heatmaps(breastcad.read_cesm(*pair)),
         lambda: cesm(pair),
     )
+    marked = next(scan for scan in scans if breastcad.read_ultrasound(scan).marks)
+    pointing("ultrasound", partial(breastcad.read_ultrasound, marked))
+    pointing("CESM", partial(breastcad.read_cesm, *pair))
     cold_start(scans[0], folder)
     two_batches(scans, folder)
 

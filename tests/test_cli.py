@@ -16,7 +16,8 @@ def test_read_gives_what_the_python_call_gives(phantoms, capsys):
     files = [str(phantoms[name]) for name in ("oval", "CM_MLO", "CM_CC")]
     assert main(["read", *files, "--json"]) == 0
     expected = breastcad.read_ultrasound(files[0]), breastcad.read_cesm(files[2], files[1])
-    assert results(capsys) == [reading.to_dict() for reading in expected]
+    given = results(capsys)  # as one examination, where each call reads one of its own
+    assert given == [each.to_dict() | {"examination": given[0]["examination"]} for each in expected]
 
 
 def test_a_refused_file_exits_2_and_the_rest_are_read(phantoms, tmp_path, capsys):
@@ -38,22 +39,16 @@ def test_no_identifier_reaches_the_output(real_pixels, tmp_path, capsys):
     assert '"read"' in printed and "secret" not in printed.lower() and "1.2.826" not in printed
 
 
-def test_the_pdf_is_one_page_of_plain_text(phantoms, tmp_path, tool):
+def test_the_pdf_is_one_page_and_names_no_file(phantoms, tmp_path, tool):
     source = shutil.copy(phantoms["oval"], tmp_path / "<b>Łódź &amp;.png")
     assert (
         main(["read", str(source), "--birads", "3", "--pdf", str(pdf := tmp_path / "r.pdf")]) == 0
     )
     text = subprocess.check_output([tool("pdftotext"), pdf, "-"], text=True)
     assert text.count("\f") == 1
-    for words in (
-        "<b>Łódź &amp;.png",
-        "Research use only",
-        "BI-RADS 3",
-        "model ultrasound",
-        "Finding 1",
-        "Recommendation",
-    ):
+    for words in ("Research use only", "BI-RADS 3", "model ultrasound", "finding 1", "Impression"):
         assert words in text
+    assert "Łódź" not in text
 
 
 def test_help_imports_nothing_heavy():

@@ -50,7 +50,7 @@ def python_module(words, whole):
 
 def parse(program, words, whole):
     if program == "breastcad":
-        with_our_own(parser._parser(), words, whole)
+        with_our_own(parser(), words, whole)
     elif program == "python":
         python_module(words, whole)
     elif program == "torchrun":

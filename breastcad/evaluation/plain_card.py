@@ -57,10 +57,10 @@ def origin(card: Card) -> str:
         + _GROUPS.get(data.name, "of {:,} patients").format(data.groups)
         for data in card.data
     )
-    origin = f"**{card.name}.** {card.origin} It was trained on {sets}."
-    return (
-        f"{origin} Out of fold: {'; '.join(headline_figures(card))}." if card.classifier else origin
-    )
+    words = f"**{card.name}.** {card.origin} It was trained on {sets}."
+    if card.classifier:
+        return f"{words} Out of fold: {'; '.join(headline_figures(card))}."
+    return words
 
 
 def _sentences(card: Card, wordings: dict[str, str]) -> str:

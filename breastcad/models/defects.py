@@ -66,7 +66,9 @@ def _seams(lines: Floats) -> list[float]:
 
 
 def _in_bands(profile: np.ndarray) -> np.ndarray:
-    return np.array([band.mean() for band in np.array_split(profile, _BANDS)])
+    size, longer = divmod(len(profile), _BANDS)
+    sizes = size + (np.arange(_BANDS) < longer)
+    return np.add.reduceat(profile, sizes.cumsum() - sizes) / sizes
 
 
 def logits(tensors: Mapping[str, torch.Tensor], features: torch.Tensor) -> torch.Tensor:

@@ -48,8 +48,9 @@ def _crosses(pixels: Pixels) -> list[_Cross]:
     ruled = _arms(pixels, (1, 0), *_RULED) >= _CONTRAST  # as the side of a Doppler box is
     for strokes, arm in itertools.product((_UPRIGHT, _TILTED), _ARMS):
         contrast = np.minimum(*(_arms(pixels, stroke, *arm) for stroke in strokes))
-        for y, x in zip(*np.nonzero((contrast >= _CONTRAST) & ~ruled), strict=True):
-            found.append(_Cross(int(x), int(y), strokes is _TILTED, float(contrast[y, x])))
+        for place in np.flatnonzero((contrast >= _CONTRAST) & ~ruled).tolist():
+            y, x = divmod(place, pixels.shape[1])  # np.nonzero is ten times slower on a picture
+            found.append(_Cross(x, y, strokes is _TILTED, float(contrast[y, x])))
     kept: list[_Cross] = []
     for cross in sorted(found, key=lambda each: -each.contrast):
         if len(kept) <= 2 * _MOST_CROSSES and all(_apart(cross, x) >= _SHORTEST for x in kept):

@@ -277,8 +277,12 @@ def test_a_file_that_changed_after_it_was_read_gets_no_results(picture, patient,
 def test_two_patients_with_one_id_share_no_report(tmp_path):
     issuers = {"a": "HERE", "b": "THERE"}
     files = [save(dicom(phantom(), "US", IssuerOfPatientID=issuers[n]), tmp_path / n) for n in "ab"]
+    assert "different issuers" in breastcad.read_ultrasound(*files).message
+    # In the app a reader can join them all the same.
+    with mock.patch("breastcad.reading.pipeline.in_examinations", lambda sources, **_: sources):
+        joined = breastcad.read_ultrasound(*files)
     with pytest.raises(BreastCADError, match="name different patients"):
-        dicom_results(breastcad.read_ultrasound(*files))
+        dicom_results(joined)
 
 
 def test_one_failed_export_never_costs_the_others(phantoms, tmp_path, capsys):

@@ -42,11 +42,14 @@ def small(weights, monkeypatch):
 def opened(tmp_path, purpose, *paths):
     """As the tab does it, to the drawing of the maps."""
     service = CaseService(Store(tmp_path / "store"), Settings.from_environment())
-    single_case.ask_to_open(tab := visit(service, purpose=purpose), paths)
-    single_case.read_what_was_asked(tab)
+    single_case.open_files(tab := visit(service, purpose=purpose), paths)
     tab = drawn(tab)
     assert "<image" in str(viewer.overlays([tab.current], tab.current))
     return tab
+
+
+def point_at(tab):
+    on_examination.apply(tab, event(tab.current, "point", box=[20, 150, 60, 190]))
 
 
 def test_a_reading_that_is_awaited_goes_before_the_backlog():
@@ -71,7 +74,7 @@ def test_a_reading_that_is_awaited_goes_before_the_backlog():
 
 def test_every_use_of_the_models_holds_the_lock(small, tmp_path, monkeypatch):
     held = []
-    for owner, name in ((shared.SharedMember, "batch"), (scoring, "_opinion")):
+    for owner, name in ((shared.SharedMember, "batch"), (scoring, "_opinions")):
         real = getattr(owner, name)
         monkeypatch.setattr(owner, name, lambda *a, f=real: held.append(MODELS.is_ours) or f(*a))
     breastcad.read_cesm(*BREAST)
@@ -80,7 +83,7 @@ def test_every_use_of_the_models_holds_the_lock(small, tmp_path, monkeypatch):
         (Purpose.CESM, BREAST),
     ):
         tab, before = opened(tmp_path, purpose, *paths), len(held)
-        on_examination.apply(tab, event(tab.current, "point", picture=0, box=[20, 150, 60, 190]))
+        point_at(tab)
         assert len(held) > before
     assert all(held)
 
@@ -143,9 +146,9 @@ def test_on_zero_gpu_an_upload_asks_once_and_outside_the_lock(requests, tmp_path
     assert lent == pytest.approx(on_cpu, abs=0.002)
     opened(tmp_path, Purpose.ULTRASOUND, video(sweep(count=5, clearest=1), tmp_path / "sweep.avi"))
     tab = opened(tmp_path, Purpose.ULTRASOUND, IMAGES / "oval.png", IMAGES / "irregular.png")
-    on_examination.apply(tab, event(tab.current, "point", picture=0, box=[20, 150, 60, 190]))
-    single_case.ask_to_open(tab, [IMAGES / "oval.png"], example=True)
-    single_case.read_what_was_asked(tab)
+    point_at(tab)
+    single_case.open_files(tab, [IMAGES / "oval.png"], example=True)
+    drawn(tab)
     assert requests == [(2, False), (5, False), (1, False)]
 
 

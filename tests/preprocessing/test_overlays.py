@@ -5,7 +5,7 @@ import pytest
 from breastcad.imaging.kinds import Modality
 from breastcad.imaging.phantoms import ultrasound_phantom
 from breastcad.preprocessing.overlays import without_overlays
-from breastcad.preprocessing.prepare import CLEANED_FIELD, DETAILED_FIELD, prepare, square_for
+from breastcad.preprocessing.prepare import CLEANED_FIELD, prepare, square_for
 from breastcad.training import burn_in
 from breastcad.training.datasets.ultrasound import BREAST, load_ultrasound
 
@@ -46,10 +46,12 @@ def test_no_pixel_of_a_real_unmeasured_lesion_is_touched(data):
 
 
 def test_a_bundle_that_learnt_with_overlays_still_gets_them():
-    prepared = prepare(PLAIN, Modality.ULTRASOUND)
-    plain, measured = (square_for(DETAILED_FIELD, each, prepared) for each in (PLAIN, MEASURED))
-    cleaned = square_for(CLEANED_FIELD, MEASURED, prepared)
-    assert cv2.absdiff(measured, plain).max() > 150 > cv2.absdiff(cleaned, plain).max()
+    both = (PLAIN, MEASURED)
+    as_it_is, cleaned = (
+        cv2.absdiff(*(square_for(name, x, prepare(x, Modality.ULTRASOUND)) for x in both)).max()
+        for name in ("ultrasound-field-1", CLEANED_FIELD)
+    )
+    assert as_it_is > 150 > cleaned
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 900), (3000, 4000)])

@@ -10,7 +10,7 @@ import breastcad
 from breastcad.cli import main
 from breastcad.errors import ModelError
 from breastcad.models.bundles import bundle
-from breastcad.reading.inference.breakdown import breakdown
+from breastcad.reading.inference.breakdown import breakdown_of
 
 
 def test_a_model_is_never_given_what_it_was_not_trained_for(phantoms):
@@ -29,7 +29,7 @@ def test_a_model_is_never_given_what_it_was_not_trained_for(phantoms):
 
 def test_the_ensembles_parts_are_scored_by_themselves(phantoms):
     pair = breastcad.read_cesm(phantoms["CM_CC"], phantoms["CM_MLO"])
-    parts = breakdown(pair, None)
+    parts = breakdown_of(pair, None)
     assert parts.fused == pytest.approx(pair.probabilities["malignant"], abs=1e-3)
     alone = breastcad.read_cesm(phantoms["CM_CC"]).probabilities["malignant"]
     assert parts.views["CC view"] == pytest.approx(alone, abs=1e-3)
@@ -37,7 +37,7 @@ def test_the_ensembles_parts_are_scored_by_themselves(phantoms):
     scores = []
     for name in ("oval", "irregular"):
         lesion = breastcad.read_ultrasound(phantoms[name])
-        scores.append(breakdown(lesion, lesion.call.findings[0]).members)
+        scores.append(breakdown_of(lesion, lesion.call.findings[0]).members)
     assert all(scores[0][member] < scores[1][member] for member in ("whole image", "close-up"))
 
 

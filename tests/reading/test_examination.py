@@ -33,12 +33,19 @@ def pointed_at_tissue(worked, file):
 
 def test_a_lesion_has_one_score_from_all_its_images_and_says_that_they_disagree():
     worked = desk(*SCANS)
-    grouped = worked.then(edits.group(*edits.main_lesions(worked.breast)))
+    grouped = worked.join(1, 3, 5)
     one = grouped.lesion(1)
     assert one.score == pytest.approx(lesion_score([p / 0.99 for p in SCORES]), abs=1e-4)
     assert one.disagreement == pytest.approx((0.02, 0.89), abs=0.01) and len(one.places) == 3
     (summary,) = grouped.breast.summaries
     assert summary.defer and summary.probabilities["malignant"] == one.score
+
+
+def test_one_click_joins_each_images_worst_lesion_and_nothing_that_is_only_possible():
+    faint = replace(lesion(0.02), chances=Chances(0.3, 0.02), importance=0.3)
+    (breast,) = desk(*SCANS, ultrasound(faint, file="3.png")).call.breasts
+    assert breast.lesions[-1].possible
+    assert [each.score for each in edits.main_lesions(breast)] == [0.88, 0.05, 0.54]
 
 
 def test_across_modalities_the_higher_score_counts():

@@ -59,7 +59,8 @@ def test_normal_images_are_seldom_flagged_and_an_unmarked_one_stays_dim(read):
 
 def test_the_signed_map_speaks_against_benign_lesions_and_for_cancers(read):
     def total(reading):
-        return sum(each.sum() for each in evidence_of(reading, 1).values()) if reading.marks else 0
+        maps = (evidence_of(reading, first) for first in reading.call.findings[:1])
+        return sum(each.sum() for own in maps for each in own.values())
 
     assert cancer_auc(read, total) >= 0.8
     assert sum(total(reading) < 0 for _, reading in read["benign"]) >= 8

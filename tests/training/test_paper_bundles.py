@@ -16,7 +16,7 @@ from breastcad.imaging.kinds import Kind
 from breastcad.imaging.phantoms import cesm_phantom, save_phantom, ultrasound_phantom
 from breastcad.imaging.scan import View
 from breastcad.reading.examination.examination import examine
-from breastcad.reading.inference.breakdown import breakdown
+from breastcad.reading.inference.breakdown import breakdown_of
 from breastcad.reading.result.stored import reading_from_json, reading_to_json
 from breastcad.ui.views.verdict import verdict_html
 from tests.training.runs import few_resamples, run, settings, stored  # noqa: F401
@@ -92,7 +92,7 @@ def test_a_papers_model_gives_classes_a_spread_and_maps_but_no_outline(
     assert reading_from_json(reading_to_json(reading)).to_dict() == reading.to_dict()
     assert reading.classification.predicted.capitalize() in verdict_html(reading, True)
     assert reading.summary in as_text(issued(examine([reading])))
-    assert list(breakdown(reading, None).members) == members
+    assert list(breakdown_of(reading, None).members) == members
 
 
 def test_the_ultrasound_model_has_learnt_and_is_measured_as_the_paper_does(
@@ -121,7 +121,7 @@ def test_the_cesm_model_has_learnt_and_says_nothing_of_cancer(breast, breast_mod
     normal = breastcad.read_cesm(*clear, model=breast_model)
     assert normal.classes["tumorous"] < breast.classes["tumorous"]
     assert breast.model.startswith("mine ") and breast.probabilities is None
-    assert np.shape(breakdown(breast, None).attention) == (5, 5)
+    assert np.shape(breakdown_of(breast, None).attention) == (5, 5)
 
 
 def test_its_tuned_layers_and_its_frozen_ones_are_checked(breast_model, phantoms, tmp_path):

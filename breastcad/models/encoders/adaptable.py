@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -38,8 +39,9 @@ class Adaptable(nn.Module):
         """Every block's tokens, and last the images' embeddings.
 
         `resampling` turns a row of the pretrained positions into one of the images' length.
-        `lengths` are how many tokens each block is given. ONNX Runtime runs a whole graph whatever
-        is asked of it, so a block whose output is not wanted is given one.
+        `lengths` has a row for each block: how many tokens it is given, and how many its adapters
+        are. ONNX Runtime runs a whole graph whatever is asked of it, so a block whose output is not
+        wanted is given one token, and so are adapters that add nothing.
         `factors` are each adapter's two matrices, block by block, in the order of LAYERS.
         """
         network, remaining = self.network, iter(factors)
@@ -49,15 +51,16 @@ class Adaptable(nn.Module):
         first = (network.cls_token + network.pos_embed[:, :1]).expand(patches.shape[0], -1, -1)
         tokens, outputs = torch.cat([first, patches], 1), []
         for number, block in enumerate(network.blocks):
-            tokens = tokens[:, : lengths[number]]
+            tokens = tokens[:, : lengths[number, 0]]
+            adapted = partial(_adapted, factors=remaining, length=lengths[number, 1])
             heads = (3, block.attn.num_heads, block.attn.head_dim)
-            projected = _adapted(block.attn.qkv, block.norm1(tokens), remaining)
+            projected = adapted(block.attn.qkv, block.norm1(tokens))
             query, key, value = projected.unflatten(2, heads).permute(2, 0, 3, 1, 4).unbind(0)
             attended = ((query * block.attn.scale) @ key.transpose(2, 3)).softmax(-1) @ value
-            attended = _adapted(block.attn.proj, attended.transpose(1, 2).flatten(2), remaining)
+            attended = adapted(block.attn.proj, attended.transpose(1, 2).flatten(2))
             tokens = tokens + block.ls1(attended)
-            hidden = F.gelu(_adapted(block.mlp.fc1, block.norm2(tokens), remaining))
-            tokens = tokens + block.ls2(_adapted(block.mlp.fc2, hidden, remaining))
+            hidden = F.gelu(adapted(block.mlp.fc1, block.norm2(tokens)))
+            tokens = tokens + block.ls2(adapted(block.mlp.fc2, hidden))
             outputs.append(tokens)
         return [*outputs, network.norm(tokens[:, 0])]
 
@@ -71,7 +74,7 @@ class Adaptable(nn.Module):
         axes["lengths"] = {0: "blocks"}
         axes |= {f"factor {n}": {1 - n % 2: f"rank {n // 2}"} for n in range(len(shapes))}
         resampling, factors = torch.zeros(4, embed.grid_size[0]), [torch.zeros(s) for s in shapes]
-        example = (images, resampling, torch.full((len(self.network.blocks),), 17), factors)
+        example = (images, resampling, torch.full((len(self.network.blocks), 2), 17), factors)
         with io.BytesIO() as file, warnings.catch_warnings(action="ignore"):
             # The tracing exporter is ten times quicker than the newer one on this graph.
             options = {"input_names": list(axes), "dynamic_axes": axes, "dynamo": False}
@@ -80,6 +83,7 @@ class Adaptable(nn.Module):
 
 
 def _adapted(
-    layer: nn.Module, values: torch.Tensor, factors: Iterator[torch.Tensor]
+    layer: nn.Linear, values: torch.Tensor, factors: Iterator[torch.Tensor], length: torch.Tensor
 ) -> torch.Tensor:
-    return layer(values) + values @ next(factors) @ next(factors)
+    added = values[:, :length] @ next(factors) @ next(factors) + layer.bias
+    return values @ layer.weight.T + added

@@ -1,7 +1,7 @@
 """One copy of DINOv2-S, run by ONNX Runtime, for the guard and every member of every model.
 
-A member is only a size and some adapters. Keeping those apart from the weights costs about a tenth
-more time than merging them, and saves a copy of the weights for each member.
+A member is only a size and some adapters. Keeping those apart from the weights costs a tuned block
+about a tenth more time than merging them, and saves a copy of the weights for each member.
 """
 
 import contextlib
@@ -35,7 +35,8 @@ class SharedMember:
         shape = (spec.size // _PATCH, positions.shape[-1])
         resampling = F.interpolate(positions, shape, mode="bicubic", antialias=True)[0, 0]
         wanted = torch.arange(_DEPTH) <= max(spec.taps, default=_DEPTH)
-        lengths = 1 + wanted * len(resampling) ** 2
+        tuned = torch.tensor([any(f"blocks.{n}." in name for name in own) for n in range(_DEPTH)])
+        lengths = 1 + torch.stack([wanted, wanted & tuned], 1) * len(resampling) ** 2
         self._inputs = [x.contiguous().numpy() for x in (resampling, lengths, *_factors(own))]
 
     def batch(self, squares: Sequence[Pixels]) -> torch.Tensor:

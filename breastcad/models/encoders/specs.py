@@ -10,7 +10,7 @@ from breastcad.models.encoders.hub import Checkpoint
 from breastcad.settings import Settings
 
 SHARED = "dinov2-s"  # the one that the guard and every default model use
-_GRAPH = 2  # in the exported file's name; raise it when adaptable.py changes
+_GRAPH = 3  # in the exported file's name; raise it when adaptable.py changes
 HALF = (0.5, 0.5, 0.5)
 CHECKPOINTS = {
     "vit-b": Checkpoint(
