@@ -4,20 +4,23 @@ from breastcad.models.bundles.card import Card, Estimate
 from breastcad.models.bundles.headline import area, headline_figures, percentage
 
 _FAILURES = 3  # a card lists the gravest first
-# A sentence for each key of a card's `figures`. A key may go on with a slash and a data set.
+# For each key of a card's `figures`: a sentence, and the words for each of its figures. A key may
+# go on with a slash and a data set.
+_AUC, _CANCERS = ("Its AUC for cancer is {}.", "{}"), ("It marks {}.", "{} of cancers")
+_NORMALS = ("It also marks {}.", "{} of normal cases")
 _AT_HOME = {
-    "auc": "Its AUC for cancer is {}.",
-    "auc among lesions": "Without the normal breasts it is {}.",
-    "auc for tumorous": "Its AUC for normal against tumorous is {}.",
-    "cancers marked": "It marks this share of cancers: {}.",
-    "benign marked": "Of benign findings it marks {}.",
-    "normal marked": "It also marks what is normal: {}.",
+    "auc": _AUC,
+    "auc among lesions": ("Without the normal breasts it is {}.", "{}"),
+    "auc for tumorous": ("Its AUC for normal against tumorous is {}.", "{}"),
+    "cancers marked": _CANCERS,
+    "benign marked": ("It marks {}.", "{} of benign findings"),
+    "normal marked": _NORMALS,
 }
 _ELSEWHERE = {
-    "left-out auc": "Its AUC for cancer is {}.",
-    "left-out cancers marked": "It marks this share of cancers: {}.",
-    "left-out normal marked": "It also marks what is normal: {}.",
-    "left-out top mark": "Its top mark is on the cancer in {}.",
+    "left-out auc": _AUC,
+    "left-out cancers marked": _CANCERS,
+    "left-out normal marked": _NORMALS,
+    "left-out top mark": ("Its top mark is on the cancer in {}.", "{} of images"),
 }
 _GROUPS = {  # the sets that name no patients
     "BUSI": "in {:,} groups of duplicates (it names no patients)",
@@ -63,12 +66,14 @@ def origin(card: Card) -> str:
     return words
 
 
-def _sentences(card: Card, wordings: dict[str, str]) -> str:
+def _sentences(card: Card, wordings: dict[str, tuple[str, str]]) -> str:
     sentences = []
-    for key, words in wordings.items():
-        show = area if "auc" in key else percentage
-        each = [show(row) + f" on {data}" * bool(data) for data, row in _found(card, key).items()]
-        sentences += [words.format(", and ".join(each))] * bool(each)
+    for key, (sentence, figure) in wordings.items():
+        show, found = area if "auc" in key else percentage, _found(card, key)
+        each = [
+            figure.format(show(row)) + f" on {data}" * bool(data) for data, row in found.items()
+        ]
+        sentences += [sentence.format(", and ".join(each))] * bool(each)
     return " ".join(sentences)
 
 

@@ -41,3 +41,7 @@ def test_every_figure_that_a_recipe_names_is_in_its_card_and_is_told(name):
 def test_an_earlier_releases_card_gives_its_headline():
     card = bundle.open_bundle(bundle.ULTRASOUND, [FIXTURES / "998b750/weights"]).card
     assert "AUC" in in_brief(card)[0]
+
+
+def test_a_missed_cancer_is_not_rounded_away():
+    assert "It marks 99.8% of cancers." in summary({"cancers marked": 0.998})

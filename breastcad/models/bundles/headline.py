@@ -19,7 +19,8 @@ def area(row: Estimate) -> str:
 
 
 def percentage(row: Estimate) -> str:
-    return _with_interval(row, "{:.0%}")
+    """A share that falls short of all is never rounded up to it."""
+    return _with_interval(row, "{:.1%}" if 0.99 < row["value"] < 1 else "{:.0%}")
 
 
 def _with_interval(row: Estimate, form: str) -> str:
