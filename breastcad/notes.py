@@ -60,6 +60,7 @@ class Why(StrEnum):
     LOW_ENERGY_MODEL_UNFIT = auto()
     FALSE_ALARMS_UNMEASURED = auto()
     FOR_COMPARISON = auto()
+    CLASSIFIERS_DISAGREE = auto()
     RECOMBINED_NOT_READ = auto()
     NON_ENHANCING_MASS = auto()
     NON_ENHANCING_NOT_EXCLUDED = auto()
@@ -142,6 +143,7 @@ _DEFERRING = {
     Why.KIND_UNCLEAR: "{files} was taken to be {0}, but its pixels were not clear.",
     Why.IMAGES_DISAGREE: "{files} were read as one lesion, but the model sees them very "
     "differently. Check that they show the same lesion, or read them apart.",
+    Why.CLASSIFIERS_DISAGREE: "The model calls it {0}, but its BI-RADS classifier gives 5.",
     Why.TOO_CLOSE: "The probability is in the range where the model is most often wrong.",
     Why.NON_ENHANCING_MASS: "Look here: finding {0} is suspicious on the low-energy images, "
     "though no enhancement is marked there.",
@@ -152,6 +154,7 @@ _ABOUT_THE_CALL = {
     Why.IMAGES_DISAGREE,
     Why.NON_ENHANCING_MASS,
     Why.NON_ENHANCING_NOT_EXCLUDED,
+    Why.CLASSIFIERS_DISAGREE,
     Why.TOO_CLOSE,
     Why.LOOK_HERE,
     Why.SITE_CALIBRATED,

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from breastcad.cases.store import examinations, saved
 from breastcad.cases.store.saved import Saved
+from breastcad.imaging.kinds import Modality
 from breastcad.reading.examination.examination import Examination
 from breastcad.reading.examination.lesions import Lesion
 from breastcad.reading.examination.work import Prior
@@ -42,9 +43,17 @@ def sharing_anything(database: sqlite3.Connection, own: Saved, most: int) -> lis
 
 
 def as_prior(visit: Saved, lesion: Lesion, like: Lesion) -> Prior:
-    """Its size is from a modality that shows `like` too, as two modalities measure differently."""
-    sizes = (lesion.longest_mm(each) for each in like.modalities if each in lesion.modalities)
-    return Prior(visit.id, lesion.places[0], visit.fact("date"), next(filter(None, sizes), None))
+    """Its size is from a modality and views that show `like` too, as each measures differently."""
+    views = tuple(sorted(lesion.views & like.views))
+    shared = (x for x in like.modalities if x in lesion.modalities)
+    sizes = (lesion.longest_mm(x, views) for x in shared if views or x is Modality.ULTRASOUND)
+    size = next(filter(None, sizes), None)
+    return Prior(visit.id, lesion.places[0], visit.fact("date"), size, views)
+
+
+def could_be(lesion: Lesion, earlier: Lesion) -> bool:
+    sides = (earlier.side, lesion.side)
+    return not earlier.rejected and (sides[0] is sides[1] or None in sides)
 
 
 def lesion_of(visit: Saved, prior: Prior) -> Lesion | None:
@@ -60,7 +69,8 @@ def with_latest_priors(database: sqlite3.Connection, call: Examination) -> Exami
     def latest(lesion: Lesion) -> Lesion:
         visit = lesion.prior and saved.load(database, lesion.prior.examination)
         if visit and lesion.prior and (earlier := lesion_of(visit, lesion.prior)):
-            return replace(lesion, prior=as_prior(visit, earlier, lesion))
+            fits = could_be(lesion, earlier)  # a side may have been corrected
+            return replace(lesion, prior=as_prior(visit, earlier, lesion) if fits else None)
         return lesion
 
     breasts = (replace(x, lesions=tuple(map(latest, x.lesions))) for x in call.breasts)

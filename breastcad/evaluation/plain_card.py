@@ -7,7 +7,7 @@ _FAILURES = 3  # a card lists the gravest first
 # For each key of a card's `figures`: a sentence, and the words for each of its figures. A key may
 # go on with a slash and a data set.
 _AUC, _CANCERS = ("Its AUC for cancer is {}.", "{}"), ("It marks {}.", "{} of cancers")
-_NORMALS = ("It also marks {}.", "{} of normal cases")
+_NORMALS = ("It falsely marks {}.", "{} of normal cases")
 _AT_HOME = {
     "auc": _AUC,
     "auc among lesions": ("Without the normal breasts it is {}.", "{}"),

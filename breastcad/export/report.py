@@ -97,12 +97,14 @@ def change_of(lesion: Lesion, date: str) -> str:
     if not lesion.prior:
         return ""
     before, when = lesion.prior.size_mm, _interval(lesion.prior.date, date)
-    now = next(filter(None, map(lesion.longest_mm, lesion.modalities)), None)
+    sizes = (lesion.longest_mm(each, lesion.prior.views) for each in lesion.modalities)
+    now = next(filter(None, sizes), None)
     if not (before and now):
         return f"also seen {when}; the two sizes can't be compared"
     change = f"{round(now) - round(before):+d} mm, {now / before - 1:+.0%}"
     change = "unchanged" if round(now) == round(before) else change
-    return f"it measured {before:.0f} mm {when}, and {now:.0f} mm now ({change})"
+    where = f"on {lesion.prior.views[0]} " if len(lesion.prior.views) == 1 else ""
+    return f"{where}it measured {before:.0f} mm {when}, and {now:.0f} mm now ({change})"
 
 
 def _interval(earlier: str, date: str) -> str:
@@ -140,10 +142,10 @@ def _fields(breast: Breast, composition: bool) -> Iterator[str]:
 def _findings(breast: Breast, date: str) -> Iterator[str]:
     reported = list(filter(is_reported, breast.lesions))
     for lesion in reported:
-        yield f"{breast.title}, finding {lesion.number}. {_described(lesion, date)}"
+        yield f"{breast.title}, finding {lesion.number}: {_described(lesion, date)}"
     possible = [x for x in breast.lesions if x.possible and x not in reported]
     rejected = [x for x in breast.lesions if x.rejected and not x.pointed]
-    rest = ["no lesion is marked"] * (not reported)
+    rest = [_nothing_listed(breast)] * (not reported)
     if possible:
         worst = max(each.score or 0 for each in possible)
         chance = f" (if a lesion, up to {text.percent(worst)} malignant)" * bool(worst)
@@ -164,6 +166,8 @@ def _described(lesion: Lesion, date: str) -> str:
         own = [x.finding for reading, x in lesion.summaries if reading.modality is modality]
         unseen = all(finding.non_enhancing for finding in own)
         kind = terms.pop("special case", "") or terms.pop("type", "")
+        if not kind and not unseen and any(x.recombined for x, _ in lesion.summaries):
+            kind = "enhancing finding" * (modality is Modality.CESM)
         lead = [
             f"{kind or 'finding'} without enhancement" if unseen else kind,
             terms.pop("size", "") or (size and millimetres(size)),
@@ -179,13 +183,19 @@ def _described(lesion: Lesion, date: str) -> str:
     return text.sentences_of(said)
 
 
+def _nothing_listed(breast: Breast) -> str:
+    if any(reading.classification for reading in breast.readings):
+        return "findings are not listed while a paper's model is in use"
+    return "no lesion is marked"
+
+
 def _placed(name: str, term: str) -> str:
     return {"clock position": f"at {term}", _PLACE[1]: f"{term} from the nipple"}.get(name, term)
 
 
 def _impression(breast: Breast) -> str:
     reported = list(filter(is_reported, breast.lesions))
-    found = _counted(reported, "finding") if reported else "no lesion is marked"
+    found = _counted(reported, "finding") if reported else _nothing_listed(breast)
     if not breast.category:
         return f"{breast.title}: {found}. Awaits the reader's assessment."
     return f"{breast.title}: {found}. BI-RADS {breast.category}, {ASSESSMENTS[breast.category]}."

@@ -1,7 +1,7 @@
 """A report as it is issued: signing fixes it, and whatever changes later is an addendum."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from breastcad.birads import EDITION, most_pressing
@@ -39,9 +39,10 @@ def issued(examination: Examination, date: str = "") -> Issued:
     versions = [(_by(step), report) for step, report in examination.work.signatures(examination.id)]
     if not versions:
         return Issued(now)
-    addenda = (
-        _changes(old, new, by) for (_, old), (by, new) in itertools.pairwise([*versions, ("", now)])
-    )
+    # A paper's model hides the reader's findings, which is no change to the report.
+    unsigned = [] if _is_for_comparison(examination) else [("", now)]
+    pairs = itertools.pairwise([*versions, *unsigned])
+    addenda = (_changes(old, new, by) for (_, old), (by, new) in pairs)
     return Issued(versions[0][1], versions[0][0], tuple(each for each in addenda if each.lines))
 
 
@@ -50,6 +51,10 @@ def signature_for(examination: Examination, date: str, reader: str) -> Signed:
         raise RefusedError("Give your name at the top of the page, and then sign.")
     if not examination.breasts:
         raise RefusedError("No image of this examination has been read, so there is no report.")
+    if _is_for_comparison(examination):
+        raise RefusedError(
+            "A paper's model is for comparison, and hides your findings. Choose another to sign."
+        )
     for breast in examination.breasts:
         if breast.unanswered:
             raise RefusedError(f"{breast.title}: record your category, and then sign.")
@@ -79,7 +84,13 @@ def _current(examination: Examination, date: str) -> Report:
     report = report_of(examination, date)
     written = examination.work.texts(examination.id).get(ADDENDUM, "")
     report.sections[ADDENDUM] = tuple(filter(str.strip, written.splitlines()))
-    return report
+    files = (image.file for reading in examination.readings for image in reading.images)
+    names = {examination.work.corrections(file).get("patient", "") for file in files}
+    return replace(report, patient=tuple(sorted(names - {""})))
+
+
+def _is_for_comparison(examination: Examination) -> bool:
+    return any(reading.classification for reading in examination.readings)
 
 
 def _by(step: Step) -> str:
@@ -90,7 +101,9 @@ def _by(step: Step) -> str:
 def _changes(old: Report, new: Report, signature: str) -> Addendum:
     """A line that replaces one about the same thing stands for both."""
     before, after = ({"Assessment": x.assessments} | x.sections for x in (old, new))
-    lines = []
+    lines = ["The patient's name was changed after the signature above."] * (
+        old.patient != new.patient
+    )
     for name, own in after.items():
         added = [line for line in own if line not in before.get(name, ())]
         gone = [line for line in before.get(name, ()) if line not in own and line != "Not stated."]

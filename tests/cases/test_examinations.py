@@ -2,18 +2,23 @@
 
 import csv
 from dataclasses import replace
+from unittest import mock
 
 import pytest
 
-from breastcad.cases import backlog, intake
+from breastcad.cases import backlog, intake, priors
 from breastcad.cases.store import lists
 from breastcad.errors import RefusedError
+from breastcad.export.report import change_of
 from breastcad.imaging.gather.collect import Source
 from breastcad.imaging.load import load_scan
 from breastcad.reading import pipeline
+from breastcad.reading.examination.work import Linked, Prior
 from breastcad.ui.views import viewer
 from breastcad.ui.views.panel import panel_html
 from breastcad.ui.views.strip import strip_html
+from tests.desk import desk
+from tests.export.made_up import cesm, mark
 from tests.forms import mammogram
 from tests.lists import (
     act,
@@ -160,6 +165,20 @@ def test_priors_are_listed_by_date_hang_beside_and_give_the_change(service, visi
     act_on(tab, "20250301T", "link", 1, value=f"{prior.saved.id} {earlier.key}")
     act_on(tab, "20240301T", "term", 1, name="size", value="6 mm")
     assert "6 mm 12 months earlier, and 12 mm now (+6 mm, +100%)" in panel_html(drawn(tab))
+    # The prior's lesion is in the left breast.
+    assert "months earlier" not in panel_html(correct(tab, "20250301T", "side", "R"))
+
+
+def test_a_mammograms_lesion_is_compared_in_the_views_that_show_it_both_times():
+    cc, mlo = (replace(mark(view), size_mm=(mm, 5)) for view, mm in (("CC", 30), ("MLO", 20)))
+    earlier = desk(cesm((cc, mlo)))
+    before = mock.Mock(id="then", fact=lambda _: "")
+    now = earlier.then(Linked(earlier.lesion(1).places, Prior("then", earlier.lesion(1).places[0])))
+    kept, parted = now.split(1).breast.lesions
+    assert kept.prior and not parted.prior
+    linked = replace(kept, prior=priors.as_prior(before, earlier.lesion(1), kept))
+    (view,) = kept.views
+    assert change_of(linked, "").startswith(f"on {view}") and "unchanged" in change_of(linked, "")
 
 
 def test_a_space_shows_no_patient(service, visit_on):

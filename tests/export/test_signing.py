@@ -9,8 +9,8 @@ from breastcad.export.report import report_of
 from breastcad.export.signing import as_text, issued, signature_for
 from breastcad.imaging.scan import Side
 from breastcad.reading.examination import edits
-from breastcad.reading.examination.work import Linked, Prior, Work, Written
-from breastcad.reading.result.record import Chances, Finding
+from breastcad.reading.examination.work import Corrected, Linked, Prior, Work, Written
+from breastcad.reading.result.record import Chances, Classification, Finding
 from tests.desk import Desk, desk
 from tests.export.made_up import cesm, lesion, mark, ultrasound
 
@@ -106,7 +106,7 @@ def test_signing_fixes_the_report_and_a_later_change_is_an_addendum():
     later = issued(changed.call)
     assert later.report == whole.report and not later.is_signed
     (line,) = later.addenda[0].lines
-    assert line.startswith("Findings, now: Left breast, finding 1.") and "shape: irregular" in line
+    assert line.startswith("Findings, now: Left breast, finding 1:") and "shape: irregular" in line
     assert issued(changed.undo().call).is_signed and not issued(first.undo().call).is_signed
     again = issued(signed(changed, "Dr B").rule(1, "reject").call)
     assert again.report == whole.report and [x.signature[:14] for x in again.addenda] == [
@@ -114,3 +114,22 @@ def test_signing_fixes_the_report_and_a_later_change_is_an_addendum():
         "",
     ]
     assert any("withdrawn: Left breast, finding 1" in line for line in again.addenda[1].lines)
+
+
+def test_naming_another_patient_after_signing_is_an_addendum():
+    worked = signed(desk(LEFT).answer("4c"))
+    renamed = worked.then(Corrected(worked.breast.files, "patient", "Other Woman"))
+    whole = issued(renamed.call)
+    assert not whole.is_signed and "name was changed" in whole.addenda[0].lines[0]
+    assert "Other Woman" not in as_text(whole) and issued(renamed.undo().call).is_signed
+
+
+def test_a_papers_model_neither_withdraws_a_signed_finding_nor_can_be_signed():
+    classes = {"normal": 0.05, "benign": 0.9, "malignant": 0.05}
+    given = Classification(classes, {name: (p,) for name, p in classes.items()}, "benign", {})
+    paper = replace(LEFT, candidates=(), rules=None, classification=given)
+    worked = desk(LEFT).answer("4c")
+    assert issued(signed(worked).read_as(paper).call) == issued(signed(worked).call)
+    assert "no lesion" not in as_text(issued(worked.read_as(paper).call))
+    with pytest.raises(RefusedError, match="for comparison"):
+        signed(worked.read_as(paper))

@@ -31,6 +31,8 @@ def groups(*images, **common):
     [
         (tagged(name="Test^One"), tagged(name="Sample^Two"), "names differ"),
         (tagged(born="19500101"), tagged(born="19820202"), "birth dates differ"),
+        (tagged(age="035Y", date="20250301"), tagged(age="071Y", date="20250301"), "ages differ"),
+        (tagged(age="050Y"), tagged(age="054Y"), "age differs"),
         (tagged(issuer="A"), tagged(issuer="B"), "different issuers"),
         (tagged(date="20210301"), tagged(date="2025.03.01"), "1461 days apart"),
         (tagged(study="1.2"), tagged(study="1.2", patient_id="8"), "IDs differ"),

@@ -118,7 +118,8 @@ def test_every_figure_in_the_readme_is_a_cards():
 def test_no_patient_crosses_a_fold_and_no_file_is_large(name):
     table = predictions(name)
     table = table[table.kind != "wrong"] if name == "guard" else table
-    assert (table.groupby("group").fold.nunique(dropna=False) == 1).all()
+    within = ["experiment", "group"] if "experiment" in table else "group"
+    assert (table.groupby(within).fold.nunique(dropna=False) == 1).all()
     assert all(path.stat().st_size < 10_000_000 for path in (bundle.SHIPPED / name).iterdir())
 
 

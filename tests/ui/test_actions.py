@@ -34,6 +34,7 @@ from tests.lists import (
     csv_of,
     drawn,
     event,
+    visit,
     worklist,
 )
 from tests.pacs.peers import until
@@ -154,6 +155,16 @@ def test_next_reaches_every_breast_wherever_the_ranking_has_put_the_reader(blind
     assert sorted(reached) == ["P1_L", "P1_R", "irregular.png", "oval.png"]
 
 
+@pytest.mark.parametrize("blind", [False, True])
+def test_previous_retraces_next_even_with_a_reload_at_every_step(blind, service):
+    tab = drawn(worklist(service, *BOTH, *(x.replace("P1", "P2") for x in BOTH), blind=blind))
+    reached = [tab.current.id]
+    for step in (1, 1, 1, -1, -1, -1):
+        act(tab, {"verb": "open", "case": tab.neighbour(step)})
+        reached.append((tab := drawn(visit(service, blind=blind))).current.id)
+    assert len(set(reached)) == 4 and reached == reached[::-1]
+
+
 def test_the_next_case_is_ready_before_it_is_asked_for(service):
     loading.load_open_and_next(tab := worklist(service, "irregular.png", "oval.png"))
     until(lambda: not case_of(tab, "oval.png").needs_pictures)
@@ -236,7 +247,7 @@ def shown_with(service, monkeypatch):
 
 def top_of(tab):
     """The panel's words, above its findings."""
-    return " ".join(re.sub("<[^>]*>", " ", panel_html(tab).split("<ol")[0]).split())
+    return " ".join(re.sub("<[^>]*>", " ", panel_html(tab).split("<form")[0]).split())
 
 
 def test_the_panel_gives_one_verdict_and_keeps_the_operating_point_in_its_settings(shown_with):

@@ -8,7 +8,7 @@ def headline_figures(card: Card) -> list[str]:
     checks: dict[str, Figure] = {f"{x.section}, {x.measure}": x for x in card.must_beat_chance}
     found = {words: card.estimate(figure) for words, figure in (card.headline or checks).items()}
     return [
-        f"{words} {area(row) if 'AUC' in words else percentage(row)}"
+        f"{words}: {area(row) if 'AUC' in words else percentage(row)}"
         for words, row in found.items()
         if row
     ]

@@ -1,7 +1,7 @@
 """A lesion: its marks in every image that shows it, and the one score that they come to."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -99,18 +99,26 @@ class Lesion:
         terms = self.suggested(modality) | {k: v for each in own for k, v in each.items()}
         return {name: term for name, term in terms.items() if term}
 
-    def size_mm(self, modality: Modality) -> tuple[float, float] | None:
-        """Of its largest outline, unless the reader has typed a size or struck it."""
+    def size_mm(
+        self, modality: Modality, views: Collection[str] = ()
+    ) -> tuple[float, float] | None:
+        """Of its largest outline in the `views`, unless the reader typed a size or struck it."""
         own = [x for r, x in self.summaries if r.modality == modality and (r.rules or _drawn(x))]
         if any("size" in listed.finding.reader_terms for listed in own):
             return None
-        return max((m.size_mm for x in own for m in x.finding.marks if m.size_mm), default=None)
+        other = {m.file for m, image in self.marks if views and image.view not in (*views, None)}
+        marks = (m for x in own for m in x.finding.marks if m.file not in other)
+        return max((mark.size_mm for mark in marks if mark.size_mm), default=None)
 
-    def longest_mm(self, modality: Modality) -> float | None:
+    @property
+    def views(self) -> set[str]:
+        return {image.view for _, image in self.marks if image.view}
+
+    def longest_mm(self, modality: Modality, views: Collection[str] = ()) -> float | None:
         typed = self.terms(modality).get("size", "").lower().replace(",", ".")
         if (numbers := re.findall(r"\d*\.?\d+", typed)) and ("mm" in typed) != ("cm" in typed):
             return max(map(float, numbers)) * (10 if "cm" in typed else 1) or None
-        return size[0] if (size := self.size_mm(modality)) else None
+        return size[0] if (size := self.size_mm(modality, views)) else None
 
 
 def lesion_score(probabilities: Sequence[float] | np.ndarray) -> np.ndarray:

@@ -129,7 +129,9 @@ class Replay:
         groups, new = {spot.group for spot in spots}, next(self._groups)
         together = [spot for spot in self.spots if spot.group in groups]
         for spot in together if len(together) > len(spots) else ():
-            spot.group, spot.regrouped = new if spot in spots else spot.group, True
+            spot.regrouped = True
+            if spot in spots:
+                spot.group, spot.prior = new, None
 
     def _at(self, places: Sequence[Place], make: bool = False) -> list[Spot]:
         """With `make`, a place that the model no longer marks becomes the reader's own."""

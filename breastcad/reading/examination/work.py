@@ -37,6 +37,7 @@ class Prior:
     place: Place
     date: str = ""
     size_mm: float | None = None  # its longest diameter
+    views: tuple[str, ...] = ()  # of a mammogram: those that show it at both visits
 
 
 @dataclass(frozen=True)
@@ -50,12 +51,13 @@ class KeyImage:
 
 @dataclass(frozen=True)
 class Report:
-    """All that a signature fixes. It names no patient, file or date."""
+    """All that a signature fixes. What it prints names no patient, file or date."""
 
     assessments: tuple[str, ...]
     sections: dict[str, tuple[str, ...]]
     key_images: tuple[KeyImage, ...]
     notes: tuple[str, ...]
+    patient: tuple[str, ...] = ()  # what the reader has called her
 
 
 @dataclass(frozen=True)

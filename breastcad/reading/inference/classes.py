@@ -46,6 +46,9 @@ def read_classes(
             )
 
     notes = [Note(Why.FOR_COMPARISON, ("; ".join(headline_figures(model.bundle.card)),))]
+    category = max(given.birads, key=given.birads.__getitem__, default="")
+    if category == "5" and given.predicted != "malignant":
+        notes.append(Note(Why.CLASSIFIERS_DISAGREE, (given.predicted,)))
     if kind.is_mammogram and len(pictures) == 1:
         notes.append(Note(Why.ONE_VIEW, facts=(str(pictures[0].view),)))
     if len(pictures) < len(images):

@@ -158,6 +158,10 @@ def _other_patient(a: Whose, b: Whose) -> str:
         return "their patients' names differ"
     if _differ(a.born, b.born):
         return "their patients' birth dates differ"
+    if a.date and b.date and a.years and b.years:
+        passed = int(a.date[:4]) - int(b.date[:4])
+        if abs(a.years - b.years - passed) > 1:  # either may be before or after her birthday
+            return "their patients' ages differ"
     if _is_named(a, b):
         return ""
     if a.patient and b.patient:
@@ -169,6 +173,8 @@ def _other_patient(a: Whose, b: Whose) -> str:
 def _other_visit(a: Whose, b: Whose, shared_studies: set[str]) -> str:
     if a.study and a.study == b.study:
         return ""
+    if not (a.date and b.date) and a.years and b.years and a.years != b.years:
+        return "the patient's age differs between them"
     if a.date and b.date:
         gap = abs(datetime.date.fromisoformat(a.date) - datetime.date.fromisoformat(b.date)).days
         if gap > 1:  # a visit can run past midnight

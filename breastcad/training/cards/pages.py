@@ -11,7 +11,8 @@ _OPENING = """# Results
 
 Every figure is ours, and is from patients that the model was not trained on. Brackets give 95%
 intervals. [evaluation.md](evaluation.md) gives the method, and each model's name leads to its whole
-card. `python -m training results` writes these pages from the cards.
+card. The last column comes from training the same recipe again without that hospital's data.
+`python -m training results` writes these pages from the cards.
 """
 
 

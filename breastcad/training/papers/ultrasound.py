@@ -92,7 +92,7 @@ def _publish(
     if not loop.accelerator().is_main_process:
         return
     own = [outcome for outcome in outcomes if outcome.title.startswith(job.title)]
-    headline = {"accuracy": (job.title, "accuracy"), "AUC": (job.title, "AUC")}
+    headline = {"accuracy": (job.title, "accuracy"), "AUC over its classes": (job.title, "AUC")}
     for outcome in own[1:]:
         elsewhere = outcome.title.rpartition(" ")[2]
         headline[f"AUC for cancer on {elsewhere}, which it never saw"] = (outcome.title, "AUC")

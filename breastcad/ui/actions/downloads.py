@@ -42,7 +42,9 @@ def prepare(tab: OpenList, action: Action) -> None:
             whole = issued(tab.call, own.saved.fact("date"))
             document = Document(whole, own.saved.id, partial(_picture_of, tab), patient)
             readings = [case.reading for case in own.cases]
-            paths = write_files(own.saved.name, document, readings, new_folder(tab))
+            unnamed = " + " in own.saved.name  # its files' names have nothing in common
+            name = f"examination {own.saved.id[:8]}" if unnamed else own.saved.name
+            paths = write_files(name, document, readings, new_folder(tab))
             tab.screen.downloads = Offer(_made_from(tab), paths)
         tab = tab.afresh()
 

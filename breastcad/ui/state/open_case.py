@@ -53,11 +53,23 @@ class OpenExamination:
     def hidden(self) -> bool:
         return any(case.hidden for case in self.cases)
 
+    @cached_property
+    def in_turn(self) -> list["OpenCase"]:
+        """A case for each breast, in the order that the keys take, which no edit or opinion moves.
+
+        The model's worst comes first, unless that would give its reading away.
+        """
+        breasts = [[x for x in self.cases if x.breast is each] for each in self.saved.call.breasts]
+        if not self.blind:
+            breasts.sort(key=lambda own: -max(case.evidence.reading.suspicion for case in own))
+        return [max(own, key=lambda case: 0 if case.hidden else case.rank) for own in breasts]
+
     @property
     def first_to_open(self) -> "OpenCase | None":
-        """The first that is still to answer, or else the worst."""
-        due = (case for case in self.cases if case.hidden)
-        return next(due, None) or max(self.cases, key=lambda case: case.rank, default=None)
+        """The first that is still to answer, or else one that is damaged, or else the worst."""
+        due = [case for case in self.cases if case.hidden]
+        damaged = [case for case in self.cases if case.evidence.damaged]
+        return next(iter([*due, *damaged, *self.in_turn, *self.cases]), None)
 
     @property
     def entrance(self) -> str:

@@ -55,7 +55,7 @@ class OpenList:
             self.screen.list_id = self.store.preference(self.reader.owner, self.purpose)
         found = next((each for each in self.readers_lists if each.id == self.screen.list_id), None)
         if found and restoring:
-            self.screen.case_id = self.screen.entered = found.open_case
+            self.screen.case_id = found.open_case
         return found
 
     @property
@@ -144,9 +144,12 @@ class OpenList:
 
     @cached_property
     def call(self) -> Examination | None:
-        """The open examination's, with its priors as they are now."""
-        if (own := self.examination) is None or not any(x.prior for x in own.saved.call.lesions):
-            return own.saved.call if own else None
+        return self.call_of(self.examination) if self.examination else None
+
+    def call_of(self, own: OpenExamination) -> Examination:
+        """With its priors as they are now."""
+        if not any(lesion.prior for lesion in own.saved.call.lesions):
+            return own.saved.call
         with self.store.reading() as database:
             return priors.with_latest_priors(database, own.saved.call)
 
@@ -214,21 +217,17 @@ class OpenList:
             return next((case.id for case in self.unfinished[1:]), "")
         if (own := self.examination) is None:
             return ""
-        breasts = list(dict.fromkeys(case.breast for case in own.cases if case.breast))
-        if self.current and self.current.breast:
-            # Its breasts are gone through from the one that it was opened on.
-            start = own.case_with(own.file_at(self.screen.entered) or "") or self.current
-            turn = breasts.index(start.breast) if start.breast else 0
-            breasts = breasts[turn:] + breasts[:turn]
-            if 0 <= (place := breasts.index(self.current.breast) + step) < len(breasts):
-                cases = [case for case in own.cases if case.breast is breasts[place]]
-                return max(cases, key=lambda case: 0 if case.hidden else case.rank).id
+        breasts = [case.breast for case in own.in_turn]
+        here = self.current and self.current.breast
+        if here and 0 <= (place := breasts.index(here) + step) < len(breasts):
+            return own.in_turn[place].id
         others = self.examinations(self.place + step, 1) if self.place + step >= 0 else []
         if step > 0 and not others:
             with self.store.reading() as database:
                 ids = self.order.first_unanswered(database, 2)
             others = self._open_all([key for key in ids if key != own.saved.id])
-        return next((each.entrance for each in others), "")
+        ends = (x.in_turn[-1].id if step < 0 and x.in_turn else x.entrance for x in others)
+        return next(ends, "")
 
     def example_of(self, case: OpenCase) -> Example | None:
         return self.examples.holding(case.contents) if self.examples else None
@@ -245,7 +244,7 @@ class OpenList:
             None,
         )
         if not (before and before.file_at(self.screen.case_id)):
-            self.screen.entered, self.screen.prior = self.screen.case_id, ""
+            self.screen.prior = ""
         if chosen and chosen.open_case != self.screen.case_id:
             lists.save(self.store, replace(chosen, open_case=case_id))
         if self.store.preference(self.reader.owner, self.purpose) != self.screen.list_id:

@@ -23,7 +23,6 @@ class Screen:
     owner: str = ""  # whose last list was looked up; a page that is loading has no token yet
     list_id: str = ""
     case_id: str = ""
-    entered: str = ""  # the case by which the reader came to the open examination
     selected: str = ""  # a lesion's key
     prior: str = ""  # the case of an earlier visit that hangs beside the open one
     page: int | None = None  # of the list's table; None follows the open examination

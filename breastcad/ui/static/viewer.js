@@ -44,7 +44,7 @@ function apply() {
   menu.options[0].disabled = Boolean(drawn("heat") && !drawn("evidence"));
   const members = props.overlays?.members ?? []; // a paper's model has a Grad-CAM for each
   menu.querySelectorAll("[value^=member]").forEach((option, number) => {
-    Object.assign(option, { hidden: number >= members.length, text: `Grad-CAM: ${members[number]}` });
+    Object.assign(option, { hidden: number >= members.length, text: `Grad-CAM: ${members[number] ?? ""}` });
   });
   viewer.classList.toggle("of-classes", members.length > 0);
   menu.value = map || (settings.map.startsWith("member") ? "heat" : settings.map);

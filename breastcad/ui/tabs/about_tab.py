@@ -29,7 +29,8 @@ _PAPERS = (
 _OPTIMISM = (
     "**The figures are a little optimistic.** They are measured on patients that the model never "
     "saw, but we chose some settings after seeing them, and the public sets hold far more cancer "
-    "than a clinic does. There has been no reader study. AUC is 0.5 for guessing and 1 for a "
+    "than a clinic does. A figure for a hospital that it hasn't seen comes from training it again "
+    "without that hospital. There has been no reader study. AUC is 0.5 for guessing and 1 for a "
     "perfect ranking; brackets give 95% intervals."
 )
 _OTHER_ORGANS = (

@@ -128,6 +128,7 @@ def _controls(tab: OpenList, case: OpenCase, lesion: Lesion) -> dict[str, Any]:
         "others": {"": "Same lesion as…"} | others,
         "priors": {"": "Not linked to a prior"} | ({} if lesion.rejected else earlier),
         "linked": linked,
+        "hidden_prior": any(each.hidden for each in tab.priors),
         "fields": {} if lesion.rejected else fields,
         "categories": CATEGORIES,
         "category": lesion.category or "",
@@ -167,9 +168,7 @@ def _in_priors(tab: OpenList, lesion: Lesion) -> tuple[dict[str, str], str]:
     options, linked = {}, ""
     for visit in (each for each in tab.priors if not each.hidden):
         for earlier in visit.saved.call.lesions:
-            if not earlier.rejected and (
-                earlier.side is lesion.side or None in (earlier.side, lesion.side)
-            ):
+            if priors.could_be(lesion, earlier):
                 size = priors.as_prior(visit.saved, earlier, lesion).size_mm
                 words = f"{visit.date or 'Prior'}: finding {earlier.number}"
                 options[f"{visit.saved.id} {earlier.key}"] = words + (

@@ -102,15 +102,15 @@ def _of_breast(tab: OpenList, case: OpenCase, breast: Breast) -> dict[str, Any]:
             "form": form,
         }
     outdated = bool(case.loaded and case.loaded.of_another_model)
-    warnings = sentences(note for each in breast.summaries for note in each.call.notes)
+    # A paper's model judges each image alone, so only the open one's verdict is shown.
+    shown = [x for x in breast.summaries if not x.classification or x.images == case.worked.images]
+    warnings = sentences(note for each in shown for note in each.call.notes)
     warnings += [
         f"This result is from {case.worked.model}, which is no longer the model in use, so it has "
         "no maps, and no new outline is judged."
     ] * outdated
     return {
-        "verdicts": [
-            (_heading(breast, each), verdict_html(each, not outdated)) for each in breast.summaries
-        ],
+        "verdicts": [(_heading(case, each), verdict_html(each, not outdated)) for each in shown],
         "warnings": warnings,
         "outdated": outdated,
         "truth": _truth(tab, case),
@@ -124,15 +124,18 @@ def _of_breast(tab: OpenList, case: OpenCase, breast: Breast) -> dict[str, Any]:
     }
 
 
-def _heading(breast: Breast, summary: Reading) -> str:
+def _heading(case: OpenCase, summary: Reading) -> str:
     """Empty where the examination has nothing else that it could be of."""
+    breast = case.breast
+    assert breast is not None
     if not summary.modality or (len(breast.readings) == 1 and not breast.side):
         return ""
-    several = not summary.images[0].view and len(summary.images) > 1
-    return (
-        f"{breast.title}, {summary.modality.traits.heading}"
-        + f", {len(summary.images)} images" * several
-    )
+    words = [breast.title, summary.modality.traits.heading]
+    if not summary.images[0].view and len(summary.images) > 1:
+        words.append(f"{len(summary.images)} images")
+    elif summary.classification and not summary.images[0].view:
+        words.append(case.examination.labels[summary.images[0].file])
+    return ", ".join(words)
 
 
 def _images(case: OpenCase, breast: Breast) -> str:
@@ -167,7 +170,9 @@ def _notices(tab: OpenList, own: OpenExamination) -> list[str]:
         count = f"{left} of {total} files {'was' if left == 1 else 'were'} not read."
         causes = [case.worked.message for case in refused if case is not tab.current]
         lines.append(" ".join([count, *causes[:3]]))
-    if why := next(filter(None, (each.saved.why_apart for each in (own, *every))), ""):
+    reasons = (each.saved.why_apart for each in (own, *every))
+    # In a list, another day's visit is no surprise: it has its own row, and is listed as a prior.
+    if why := next((x for x in reasons if x and not (is_list and x.endswith("days apart"))), ""):
         lines.append(f"Some images were kept apart, as another examination: {why}.")
     elif len(every) > 1:
         lines.append(f"These files are of {len(every)} examinations.")

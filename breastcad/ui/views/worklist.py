@@ -2,6 +2,7 @@
 
 from breastcad.cases.store import lists
 from breastcad.export.findings import readers_edits
+from breastcad.export.signing import issued
 from breastcad.export.text import percent
 from breastcad.reading.examination.examination import Breast
 from breastcad.reading.result.headline import rounded, tumorous
@@ -27,7 +28,7 @@ def chooser_html(tab: OpenList, keyed: bool = False) -> str:
 
 
 def table_html(tab: OpenList) -> str:
-    rows = [(own, lines_of(own), own is tab.examination) for own in tab.rows]
+    rows = [(own, lines_of(own, _signing(tab, own)), own is tab.examination) for own in tab.rows]
     first = tab.page * PAGE
     pages = {"page": tab.page, "size": tab.size, "search": tab.screen.search}
     pages |= {"first": min(first + 1, tab.size), "last": first + len(rows)}
@@ -47,9 +48,16 @@ def progress(tab: OpenList) -> list[str]:
     return [f"{count}.", failure, *tab.stored.notes.splitlines()]
 
 
-def lines_of(own: OpenExamination) -> list[Line]:
+def _signing(tab: OpenList, own: OpenExamination) -> str:
+    if not own.saved.work.signatures(own.saved.id):
+        return ""
+    whole = issued(tab.call_of(own), own.saved.fact("date"))
+    return "signed" if whole.is_signed else "changed since signing"
+
+
+def lines_of(own: OpenExamination, signing: str = "") -> list[Line]:
     """One for each side and modality."""
-    lines = [_line(own, breast, x) for breast in own.saved.call.breasts for x in breast.summaries]
+    lines = [_line(own, b, x, signing) for b in own.saved.call.breasts for x in b.summaries]
     for case in (case for case in own.cases if case.worked.status != READ):
         given = [x.category for x in own.saved.opinions if case.evidence.files[0] in x.files]
         state = "✕ damaged" if case.is_damaged else "✕ refused"
@@ -72,7 +80,7 @@ def score_in_brief(reading: Reading) -> str:
     return "no mark" if call.unmarked else "none"
 
 
-def _line(own: OpenExamination, breast: Breast, summary: Reading) -> Line:
+def _line(own: OpenExamination, breast: Breast, summary: Reading, signing: str) -> Line:
     where = (breast.side or "", summary.modality.traits.heading if summary.modality else "")
     cases = [case for case in own.cases if case.breast is breast]
     if any(case.is_damaged for case in cases):
@@ -86,9 +94,7 @@ def _line(own: OpenExamination, breast: Breast, summary: Reading) -> Line:
     )
     reader = (
         "again" if breast.category and breast.unanswered else breast.category,
-        "signed"
-        if own.saved.work.signatures(own.saved.id)
-        else "edited" * any(map(readers_edits, breast.readings)),
+        signing or "edited" * any(map(readers_edits, breast.readings)),
     )
     said = " ".join(filter(None, model)) or "–", ", ".join(filter(None, reader))
     return (*where, score_in_brief(summary), *said)
