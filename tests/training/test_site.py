@@ -14,6 +14,7 @@ from breastcad.evaluation.outlines import MaskError
 from breastcad.imaging.kinds import Kind
 from breastcad.imaging.phantoms import cesm_phantom, save_phantom, ultrasound_phantom
 from breastcad.imaging.scan import View
+from breastcad.reading.inference import loaded
 from breastcad.settings import Settings
 from breastcad.training import loop
 from breastcad.training.cli import main
@@ -59,7 +60,7 @@ def test_it_resumes_and_trains_an_ultrasound_bundle_that_the_app_loads(
     cases, tmp_path, weights, phantoms, capsys
 ):
     shipped = breastcad.read_ultrasound(phantoms["irregular"])
-    breastcad.reading.loaded._model.cache_clear()
+    loaded._model.cache_clear()
     short = ["tuning.epochs=2", "tuning.draws=8", "tuning.batch=8", "tuning.checkpoint_seconds=0"]
     short += ["outliner.draws=16", "copies.lesion_free=false", "copies.measured_share=0.2"]
     job = ("ultrasound-site", manifest(cases, tmp_path), weights / "ultrasound", *short)
