@@ -3,7 +3,7 @@ BIN := .venv/bin
 PYTHON ?= $(if $(realpath $(BIN)/python),"$(realpath $(BIN)/python)",python3)
 OLDEST := build/oldest
 
-.PHONY: setup setup-dev run test lint pytest test-install test-oldest
+.PHONY: setup setup-dev run test lint pytest test-install test-slow test-oldest
 
 setup:
 	$(PYTHON) install.py
@@ -28,6 +28,9 @@ pytest: setup-dev
 # Builds new environments, so it is kept apart from the everyday tests.
 test-install: setup-dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -m install
+
+test-slow: setup-dev
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m slow --numprocesses 2
 
 # Every requirement at its lower bound. It needs Python 3.11, and 6 GB for a second torch.
 # uv's cache would not notice a change to requirements.txt.

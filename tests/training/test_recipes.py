@@ -82,6 +82,7 @@ def test_every_recipe_is_listed_and_the_baselines_are_all_there(capsys):
     assert len(read_recipe("ultrasound-baselines")["models"]) == 8 + 6 + 7 + 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", named_networks())
 def test_every_named_architecture_builds_and_steps(name, monkeypatch):
     # Drawing a transformer's weights a second time takes most of this test's time.
@@ -180,6 +181,7 @@ def test_the_download_trains_a_low_energy_bundle_that_the_app_uses(download, pha
     assert run("cesm-low-energy", download, weights / "cesm-low-energy", "--quick") == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recipe", ["ultrasound", "guard"])
 def test_a_quick_run_writes_a_bundle_that_is_refused(recipe, data, weights):
     small = settings('backbones=[{name="dinov2-s", size=112, taps=[1]}]', TINY_CLOSE_UP)
@@ -191,6 +193,7 @@ def test_a_quick_run_writes_a_bundle_that_is_refused(recipe, data, weights):
         open_bundle(recipe, [weights])
 
 
+@pytest.mark.slow
 def test_the_ablations_report_every_model(download, tmp_path):
     assert (
         run(
@@ -213,6 +216,7 @@ def test_the_ablations_report_every_model(download, tmp_path):
     assert {"seed", "versions", "splits", "settings"} <= stored(tmp_path, "run.json").keys()
 
 
+@pytest.mark.slow
 def test_two_processes_resume_after_a_kill_as_if_unbroken(download, tmp_path):
     def start(out):
         command = [sys.executable, "-m", "training", "run", "cesm-paper", "--quick", *SMALL]
