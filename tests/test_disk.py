@@ -10,7 +10,6 @@ import pytest
 
 from breastcad import disk
 from breastcad.cli import main
-from breastcad.evaluation import labelled
 from breastcad.reading import pipeline
 from tests.release.record import IMAGES
 from tests.shortcuts import failing_disk  # noqa: F401
@@ -44,8 +43,8 @@ def test_a_disk_that_fills_meanwhile_leaves_the_previous_output_whole(failing_di
         return {}, []
 
     with (
-        mock.patch.object(labelled, "read_labelled", lambda *_: ([], [])),
-        mock.patch("breastcad.evaluation.recalibrate.fit_site_calibration", fit),
+        mock.patch("breastcad.cli.calibrate.read_labelled", lambda *_: ([], [])),
+        mock.patch("breastcad.cli.calibrate.fit_site_calibration", fit),
     ):
         assert main(["calibrate", "m.csv", "--out", str(out)]) == 1
     assert "the disk is full" in capsys.readouterr().err

@@ -54,7 +54,7 @@ def test_the_longest_report_has_two_pages_and_loses_no_word(printed):
         worked = worked.then(Written("", section, "長" * 40 + "x" * 200 + " word" * 190 + " last"))
     boxes = printed(worked, options=["-bbox"])
     words = np.array(re.findall(r'xMax="(.+?)" yMax="(.+?)"', boxes), float)
-    assert boxes.count("<page") == 2 and ">40.<" in boxes and boxes.count(">last<") == 6
+    assert boxes.count("<page") == 2 and ">40:<" in boxes and boxes.count(">last<") == 6
     assert words[:, 0].max() < 556 and words[:, 1].max() < 806
 
 

@@ -207,7 +207,7 @@ def test_a_folder_that_cannot_be_listed_is_refused_by_name(tmp_path, monkeypatch
 
 
 def test_unpacked_images_do_not_outlive_a_killed_process(tmp_path):
-    code = """from breastcad.imaging.unpacked import unpacking_folder
+    code = """from breastcad.imaging.gather.unpacked import unpacking_folder
 with unpacking_folder() as folder:
     (folder / "0").touch()
     print(flush=True)

@@ -108,7 +108,8 @@ def test_edits_outlive_another_reading_and_reach_the_downloads(page, phantoms, t
     page.get_by_label("Reader", exact=True).fill("Dr Other")
     result.get_by_text("Report and downloads").click()
     result.get_by_role("button", name="Prepare PDF").click()
-    pdf = download(page, "irregular_oval-reading.pdf")
+    name = page.locator("a[download^=examination_][download$=pdf]").get_attribute("download")
+    pdf = download(page, name)
     printed = " ".join(subprocess.check_output([tool("pdftotext"), pdf, "-"], text=True).split())
     assert "Др. Иванова" in printed and "Dr Other" not in printed and "4 cm" in printed
     result.get_by_text("Correct, remove or join").click()

@@ -57,7 +57,7 @@ def test_marks_are_grouped_and_images_removed_and_all_is_undone(page, phantoms):
         expect(result).to_contain_text("are on different images, and disagree")
         result.get_by_role("button", name="Join them as one lesion").click()
         expect(rows).to_have_count(1)
-        expect(rows).to_contain_text("from 2 images")
+        expect(rows).to_contain_text("on image 1, image 2")
         expect(rows).to_contain_text("Its images disagree")
         result.get_by_text("Correct, remove or join").click()
         result.get_by_role("button", name="Remove").click()
@@ -67,7 +67,7 @@ def test_marks_are_grouped_and_images_removed_and_all_is_undone(page, phantoms):
         for shown in (1, 1):
             page.keyboard.press("Control+z")
             expect(rows).to_have_count(shown)
-        expect(rows).to_contain_text("from 2 images")
+        expect(rows).to_contain_text("on image 1, image 2")
         page.keyboard.press("Control+z")
         expect(rows).to_have_count(2)
         page.keyboard.press("Control+Shift+z")
@@ -86,7 +86,7 @@ def test_a_folder_dropped_on_add_a_view_joins_the_lesion_and_erases_nothing(page
     for turn in twice(page):
         expect(result.locator("li.selected")).to_contain_text("3 o'clock")
         drop_folder(page.locator("#ultrasound-add-view"), f"more {turn}", view="irregular.png")
-        expect(result.locator("li").first).to_contain_text(f"from {turn + 2} images")
+        expect(result.locator("li").first).to_contain_text(f", image {turn + 2} ·")
         expect(result.locator(".opinion")).to_contain_text("You gave BI-RADS 4c before")
 
 
@@ -111,6 +111,7 @@ def test_a_prior_hangs_beside_and_the_signed_report_takes_addenda(page, visit, t
         result.get_by_role("button", name="Sign the addendum" if turn else "Sign").click()
         expect(result.locator(".report")).not_to_contain_text("Not signed")
         result.get_by_label("Put the patient").set_checked(bool(turn))
+        expect(result.locator(".report")).to_contain_text("Test One" if turn else "ASSESSMENT")
         result.get_by_role("button", name="Prepare PDF").click()
         pdf = download(page, f"{days[1].name}-reading.pdf")
         text = " ".join(subprocess.check_output([tool("pdftotext"), pdf, "-"], text=True).split())

@@ -56,7 +56,7 @@ def test_an_opinion_outlives_a_reload_and_kill_9(browser, tmp_path):
             expect(rows.first).to_contain_text("hidden")
             expect(rows.last).to_have_attribute("aria-selected", "true")
             page.once("dialog", lambda question: question.accept())
-            page.get_by_role("button", name="Delete").click()
+            page.locator("#worklist-lists").get_by_role("button", name="Delete").click()
             expect(rows).to_have_count(0)
             assert not any(tmp_path.glob("store/images/*"))
     assert not any(tmp_path.glob("breastcad-uploads-*"))

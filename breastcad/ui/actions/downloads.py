@@ -38,14 +38,15 @@ def prepare(tab: OpenList, action: Action) -> None:
         else:
             for case in own.cases:
                 sources_of(tab.store, case.worked, own.saved.files)
-            patient = own.identity * (tab.screen.named_in_pdf == own.saved.id)
+            made_from = _made_from(tab)  # now, as the tick may change while the files are written
+            patient = own.identity * made_from[-1]
             whole = issued(tab.call, own.saved.fact("date"))
             document = Document(whole, own.saved.id, partial(_picture_of, tab), patient)
             readings = [case.reading for case in own.cases]
             unnamed = " + " in own.saved.name  # its files' names have nothing in common
             name = f"examination {own.saved.id[:8]}" if unnamed else own.saved.name
             paths = write_files(name, document, readings, new_folder(tab))
-            tab.screen.downloads = Offer(_made_from(tab), paths)
+            tab.screen.downloads = Offer(made_from, paths)
         tab = tab.afresh()
 
 
@@ -96,7 +97,8 @@ def _picture_of(tab: OpenList, key: KeyImage) -> Picture:
     return bare_picture(key.image, source)
 
 
-def _made_from(tab: OpenList) -> object:
+def _made_from(tab: OpenList) -> tuple[object, str, bool]:
+    """The last is whether the PDF names the patient."""
     assert tab.examination is not None and tab.stored is not None and tab.call is not None
     own, linked = tab.examination.saved, [lesion.prior for lesion in tab.call.lesions]
     facts = [own.id, own.work.steps, own.opinions, [each.id for each in own.evidence], linked]

@@ -25,7 +25,10 @@ watch("value", () => {
   if (shown && !leaving() && steps.length) press(steps.shift());
   const form = element.querySelector("form");
   const now = form ? `${form.dataset.images} ${form.dataset.stage}` : "";
-  if (now !== answering) form?.reset();
+  if (now !== answering) {
+    form?.reset();
+    form?.elements.suspicion?.blur(); // or it would take the next category's key
+  }
   answering = now;
 });
 
