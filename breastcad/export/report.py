@@ -184,7 +184,7 @@ def _described(lesion: Lesion, date: str) -> str:
 
 
 def _nothing_listed(breast: Breast) -> str:
-    if any(reading.classification for reading in breast.readings):
+    if breast.for_comparison:
         return "findings are not listed while a paper's model is in use"
     return "no lesion is marked"
 

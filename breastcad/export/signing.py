@@ -90,7 +90,7 @@ def _current(examination: Examination, date: str) -> Report:
 
 
 def _is_for_comparison(examination: Examination) -> bool:
-    return any(reading.classification for reading in examination.readings)
+    return any(breast.for_comparison for breast in examination.breasts)
 
 
 def _by(step: Step) -> str:

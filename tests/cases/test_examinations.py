@@ -17,6 +17,7 @@ from breastcad.reading.examination.work import Linked, Prior
 from breastcad.ui.views import viewer
 from breastcad.ui.views.panel import panel_html
 from breastcad.ui.views.strip import strip_html
+from breastcad.ui.views.worklist import table_html
 from tests.desk import desk
 from tests.export.made_up import cesm, mark
 from tests.forms import mammogram
@@ -196,3 +197,10 @@ def test_no_value_from_a_header_reaches_a_table(service, visit_on):
         rows = list(csv.DictReader((text := csv_of(tab, name)).splitlines()))
         assert {row["patient"] for row in rows} == {""}
         assert not any(word in text for word in ("Test", "2025-03", "202503", "1970"))
+
+
+def test_a_patients_name_stays_text(service):
+    tab = drawn(correct(worklist(service, "oval.png"), "oval.png", "patient", "<Smith>"))
+    assert tab.examination.title == "<Smith>"
+    for html in (panel_html(tab), table_html(tab)):
+        assert "<Smith>" not in html and "&lt;Smith&gt;" in html

@@ -94,7 +94,7 @@ def test_a_correction_reads_only_its_patient_and_loses_no_opinion(service, group
     answer(tab, BREAST[0], "5")
     groups_read.clear()
     correct(tab, BREAST[1], "side", "R")
-    assert sorted(set(map(tuple, groups_read))) == [(BREAST[0],), (BREAST[1],)]
+    assert groups_read == [[BREAST[0]], [BREAST[1]]]
     assert first_opinions(tab) == {"oval.png": "2", BREAST[0]: None, BREAST[1]: None}
     assert [each.category for each in case_of(tab, BREAST[1]).breast.earlier] == ["5"]
     assert "P1_L,P1_L_CC.png | P1_L_MLO.png,first,5" in csv_of(tab, "opinions.csv")

@@ -55,6 +55,11 @@ class Breast:
         return not all(reading.first_opinion for reading in self.readings)
 
     @property
+    def for_comparison(self) -> bool:
+        """Whether a paper's model read any of it, and so hides the findings there."""
+        return any(reading.classification for reading in self.readings)
+
+    @property
     def suspicion(self) -> float:
         return max(each.suspicion for each in self.summaries)
 
