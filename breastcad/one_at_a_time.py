@@ -10,5 +10,6 @@ _making = threading.Lock()
 
 
 def one_at_a_time(*key: Hashable) -> AbstractContextManager[bool]:
+    """The thread that holds it may take it again."""
     with _making:
-        return _locks.setdefault(key, threading.Lock())
+        return _locks.setdefault(key, threading.RLock())

@@ -80,7 +80,7 @@ def test_work_survives_an_added_view_a_correction_and_another_model(service, mon
     first = act_on(tab, BREAST[0], "reject", 1).current.evidence.id
     act_on(tab, BREAST[0], "field", name="density", value="C")
     act_on(add(tab, source(BREAST[1])), BREAST[0], "side", value="R")
-    backlog.read_all_again(service.store, lists.choose_model(service.store, tab.stored, "new").id)
+    backlog.read_all_again(service.store, lists.change(service.store, tab.stored, model="new").id)
     (case,) = cases_in(drawn(tab))
     result = case.reading.to_dict()
     assert [result[key] for key in ("model", "side", "density")] == ["new", "R", "C"]

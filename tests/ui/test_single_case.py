@@ -4,12 +4,15 @@ from dataclasses import replace
 
 import pytest
 
+from breastcad.calibration.decisions import SPECIFIC
+from breastcad.cases import intake
 from breastcad.cases.examples import Examples
 from breastcad.cases.store.lists import Purpose
 from breastcad.errors import RefusedError
 from breastcad.imaging.scan import View
 from breastcad.reading import pipeline
 from breastcad.ui.actions import on_examination, single_case
+from breastcad.ui.state.open_list import OpenList
 from breastcad.ui.views.panel import panel_html
 from breastcad.ui.views.strip import strip_html
 from tests.export.made_up import bare_spot, lesion, mark
@@ -64,6 +67,30 @@ def test_a_reload_during_a_reading_finds_the_new_upload(tab, given, service):
     reloaded = visit(service, purpose=Purpose.ULTRASOUND)
     assert reloaded.current is None and "Reading…" in panel_html(reloaded)
     assert files_of(drawn(reloaded)) == [["oval.png"]]
+
+
+@pytest.mark.parametrize("late", [OpenList.note_use, lambda tab: tab.go_to(tab.current.id)])
+def test_an_event_that_began_before_an_upload_does_not_bring_back_the_old_case(
+    late, tab, given, service
+):
+    single_case.open_files(tab, given("irregular.png"))
+    assert (begun := drawn(tab).afresh()).current
+    single_case.open_files(tab, given("oval.png"))
+    late(begun)
+    assert files_of(drawn(tab)) == [["oval.png"]]
+    assert files_of(drawn(visit(service, purpose=Purpose.ULTRASOUND))) == [["oval.png"]]
+
+
+def test_a_setting_changed_while_a_view_is_added_stays(tab, given, monkeypatch):
+    def add_slowly(*arguments, add=intake.add):
+        act(tab, event(tab.afresh().current, "operating point", value=SPECIFIC))
+        return add(*arguments)
+
+    single_case.open_files(tab, given("irregular.png"))
+    drawn(tab)
+    monkeypatch.setattr(intake, "add", add_slowly)
+    single_case.add_files(tab.afresh(), given("oval.png"))
+    assert len(files_of(tab := drawn(tab))) == 2 and tab.stored.operating_point == SPECIFIC
 
 
 def test_one_browser_tab_does_not_take_over_another(tab, given, service):

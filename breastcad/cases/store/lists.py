@@ -3,8 +3,10 @@
 import secrets
 import sqlite3
 import time
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import TypedDict, Unpack
 
 from breastcad.calibration.decisions import BALANCED
 from breastcad.cases.store.connection import Store, StoreFullError
@@ -31,6 +33,14 @@ class CaseList:
     open_case: str = ""
     notes: str = ""
     model: str = ""  # the name of one that reads in the place of a default
+
+
+class Changes(TypedDict, total=False):
+    name: str
+    operating_point: str
+    open_case: str
+    notes: str
+    model: str
 
 
 def create(store: Store, owner: str, purpose: Purpose, name: str = "") -> CaseList:
@@ -76,20 +86,20 @@ def sizes(store: Store) -> dict[str, tuple[int, int]]:
         return {row[0]: (row[1], row[2]) for row in database.execute(query)}
 
 
-def save(store: Store, changed: CaseList) -> None:
-    """This counts as a use, from which the list's keep time runs."""
+def change(store: Store, of: CaseList, **changes: Unpack[Changes]) -> CaseList:
+    """Only what is named is written, so that two events can't undo each other.
+
+    This counts as a use, from which the list's keep time runs.
+    """
     with store.writing() as database:
         database.execute(
-            "UPDATE lists SET name = :name, operating_point = :operating_point, used = :used, "
-            "open_case = :open_case, notes = :notes WHERE id = :id",
-            vars(changed) | {"used": time.time()},
+            "UPDATE lists SET name = coalesce(:name, name), notes = coalesce(:notes, notes), "
+            "operating_point = coalesce(:operating_point, operating_point), "
+            "open_case = coalesce(:open_case, open_case), model = coalesce(:model, model), "
+            "used = :used WHERE id = :id",
+            defaultdict(lambda: None, changes, id=of.id, used=time.time()),
         )
-
-
-def choose_model(store: Store, of: CaseList, model: str) -> CaseList:
-    with store.writing() as database:
-        database.execute("UPDATE lists SET model = ? WHERE id = ?", (model, of.id))
-    return replace(of, model=model)
+    return replace(of, **changes)
 
 
 def touch(store: Store, list_id: str) -> None:

@@ -74,4 +74,4 @@ class Doing:
         changes.record(self.tab.store, self.own.saved, reader, *entries, judgements=judgements)
 
     def show(self, file: str) -> None:
-        self.tab.open(self.tab.stored, self.own.id_of(file))
+        self.tab.go_to(self.own.id_of(file))

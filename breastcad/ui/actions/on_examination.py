@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
 
 from breastcad import birads
 from breastcad.calibration.decisions import BALANCED, SENSITIVE, SPECIFIC
@@ -167,7 +166,7 @@ def _sign(doing: Doing) -> None:
 
 def _choose_point(doing: Doing) -> None:
     if doing.tab.stored and doing.value in (SENSITIVE, BALANCED, SPECIFIC):
-        lists.save(doing.tab.store, replace(doing.tab.stored, operating_point=doing.value))
+        lists.change(doing.tab.store, doing.tab.stored, operating_point=doing.value)
 
 
 def _hang_prior(doing: Doing) -> None:

@@ -1,7 +1,6 @@
 """What the reader does to their worklists: fill, open, name, search and delete them."""
 
 import shutil
-from dataclasses import replace
 from datetime import datetime
 
 from breastcad.cases import intake
@@ -31,9 +30,7 @@ def add_uploads(tab: OpenList, paths: list[str]) -> None:
         uploads.remove(paths)
         tab.service.pictures.forget_failures()  # an image may have been mended
         tab.service.wake()
-    if latest := next((each for each in tab.afresh().readers_lists if each.id == to.id), None):
-        written = "\n".join(notes).encode(errors="replace").decode()
-        lists.save(tab.store, replace(latest, notes=written))
+    lists.change(tab.store, to, notes="\n".join(notes).encode(errors="replace").decode())
 
 
 def add_samples(tab: OpenList) -> None:
@@ -58,7 +55,7 @@ def apply(tab: OpenList, action: Action) -> None:
         tab.open(chosen)
     elif verb == "rename list":
         name = " ".join(action["value"].split())[: lists.LONGEST_NAME]
-        lists.save(tab.store, replace(chosen, name=name or chosen.name))
+        lists.change(tab.store, chosen, name=name or chosen.name)
     elif verb == "delete list":
         tab.service.delete(chosen.id)
         if tab.screen.list_id == chosen.id:
@@ -78,5 +75,5 @@ def _told(what: str, names: list[str]) -> list[str]:
 def _new_list(tab: OpenList, name: str = "") -> CaseList:
     name = name or datetime.now().astimezone().strftime("List of %Y-%m-%d %H:%M")
     new = lists.create(tab.store, tab.reader.owner, Purpose.WORKLIST, name)
-    tab.open(new := lists.choose_model(tab.store, new, tab.model))
+    tab.open(new := lists.change(tab.store, new, model=tab.model))
     return new

@@ -56,8 +56,8 @@ def add_files(
             tab.screen.notice = f"Nothing was added. {explain(error)}"
             return None
         notes += [f"Left out, as it is here already: {name}." for name in added.known]
-        lists.save(tab.store, chosen := replace(tab.stored, notes=_as_text(notes)))
-        return tab.open(chosen, next((str(file.position) for file in added.new), ""))
+        lists.change(tab.store, tab.stored, notes=_as_text(notes))
+        return tab.go_to(next((str(file.position) for file in added.new), tab.screen.case_id))
 
 
 def open_example(tab: OpenList, action: Action) -> None:
@@ -68,9 +68,10 @@ def open_example(tab: OpenList, action: Action) -> None:
 
 def greet(tab: OpenList) -> None:
     """A reader who arrives with no case of their own is shown the first example."""
-    with one_at_a_time("greeting of", id(tab.screen)):
-        tab = tab.afresh()
-        if tab.reader.arrived and not (tab.reader.away or tab.stored or tab.screen.answers):
+    if not _has_no_case(tab):
+        return
+    with one_at_a_time("uploads of", tab.reader.owner):
+        if _has_no_case(tab := tab.afresh()):  # an upload may have had the turn before
             expired = bool(tab.absence)
             open_files(tab, examples_of(tab)[0].paths, example=True)
             tab.screen.notice += "Your last case has expired. This is an example." * expired
@@ -83,6 +84,10 @@ def close(tab: OpenList) -> None:
 
 def examples_of(tab: OpenList) -> list[Example]:
     return tab.examples.of(Modality(tab.purpose)) if tab.examples else []
+
+
+def _has_no_case(tab: OpenList) -> bool:
+    return tab.reader.arrived and not (tab.reader.away or tab.stored or tab.screen.answers)
 
 
 @contextlib.contextmanager
@@ -118,13 +123,12 @@ def _open(tab: OpenList, sources: Sequence[Source], notes: list[str], example: b
     chosen = _earlier(tab, sources) or lists.create(tab.store, tab.reader.owner, tab.purpose)
     point = (tab.stored or chosen).operating_point
     if chosen.model != tab.model:
-        backlog.read_all_again(
-            tab.store, (chosen := lists.choose_model(tab.store, chosen, tab.model)).id
-        )
+        backlog.read_all_again(tab.store, lists.change(tab.store, chosen, model=tab.model).id)
     intake.add(tab.store, chosen, sources)
-    chosen = replace(chosen, operating_point=point, notes=_as_text(notes), name=EXAMPLE * example)
-    lists.save(tab.store, chosen := replace(chosen, open_case=""))
-    tab.open(chosen)
+    name, told = EXAMPLE * example, _as_text(notes)
+    tab.open(
+        lists.change(tab.store, chosen, name=name, notes=told, operating_point=point, open_case="")
+    )
 
 
 def _earlier(tab: OpenList, sources: Sequence[Source]) -> lists.CaseList | None:

@@ -4,6 +4,7 @@ One is made afresh for each event. Between events the page keeps only ids, so a 
 loses nothing, and a late event can't land on another case.
 """
 
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cached_property
 
@@ -14,6 +15,7 @@ from breastcad.cases.store import examinations, files, lists, log, saved
 from breastcad.cases.store.examinations import Order, Totals
 from breastcad.cases.store.lists import CaseList, Purpose
 from breastcad.cases.store.saved import Saved
+from breastcad.one_at_a_time import one_at_a_time
 from breastcad.reading.examination.examination import Examination
 from breastcad.reading.examination.opinions import FINAL
 from breastcad.ui.state.open_case import OpenCase, OpenExamination
@@ -50,9 +52,9 @@ class OpenList:
         if self.purpose is Purpose.STUDY:
             return next(iter(self.readers_lists), None)
         restoring = self.screen.owner != self.reader.owner
-        if restoring:
-            self.screen.owner = self.reader.owner
+        if restoring:  # the owner last, so that another event never finds it without its list
             self.screen.list_id = self.store.preference(self.reader.owner, self.purpose)
+            self.screen.owner = self.reader.owner
         found = next((each for each in self.readers_lists if each.id == self.screen.list_id), None)
         if found and restoring:
             self.screen.case_id = found.open_case
@@ -234,21 +236,28 @@ class OpenList:
 
     def open(self, chosen: CaseList | None, case_id: str = "") -> None:
         """Go to that list and case, and be there again after a reload."""
-        self.stored  # noqa: B018 - which restores the page's last list first
-        if not chosen or chosen.id != self.screen.list_id:
-            self.screen.search = ""
-        self.screen.owner, self.screen.list_id = self.reader.owner, chosen.id if chosen else ""
-        before = self.holding(self.screen.case_id)
-        self.screen.case_id, self.screen.page = (
-            case_id or (chosen.open_case if chosen else ""),
-            None,
-        )
-        if not (before and before.file_at(self.screen.case_id)):
-            self.screen.prior = ""
-        if chosen and chosen.open_case != self.screen.case_id:
-            lists.save(self.store, replace(chosen, open_case=case_id))
-        if self.store.preference(self.reader.owner, self.purpose) != self.screen.list_id:
-            self.store.prefer(self.reader.owner, self.purpose, self.screen.list_id)
+        with self._moving():
+            self.stored  # noqa: B018 - which restores the page's last list first
+            screen = self.screen
+            if not chosen or chosen.id != screen.list_id:
+                screen.search = ""
+            screen.owner, screen.list_id = self.reader.owner, chosen.id if chosen else ""
+            before = self.holding(screen.case_id)
+            screen.case_id, screen.page = case_id or (chosen.open_case if chosen else ""), None
+            if not (before and before.file_at(screen.case_id)):
+                screen.prior = ""
+            if chosen and chosen.open_case != screen.case_id:
+                lists.change(self.store, chosen, open_case=case_id)
+            if self.store.preference(self.reader.owner, self.purpose) != screen.list_id:
+                self.store.prefer(self.reader.owner, self.purpose, screen.list_id)
+
+    def go_to(self, case_id: str) -> None:
+        """Within the list that this event began on, unless another has been opened meanwhile."""
+        with self._moving():
+            if self.stored and (
+                self.purpose is Purpose.STUDY or self.stored.id == self.screen.list_id
+            ):
+                self.open(self.stored, case_id)
 
     def note_use(self) -> None:
         """Call it before anything of the list is sent to the reader."""
@@ -256,7 +265,7 @@ class OpenList:
             lists.touch(self.store, self.stored.id)
             self.note_seen([*self.rows, *filter(None, [self.examination]), *self.priors])
             if self.current and not self.holding(self.screen.case_id):
-                self.open(self.stored, self.current.id)  # so that ranking the list won't move it
+                self.go_to(self.current.id)  # so that ranking the list won't move it
 
     def note_seen(self, shown: list[OpenExamination]) -> None:
         """Their results are about to be sent, but for the hidden ones."""
@@ -276,6 +285,13 @@ class OpenList:
                     log.note_seen(database, list_id, entries)
                 for key in stale:
                     saved.refresh(database, key)
+
+    def _moving(self) -> AbstractContextManager[bool]:
+        """Uploads don't wait for the page's other events, so both may change what it has open.
+
+        No cached property may take it: in Python 3.11 each holds a lock of its own meanwhile.
+        """
+        return one_at_a_time("place of", id(self.screen))
 
     def _open_all(self, ids: list[str]) -> list[OpenExamination]:
         if new := [key for key in ids if key not in self._opened]:

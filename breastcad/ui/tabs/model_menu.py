@@ -53,7 +53,7 @@ class ModelMenu:
             catalogue.fetch_backbones(self._bundles[name], self._settings)
         tab.store.prefer(tab.reader.owner, f"model of {tab.purpose}", name)
         if tab.stored:
-            lists.choose_model(tab.store, tab.stored, name)
+            lists.change(tab.store, tab.stored, model=name)
             backlog.read_all_again(tab.store, tab.stored.id)
             if tab.purpose is Purpose.WORKLIST:
                 tab.service.wake()
