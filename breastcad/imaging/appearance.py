@@ -5,12 +5,14 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from breastcad.imaging.scan import Pixels
+from breastcad.imaging.depth import chroma_of
+from breastcad.imaging.scan import Floats, Pixels
 
 FEWEST_PIXELS = 192  # along the longer side of a field; `python -m benchmarks.detail` shows why
 FEWEST_TRUSTED_PIXELS = 256  # the same, under which an ultrasound reading defers
 _WORKING_SIDE = 640
 _LARGEST_MARKER = 0.04  # of the field
+_OFF_THE_TINT = 40  # levels
 
 
 def is_blank(square: Pixels) -> bool:
@@ -27,6 +29,8 @@ def has_colour_overlay(rgb: Pixels) -> bool:
     field = cv2.resize(rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_NEAREST).astype(
         np.uint8
     )
+    if 2 * int(chroma_of(field).max()) <= _OFF_THE_TINT:  # as in most, which spares the rest
+        return False
     hsv = cv2.cvtColor(field, cv2.COLOR_RGB2HSV).astype(np.uint8)
     coloured = _coloured(field, hsv).astype(np.uint8)
     broad = cv2.morphologyEx(coloured, cv2.MORPH_OPEN, np.ones((9, 9), np.uint8))
@@ -42,14 +46,17 @@ def _coloured(field: Pixels, hsv: Pixels) -> NDArray[np.bool_]:
     brightest = hsv[..., 2]
     red, green, blue = cv2.split(field.astype(np.int16))
     chroma, bands = (red - green, blue - green), brightest // 16
-    apart = np.zeros(bands.shape, np.float32)
-    sampled = bands[::4, ::4].copy()
-    for channel in chroma:
-        tint, sample = np.zeros(256, np.float32), channel[::4, ::4].copy()
-        for band in np.flatnonzero(np.bincount(sampled.ravel())):
-            tint[band] = np.median(sample[sampled == band])
-        apart = np.maximum(apart, abs(channel - cv2.LUT(bands, tint)))
-    return (apart > 40) | ((hsv[..., 1] > 204) & (brightest > 130))
+    apart = (abs(each - cv2.LUT(bands, _tint(bands, each))) > _OFF_THE_TINT for each in chroma)
+    return np.logical_or(*apart) | ((hsv[..., 1] > 204) & (brightest > 130))
+
+
+def _tint(bands: Pixels, chroma: np.ndarray) -> Floats:
+    """A table of the median chroma in each band of brightness."""
+    pairs = bands[::4, ::4].astype(np.intp) * 511 + chroma[::4, ::4] + 255
+    ranks = np.bincount(pairs.ravel(), minlength=16 * 511).reshape(16, 511).cumsum(1)
+    half = ranks[:, -1:] / 2
+    medians = ((ranks < half).sum(1) + (ranks <= half).sum(1)) / 2 - 255
+    return np.pad(np.where(half[:, 0], medians, 0), (0, 240)).astype(np.float32)
 
 
 def _is_flow(outline: np.ndarray, strong: Pixels, hsv: Pixels) -> bool:
@@ -91,7 +98,7 @@ def is_split_screen(field: Pixels) -> bool:
     gutter = brightest[middle].min() < min(6, 0.1 * np.median(brightest))
     # A caliper or a Doppler box draws a line too, but a shorter one, with like tissue either side.
     divider = np.percentile(_steps(strips), 10, axis=0)
-    seam = np.median(_steps(np.median(sliding_window_view(strips, 7, axis=1), 2)), 0)
+    seam = np.median(_steps(np.sort(sliding_window_view(strips, 7, axis=1))[..., 3]), 0)
     sharp = 5 * np.percentile(seam, 75) + 2
     return bool(gutter or seam[middle].max() > sharp or divider[middle].max() > 2 * sharp)
 

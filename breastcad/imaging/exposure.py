@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from breastcad.errors import RefusedError
-from breastcad.imaging.depth import thinned
+from breastcad.imaging.depth import chroma_of, thinned
 from breastcad.imaging.scan import Pixels, Scan
 
 BLANK = "is blank"
@@ -39,15 +39,15 @@ def check_exposure(scan: Scan) -> None:
     small = thinned(scan.shown, 200)
     if small.ndim == 3:
         # False colours keep some channel at its limit throughout, though no grey has been lost.
-        small = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY) if is_vivid(small) else small.max(2)
+        brightest = np.maximum.reduce(cv2.split(small))
+        small = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY) if is_vivid(small) else brightest
     if fault := _fault(small):
         raise ExposureError(fault)
 
 
 def is_vivid(picture: Pixels) -> bool:
     """Whether a tenth of it or more is in strong colour."""
-    chroma = np.ptp(np.atleast_3d(thinned(picture, 200)), axis=2)
-    return bool(np.percentile(chroma, 90) >= _VIVID)
+    return bool(np.percentile(chroma_of(thinned(picture, 200)), 90) >= _VIVID)
 
 
 def _fault(small: Pixels) -> str | None:

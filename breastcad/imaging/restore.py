@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from breastcad.imaging.depth import thinned
+from breastcad.imaging.depth import chroma_of, thinned
 from breastcad.imaging.formats.raster import split_colour
 from breastcad.imaging.scan import Pixels, Scan
 
@@ -48,7 +48,7 @@ def colour_map_of(scan: Scan) -> str | None:
     if scan.colour is None:
         return None
     few = thinned(scan.colour, 32)
-    if np.percentile(np.ptp(few, axis=2), 90) < _LEAST_CHROMA:
+    if np.percentile(chroma_of(few), 90) < _LEAST_CHROMA:
         return None
     errors = {name: float(_nearest(few, name)[1].mean()) for name in _COLOUR_MAPS}
     best = min(errors, key=errors.__getitem__)

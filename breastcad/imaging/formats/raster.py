@@ -109,7 +109,8 @@ def _on_black(strip: Image.Image) -> Pixels:
     grey = strip.mode in ("1", "L", "LA")
     if strip.has_transparency_data:
         strip = Image.alpha_composite(Image.new("RGBA", strip.size, "black"), strip.convert("RGBA"))
-    return np.asarray(strip.convert("L" if grey else "RGB"))
+    mode = "L" if grey else "RGB"
+    return np.asarray(strip if strip.mode == mode else strip.convert(mode))
 
 
 def _deep(strip: Image.Image) -> np.ndarray:

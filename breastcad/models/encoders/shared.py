@@ -60,8 +60,10 @@ def onnx_runner(backbones: Path | None, cache: Path) -> Runner:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
-    # A thread that spins while it waits takes a core from other programs, and from its own fellows.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # A thread that spins while it waits takes a core from other programs, and one that sleeps is
+    # slow to wake. So they spin just long enough to bridge two layers, and never between readings.
+    options.add_session_config_entry("session.intra_op.spin_duration_us", "50")
+    options.add_session_config_entry("session.force_spinning_stop", "1")
     graph = _exported(backbones, cache)
     session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
     names = [each.name for each in session.get_inputs()]

@@ -1,7 +1,10 @@
 """Read a case with a paper's model: a probability for each class, and no outline."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -11,7 +14,6 @@ from breastcad.errors import RefusedError
 from breastcad.imaging.scan import View
 from breastcad.models.bundles.headline import headline_figures
 from breastcad.models.lock import MODELS
-from breastcad.models.papers.classifier import Classifier, Embedded
 from breastcad.notes import Note, Why
 from breastcad.preprocessing.papers import paper_square
 from breastcad.reading.inference import assemble
@@ -19,6 +21,9 @@ from breastcad.reading.result.reading import Picture, Reading
 from breastcad.reading.result.record import Classification
 from breastcad.reading.sorting.identified import Identified
 from breastcad.settings import Settings
+
+if TYPE_CHECKING:  # it brings timm and pytorch-grad-cam, which the default models do without
+    from breastcad.models.papers.classifier import Classifier, Embedded
 
 
 @MODELS.held()
