@@ -24,6 +24,8 @@ from breastcad.imaging import limits
 Result = TypeVar("Result")
 _WORKERS = 2  # so that one slow file does not hold up everybody else's
 _WATCH_EVERY_SECONDS = 0.02
+# Otherwise glibc asks the system afresh for each copy of a picture, which doubles the time.
+_REUSED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(8 << 20), "MALLOC_TRIM_THRESHOLD_": str(32 << 20)}
 
 
 def isolated(function: Callable[..., Result], *arguments: object) -> Result:
@@ -165,7 +167,7 @@ def _environment() -> dict[str, str]:
     home = str(Path(__file__).absolute().parents[2])
     search = os.pathsep.join(folders if home in folders else [home, *folders])
     threads = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
-    return {**os.environ, "PYTHONPATH": search, **dict.fromkeys(threads, "1")}
+    return {**os.environ, **_REUSED_MEMORY, "PYTHONPATH": search, **dict.fromkeys(threads, "1")}
 
 
 _pool = _Pool()

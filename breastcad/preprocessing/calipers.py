@@ -62,7 +62,9 @@ def _arms(pixels: Pixels, stroke: tuple[int, int], first: int, last: int, gap: i
     """For each pixel, the least contrast along the two arms that would leave it in that line."""
     down, across = stroke
     sides = [_shifted(pixels, sign * gap * across, -sign * gap * down) for sign in (1, -1)]
-    ridge = cv2.subtract(cv2.threshold(pixels, _DIMMEST - 1, 0, cv2.THRESH_TOZERO)[1], cv2.max(*sides))
+    ridge = cv2.subtract(
+        cv2.threshold(pixels, _DIMMEST - 1, 0, cv2.THRESH_TOZERO)[1], cv2.max(*sides)
+    )
     arms = np.zeros((2 * last + 1, 2 * last + 1), np.uint8)
     for step in (*range(first, last + 1), *range(-last, 1 - first)):
         arms[last + step * down, last + step * across] = 1

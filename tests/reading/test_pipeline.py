@@ -103,6 +103,21 @@ def test_with_the_backbone_downloaded_a_new_process_needs_no_network(
     assert json.loads(subprocess.check_output(command))["probabilities"] == expected
 
 
+def test_the_default_models_read_without_the_papers_libraries(phantoms):
+    """Which would add seconds to every start, and 300 MB."""
+    breastcad.read_ultrasound(phantoms["oval"])  # a first start needs timm, to export the encoder
+    code = """
+import sys, breastcad
+from breastcad.reading import inference
+scan, recombined, low_energy = sys.argv[1:]
+assert breastcad.read_ultrasound(scan).heatmaps
+assert inference.breakdown_of(breastcad.read_cesm([recombined, low_energy]), None)
+print(*{"timm", "torchvision", "pytorch_grad_cam", "sklearn"} & set(sys.modules), end="")
+"""
+    files = (phantoms[name] for name in ("irregular", "CM_CC", "DM_CC"))
+    assert subprocess.check_output([sys.executable, "-c", code, *files], text=True) == ""
+
+
 def test_either_view_may_be_missing(phantoms):
     for views in ({"cc": phantoms["CM_CC"]}, {"mlo": phantoms["CM_MLO"]}):
         reading = breastcad.read_cesm(**views)

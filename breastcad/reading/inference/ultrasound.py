@@ -1,6 +1,7 @@
 """Read one or more ultrasound images of a lesion. Every candidate in them is judged."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple, dataclass, replace
 
 import numpy as np
@@ -39,10 +40,12 @@ def read_lesion(
     case: str, images: Sequence[Identified], model: Model, settings: Settings, heatmaps: bool
 ) -> Reading:
     reading = assemble.begin(case, images, model, settings)
-    pictures = assemble.located_pictures(reading, images, model)
+    with ThreadPoolExecutor(1) as beside:  # painting out the overlays leaves a core idle
+        measured = beside.map(_measured_places, reading.pictures)
+        pictures = assemble.located_pictures(reading, images, model)
     found = [
-        _with_given(model, _candidates(model, picture), image.source.boxes)
-        for picture, image in zip(pictures, images, strict=True)
+        _with_given(model, _candidates(model, picture), places, image.source.boxes)
+        for picture, places, image in zip(pictures, measured, images, strict=True)
     ]
     # Each image's first candidate is taken to be the lesion that they all show.
     main = [judged[0] for judged in found]
@@ -97,12 +100,17 @@ def _candidates(model: Model, picture: Picture) -> list[Judged]:
     return sorted(judge_regions(model, picture, regions), key=lambda x: -x.finding.importance)
 
 
-def _with_given(model: Model, judged: list[Judged], boxes: Sequence[Corners]) -> list[Judged]:
+def _measured_places(picture: Picture) -> list[Corners]:
+    crop = picture.framing.box
+    return [astuple(x.moved_into(crop)) for x in measured_boxes(picture.scan.pixels[crop.slices])]
+
+
+def _with_given(
+    model: Model, judged: list[Judged], measured: Sequence[Corners], boxes: Sequence[Corners]
+) -> list[Judged]:
     """With the places that the sonographer measured, and those that the reader boxed, first."""
     picture = judged[0].picture
-    crop = picture.framing.box
-    for box in measured_boxes(picture.scan.pixels[crop.slices]):
-        corners = astuple(box.moved_into(crop))
+    for corners in measured:
         # Where the model sees the lesion by itself, calipers change neither outline nor judgement.
         own = (x for x in judged if _is_plain(x.finding) and fills(x.finding.marks[0], corners))
         found = next(own, None) or judge_regions(model, picture, [region_in(picture, corners)])[0]
