@@ -44,11 +44,11 @@ def read(store: Store, settings: Settings, examination: str, shown: Pictures | N
     """Returns False if the machine failed. With `shown`, the pictures are kept there, with maps."""
     with one_at_a_time("reading of", examination):
         with store.reading() as database:
-            turn, own = (
-                examinations.turn_of(database, examination),
+            queued, own = (
+                examinations.queue_entry(database, examination),
                 saved.load(database, examination),
             )
-        if turn is None or own is None:
+        if queued is None or own is None:
             return True
         fitting = [each for each in own.evidence if _still_fits(each, own)]
         results = list(_results(store, own, fitting, settings.with_models(own.model), shown))
@@ -57,7 +57,7 @@ def read(store: Store, settings: Settings, examination: str, shown: Pictures | N
         again = {name for names, _ in results for name in names}
         fresh = {}
         with store.writing() as database:
-            if not examinations.finish_turn(database, turn[0], failure):
+            if not examinations.leave_queue(database, queued[0], failure):
                 return True
             for names, reading in results:
                 basis = basis_of((own.files[name] for name in names), own.model)

@@ -35,12 +35,11 @@ class Issued:
 
 
 def issued(examination: Examination, date: str = "") -> Issued:
-    now = _current(examination, date)
     versions = [(_by(step), report) for step, report in examination.work.signatures(examination.id)]
     if not versions:
-        return Issued(now)
+        return Issued(_current(examination, date))
     # A paper's model hides the reader's findings, which is no change to the report.
-    unsigned = [] if _is_for_comparison(examination) else [("", now)]
+    unsigned = [] if _is_for_comparison(examination) else [("", _current(examination, date))]
     pairs = itertools.pairwise([*versions, *unsigned])
     addenda = (_changes(old, new, by) for (_, old), (by, new) in pairs)
     return Issued(versions[0][1], versions[0][0], tuple(each for each in addenda if each.lines))

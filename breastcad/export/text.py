@@ -85,7 +85,7 @@ def other_results(reading: Reading) -> list[str]:
     lines = []
     if result := reading.low_energy:
         spread = f"±{100 * result.uncertainty:.1f} points"
-        lines.append(f"Low-energy images: {tumorous(result.chances.abnormal)} ({spread}).")
+        lines.append(f"Low-energy images: {tumorous(result.probabilities.abnormal)} ({spread}).")
     if (given := reading.classification) and given.birads and given.predicted != "normal":
         each = ", ".join(f"{name} at {rounded(share)}" for name, share in given.birads.items())
         likeliest = max(given.birads, key=given.birads.__getitem__)

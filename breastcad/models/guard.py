@@ -37,28 +37,28 @@ class Guard:
         """`signs` are the picture's `defects.plain_signs`."""
         point = F.normalize(embedding.flatten().float(), dim=0)
         with_bias = torch.cat([point, torch.ones(1)])
-        chances = (self.tensors["kind"] @ with_bias).softmax(0)
-        kind = KINDS[int(chances.argmax())]
+        probabilities = (self.tensors["kind"] @ with_bias).softmax(0)
+        kind = KINDS[int(probabilities.argmax())]
         mlo = float((self.tensors["view"] @ with_bias).sigmoid())
         far = float(distances(point[None], self.tensors[f"prototypes.{kind}"]))
         cesm = kind.is_mammogram
         unusual = far > (self.cesm_unusual_from if cesm else self.unusual_from)
         shapeless = cesm and far > self.shapeless_from and not breast_shaped()
         foreign = shapeless or far > self.foreign_from
-        ultrasound = float(chances[KINDS.index(Kind.ULTRASOUND)])
+        ultrasound = float(probabilities[KINDS.index(Kind.ULTRASOUND)])
         organ = self._logit(OTHER_ORGAN_HEAD, with_bias)
         # Another vendor's CESM is new to that head, so a breast's outline spares it a refusal.
         other_organ = organ > self.other_organ_from and not (cesm and breast_shaped())
         defect, suspicion = self._defect(torch.cat([point, signs]))
         return GuardVerdict(
             kind,
-            float(chances.max()),
+            float(probabilities.max()),
             mlo,
             far,
             unusual,
             foreign,
             modality_confidence=1 - ultrasound if cesm else ultrasound,
-            likelier_cesm=max(MAMMOGRAMS, key=lambda one: float(chances[KINDS.index(one)])),
+            likelier_cesm=max(MAMMOGRAMS, key=lambda one: float(probabilities[KINDS.index(one)])),
             other_organ=other_organ,
             maybe_other_organ=organ > self.maybe_other_organ_from,
             photographed=self._logit(PHOTOGRAPHED_HEAD, with_bias) > self.photographed_from,

@@ -12,12 +12,12 @@ from enum import IntEnum
 
 
 class Urgency(IntEnum):
-    AWAITED = 0  # somebody is looking at the screen
+    ON_SCREEN = 0  # somebody is looking at the screen
     NEXT = 1  # the case after the open one
     BACKLOG = 2
 
 
-_urgency = ContextVar("urgency", default=Urgency.AWAITED)
+_urgency = ContextVar("urgency", default=Urgency.ON_SCREEN)
 
 
 @contextlib.contextmanager

@@ -26,18 +26,18 @@ def report_refusals(refusals: list[Refusal], spool: Spool) -> None:
     """One report for each patient and cause, of the images that have had none."""
     for cause, count in Counter(refusal.cause for refusal in refusals).items():
         log.warning("Not read: %s%s", cause, f" ({count} images)" * (count > 1))
-    untold = defaultdict(list)
+    unreported = defaultdict(list)
     for refusal in refusals:
         with _skipped_if_odd():
             if is_image(header := stored_header(refusal.image)):
                 source = SourceHeader(header, image_of(refusal.image))
-                if not spool.is_told(subject := _subject(refusal, source)):
-                    untold[source.filing, refusal.cause].append((subject, source))
-    for (_, cause), found in untold.items():
+                if not spool.is_reported(subject := _subject(refusal, source)):
+                    unreported[source.filing, refusal.cause].append((subject, source))
+    for (_, cause), found in unreported.items():
         with _skipped_if_odd():
             report = not_read_report([source for _, source in found], cause)
             spool.queue([(report.SOPInstanceUID, encoded(report))])
-            spool.mark_told({subject for subject, _ in found})
+            spool.mark_reported({subject for subject, _ in found})
 
 
 def is_passing(error: Exception) -> bool:

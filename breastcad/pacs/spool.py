@@ -144,10 +144,10 @@ class Spool:
         listed = (study / _READ).read_text(errors="replace") if (study / _READ).exists() else ""
         return {study / name for name in listed.split()}
 
-    def is_told(self, subject: str) -> bool:
+    def is_reported(self, subject: str) -> bool:
         return (self.sent / _name(subject)).exists()
 
-    def mark_told(self, subjects: Iterable[str]) -> None:
+    def mark_reported(self, subjects: Iterable[str]) -> None:
         for subject in subjects:
             (self.sent / _name(subject)).touch(0o600)
 

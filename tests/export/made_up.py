@@ -10,7 +10,7 @@ from breastcad.imaging.kinds import Kind
 from breastcad.imaging.scan import Box, Scan, View
 from breastcad.preprocessing.framing import Framing
 from breastcad.reading.result.reading import Picture, Reading
-from breastcad.reading.result.record import Chances, Finding, ImageFacts, Mark
+from breastcad.reading.result.record import Finding, ImageFacts, Mark, Probabilities
 from breastcad.reading.result.renaming import with_file_names
 
 RULES = Rules({SENSITIVE: 0.05, BALANCED: 0.3, SPECIFIC: 0.7}, defer_within=0.1, mark_from=0.2)
@@ -22,16 +22,16 @@ def mark(file="a.png", x=50, size=(12.0, 8.0)):
 
 
 def lesion(malignant, x=50, **terms):
-    return Finding((mark(x=x),), 0.5 + malignant / 2, Chances(0.99, malignant), terms)
+    return Finding((mark(x=x),), 0.5 + malignant / 2, Probabilities(0.99, malignant), terms)
 
 
 def bare_spot(x=150):
     spot = Mark("a.png", x, 120, (x, 120, x + 1, 121), 0, (), found_at=(x, 120, x, 120))
-    return Finding((spot,), 0.01, Chances(0.02, 0.01), pointed=True)
+    return Finding((spot,), 0.01, Probabilities(0.02, 0.01), pointed=True)
 
 
 def ultrasound(*findings, case="a.png", file="a.png"):
-    faint = Finding((mark(x=170),), 0.01, Chances(0.02, 0.004))
+    faint = Finding((mark(x=170),), 0.01, Probabilities(0.02, 0.004))
     made = _reading(case, [ImageFacts("a.png", Kind.ULTRASOUND)], (*findings, faint))
     return with_file_names(made, {"a.png": file})
 
@@ -43,7 +43,7 @@ def cesm(*findings, kind=Kind.RECOMBINED):
     reading = _reading("P1", images, listed)
     if kind is Kind.LOW_ENERGY:
         return replace(reading, rules=None)
-    return replace(reading, breast=Chances(0.95, 0.6))
+    return replace(reading, breast=Probabilities(0.95, 0.6))
 
 
 def _reading(case, images, findings):

@@ -11,7 +11,7 @@ from breastcad.reading.examination.work import Corrected
 from breastcad.reading.result.headline import CONSPICUOUS
 from breastcad.reading.result.opinion import with_opinion
 from breastcad.reading.result.reading import Reading
-from breastcad.reading.result.record import Chances, Finding
+from breastcad.reading.result.record import Finding, Probabilities
 from tests.desk import desk, ruled
 from tests.export.made_up import bare_spot, cesm, lesion, mark, ultrasound
 
@@ -82,7 +82,7 @@ def test_without_a_category_nothing_is_recommended_and_nothing_is_said_twice(rea
 
 
 def test_a_possible_finding_gets_no_category_or_recommendation_until_it_is_confirmed():
-    faint = ultrasound(Finding((mark(),), 0.25, Chances(0.4, 0.07)), case="faint.png")
+    faint = ultrasound(Finding((mark(),), 0.25, Probabilities(0.4, 0.07)), case="faint.png")
     text = report_text(faint)
     assert "If this is a lesion: 18% malignant." in text and "Normal tissue is more likely" in text
     assert "BI-RADS" not in text and "Tissue diagnosis" not in text and not faint.defer

@@ -10,7 +10,7 @@ from breastcad.export.signing import as_text, issued, signature_for
 from breastcad.imaging.scan import Side
 from breastcad.reading.examination import edits
 from breastcad.reading.examination.work import Corrected, Linked, Prior, Work, Written
-from breastcad.reading.result.record import Chances, Classification, Finding
+from breastcad.reading.result.record import Classification, Finding, Probabilities
 from tests.desk import Desk, desk
 from tests.export.made_up import cesm, lesion, mark, ultrasound
 
@@ -38,7 +38,7 @@ def test_each_breast_has_its_own_assessment_and_recommendation():
 
 
 def test_a_possible_finding_is_counted_but_gets_no_picture_and_no_biopsy():
-    report = report_of(desk(ultrasound(Finding((mark(),), 0.25, Chances(0.4, 0.07)))).call)
+    report = report_of(desk(ultrasound(Finding((mark(),), 0.25, Probabilities(0.4, 0.07)))).call)
     assert "1 possible finding (if a lesion, up to 18% malignant)" in report.sections["Findings"][0]
     assert not report.key_images and "Tissue" not in str(report)
 

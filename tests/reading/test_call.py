@@ -18,7 +18,7 @@ from breastcad.export.text import report_text
 from breastcad.imaging.kinds import Kind, Modality
 from breastcad.notes import Note, Why
 from breastcad.reading.result.reading import Reading
-from breastcad.reading.result.record import Chances, Finding, ImageFacts, Mark
+from breastcad.reading.result.record import Finding, ImageFacts, Mark, Probabilities
 from breastcad.reading.result.stored import reading_from_json, reading_to_json, record_of
 
 POINTS = (SENSITIVE, BALANCED, SPECIFIC)
@@ -45,7 +45,7 @@ opinions = st.none() | st.sampled_from(CATEGORIES)
 def finding(abnormal, malignant, **more):
     importance = Decisions(None, None, RULES, 0.25).importance(abnormal, malignant)
     passes = (abnormal, abnormal / 2), (malignant, malignant / 2)
-    return Finding((MARK,), importance, Chances(abnormal, malignant, *passes), **more)
+    return Finding((MARK,), importance, Probabilities(abnormal, malignant, *passes), **more)
 
 
 def reading_of(*findings, **more):
@@ -90,8 +90,10 @@ def readings(draw):
         reading,
         modality=Modality.CESM,
         images=(ImageFacts("a.png", Kind.RECOMBINED),),
-        breast=found[0].chances,
-        candidates=tuple(replace(each, chances=None, terms={}, reader_terms={}) for each in found),
+        breast=found[0].probabilities,
+        candidates=tuple(
+            replace(each, probabilities=None, terms={}, reader_terms={}) for each in found
+        ),
     )
 
 

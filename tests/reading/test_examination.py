@@ -11,7 +11,7 @@ from breastcad.errors import RefusedError
 from breastcad.export.report import report_of
 from breastcad.reading.examination import edits
 from breastcad.reading.examination.lesions import lesion_score
-from breastcad.reading.result.record import Chances, Finding
+from breastcad.reading.result.record import Finding, Probabilities
 from tests.desk import desk
 from tests.export.made_up import cesm, lesion, mark, ultrasound
 
@@ -27,8 +27,8 @@ def pointed_at_tissue(worked, file):
     x0, y0, x1, y1 = EMPTY
     outline = ((x0, y0), (x1, y0), (x1, y1), (x0, y1))
     spot = replace(mark(file), x=150, y=125, box=EMPTY, outline=outline)
-    chances = Chances(0.1, POINTED / 10) if file.endswith("png") else None
-    return worked.point(file, EMPTY, Finding((spot,), 0.95, chances))
+    probabilities = Probabilities(0.1, POINTED / 10) if file.endswith("png") else None
+    return worked.point(file, EMPTY, Finding((spot,), 0.95, probabilities))
 
 
 def test_a_lesion_has_one_score_from_all_its_images_and_says_that_they_disagree():
@@ -42,7 +42,7 @@ def test_a_lesion_has_one_score_from_all_its_images_and_says_that_they_disagree(
 
 
 def test_one_click_joins_each_images_worst_lesion_and_nothing_that_is_only_possible():
-    faint = replace(lesion(0.02), chances=Chances(0.3, 0.02), importance=0.3)
+    faint = replace(lesion(0.02), probabilities=Probabilities(0.3, 0.02), importance=0.3)
     (breast,) = desk(*SCANS, ultrasound(faint, file="3.png")).call.breasts
     assert breast.lesions[-1].possible
     assert [each.score for each in edits.main_lesions(breast)] == [0.88, 0.05, 0.54]

@@ -10,7 +10,7 @@ from breastcad.export.text import report_text
 from breastcad.imaging.kinds import Kind
 from breastcad.imaging.phantoms import cesm_phantom, save_phantom
 from breastcad.imaging.scan import View
-from breastcad.reading.result.record import Chances, Finding, LowEnergyResult
+from breastcad.reading.result.record import Finding, LowEnergyResult, Probabilities
 from breastcad.reading.result.stored import reading_from_json, reading_to_json
 from tests.desk import ruled
 from tests.export.made_up import RULES, cesm, mark
@@ -35,7 +35,7 @@ def test_it_leads_with_tumorous_suggests_no_category_and_owns_up_to_false_alarms
 
 def test_a_normal_breast_can_go_unmarked():
     rules = replace(RULES, normal_or_tumorous=True)
-    normal = replace(cesm(kind=Kind.LOW_ENERGY), rules=rules, breast=Chances(0.12, 0.02))
+    normal = replace(cesm(kind=Kind.LOW_ENERGY), rules=rules, breast=Probabilities(0.12, 0.02))
     assert normal.summary == "12% tumorous. Nothing is marked. That excludes nothing."
     assert replace(normal, first_opinion="1").opinion.agrees is None
 
@@ -65,8 +65,10 @@ def test_a_mass_that_does_not_enhance_is_listed_as_that(phantoms, tmp_path):
 @pytest.mark.parametrize("flagged", [False, True])
 def test_a_suspicious_mass_that_does_not_enhance_defers_until_it_is_rejected(flagged):
     mass = Finding((mark("CC"),), 0.01, non_enhancing=True)
-    beside = LowEnergyResult("made-up 1", Chances(0.9, 0.7, (0.8, 1), (0.6, 0.8)), flagged)
-    reading = replace(cesm(), breast=Chances(0.05, 0.01), candidates=(mass,), low_energy=beside)
+    beside = LowEnergyResult("made-up 1", Probabilities(0.9, 0.7, (0.8, 1), (0.6, 0.8)), flagged)
+    reading = replace(
+        cesm(), breast=Probabilities(0.05, 0.01), candidates=(mass,), low_energy=beside
+    )
     assert (reading.defer, reading.suspicious) == (flagged, False)
     assert reading.summary.startswith("No enhancement is marked. A mass is marked on the low-")
     rejected = ruled(reading, 1)

@@ -15,7 +15,7 @@ from breastcad.cases.store.connection import Store
 from breastcad.errors import MissingExtraError, ModelError, RefusedError
 from breastcad.reading import pipeline
 from breastcad.reading.failure import explain
-from breastcad.reading.result.record import Chances, Finding
+from breastcad.reading.result.record import Finding, Probabilities
 from breastcad.settings import Settings
 from breastcad.ui.actions import downloads, on_lists
 from breastcad.ui.launch import forget_sent_images
@@ -260,7 +260,7 @@ def test_the_panel_gives_one_verdict_and_keeps_the_operating_point_in_its_settin
 
 
 def test_the_panel_offers_to_confirm_a_possible_finding(shown_with):
-    tab = shown_with(Finding((mark(),), 0.25, Chances(0.2, 0.16)))
+    tab = shown_with(Finding((mark(),), 0.25, Probabilities(0.2, 0.16)))
     assert "Look here if this is a lesion: 80% malignant" in top_of(tab)
     assert "BI-RADS" not in top_of(tab) and 'data-verb="confirm"' in panel_html(tab)
     assert cells(tab)[0] == ("possible", "look here", "")

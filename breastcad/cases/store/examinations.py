@@ -120,7 +120,7 @@ def leave_unread(database: sqlite3.Connection, examination: str, is_new: bool = 
     database.execute(query, (is_new, examination))
 
 
-def turn_of(database: sqlite3.Connection, examination: str) -> tuple[int, str] | None:
+def queue_entry(database: sqlite3.Connection, examination: str) -> tuple[int, str] | None:
     """If it waits to be read: its place in the queue, and why the last attempt failed."""
     query = "SELECT turn, failure FROM unread WHERE examination = ?"
     row = database.execute(query, (examination,)).fetchone()
@@ -138,7 +138,7 @@ def next_unread(database: sqlite3.Connection, failed_too: bool) -> list[str]:
     return [row[0] for row in database.execute(query, (failed_too,)) if row[0]]
 
 
-def finish_turn(database: sqlite3.Connection, turn: int, failure: str = "") -> bool:
+def leave_queue(database: sqlite3.Connection, turn: int, failure: str = "") -> bool:
     """False if the turn has gone, as the examination has changed again or was deleted."""
     if failure:
         query = "UPDATE unread SET failure = ? WHERE turn = ?"

@@ -14,7 +14,7 @@ from breastcad.reading.examination.geometry import terms_from
 from breastcad.reading.examination.work import Place, Prior
 from breastcad.reading.result.call import Listed
 from breastcad.reading.result.reading import Reading
-from breastcad.reading.result.record import Chances, Finding, ImageFacts, Mark
+from breastcad.reading.result.record import Finding, ImageFacts, Mark, Probabilities
 
 DISAGREE = 0.4  # two images of one lesion disagree if their probabilities differ by this much
 Sighting = tuple[Reading, Listed]
@@ -130,14 +130,16 @@ def fused(findings: Sequence[Finding]) -> Finding:
     """The findings of several ultrasound images, which the reader says are one lesion."""
     if len(findings) == 1:
         return findings[0]
-    known = [each.chances.if_a_lesion for each in findings if each.chances]
-    chances = None
+    known = [each.probabilities.if_a_lesion for each in findings if each.probabilities]
+    probabilities = None
     if known:
         rows = np.array([(each.malignant, *each.malignant_passes) for each in known])
         malignant, *passes = lesion_score(rows).tolist()
-        chances = Chances(1, malignant, (1,) * len(passes), tuple(passes))
-    worst = max(findings, key=lambda x: x.chances.if_a_lesion.malignant if x.chances else 0)
-    return replace(together(findings, worst), chances=chances)
+        probabilities = Probabilities(1, malignant, (1,) * len(passes), tuple(passes))
+    worst = max(
+        findings, key=lambda x: x.probabilities.if_a_lesion.malignant if x.probabilities else 0
+    )
+    return replace(together(findings, worst), probabilities=probabilities)
 
 
 def together(findings: Sequence[Finding], lead: Finding) -> Finding:

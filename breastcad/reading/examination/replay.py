@@ -100,7 +100,7 @@ class Replay:
             own = old.finding
             mark = replace(entry.place.mark, file=old.place.mark.file, score=old.place.mark.score)
             if not is_mammogram and (judged := self._judged(number, entry.place)):
-                own = replace(own, chances=judged.chances, terms=judged.terms)
+                own = replace(own, probabilities=judged.probabilities, terms=judged.terms)
             spot.place, spot.finding = Place(mark, entry.place.frame), replace(own, marks=(mark,))
         spot.keys += [entry.place.key, spot.place.key]
         spot.confirmed, spot.rejected, spot.deleted = entry.confirms, False, False

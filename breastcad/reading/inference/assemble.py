@@ -18,7 +18,7 @@ from breastcad.reading.inference.loaded import Model
 from breastcad.reading.inference.pairing import from_nipple
 from breastcad.reading.result.marks import measured_mark
 from breastcad.reading.result.reading import Picture, Reading
-from breastcad.reading.result.record import Chances, ImageFacts, Mark
+from breastcad.reading.result.record import ImageFacts, Mark, Probabilities
 from breastcad.reading.sorting.identified import Identified
 from breastcad.settings import Settings
 
@@ -82,8 +82,8 @@ def located_pictures(
     return tuple(replace(picture, located=located) for picture, located in pairs)
 
 
-def weigh(model: Model, scores: Scores) -> tuple[Chances, float]:
-    """The chances, from the mean of the MC-dropout passes; and the importance that they give."""
+def weigh(model: Model, scores: Scores) -> tuple[Probabilities, float]:
+    """From the mean of the MC-dropout passes; and the importance that those probabilities give."""
     assert model.decisions is not None
     own, passes = (model.decisions.probabilities(each) for each in (means(scores), scores))
     model.require_finite(list(passes.values()))
@@ -91,7 +91,9 @@ def weigh(model: Model, scores: Scores) -> tuple[Chances, float]:
     spread = (
         tuple(float(f"{each:.6g}") for each in passes[name]) for name in ("abnormal", "malignant")
     )
-    return Chances(abnormal, malignant, *spread), model.decisions.importance(abnormal, malignant)
+    return Probabilities(abnormal, malignant, *spread), model.decisions.importance(
+        abnormal, malignant
+    )
 
 
 def mark_of(region: Region, picture: Picture, score: float) -> Mark:

@@ -16,7 +16,7 @@ from breastcad.reading.inference.loaded import Model
 from breastcad.reading.inference.places import region_of
 from breastcad.reading.result.call import Listed
 from breastcad.reading.result.reading import Picture, Reading
-from breastcad.reading.result.record import Chances, Classification
+from breastcad.reading.result.record import Classification, Probabilities
 
 if TYPE_CHECKING:
     from breastcad.models.papers.classifier import Embedded
@@ -44,12 +44,14 @@ def breakdown_of(reading: Reading, listed: Listed | None) -> Breakdown | None:
         return None
     if reading.breast:
         return _of_breast(reading, reading.breast, model, read)
-    if listed and listed.finding.chances:
-        return _of_finding(listed, listed.finding.chances.if_a_lesion, model, read)
+    if listed and listed.finding.probabilities:
+        return _of_finding(listed, listed.finding.probabilities.if_a_lesion, model, read)
     return None
 
 
-def _of_finding(listed: Listed, own: Chances, model: Model, read: Sequence[Picture]) -> Breakdown:
+def _of_finding(
+    listed: Listed, own: Probabilities, model: Model, read: Sequence[Picture]
+) -> Breakdown:
     heads, pictures = model.ensemble.heads, {p.scan.name: p for p in read}
     vectors, views = [], {}
     for mark in listed.finding.marks:
@@ -57,8 +59,8 @@ def _of_finding(listed: Listed, own: Chances, model: Model, read: Sequence[Pictu
         assert picture.located is not None
         regions = [region_of(picture, mark)]
         (examined,) = model.ensemble.examine_lesions(picture.located, regions, picture.framing)
-        chances, _ = assemble.weigh(model, scoring.score_lesion(heads, examined))
-        views[mark.file] = chances.if_a_lesion.malignant
+        probabilities, _ = assemble.weigh(model, scoring.score_lesion(heads, examined))
+        views[mark.file] = probabilities.if_a_lesion.malignant
         vectors.append(heads.standardise(examined.vector))
     with torch.no_grad():
         logits = {
@@ -70,7 +72,9 @@ def _of_finding(listed: Listed, own: Chances, model: Model, read: Sequence[Pictu
     return Breakdown(question, own.malignant, own.malignant_passes, members, _if_several(views))
 
 
-def _of_breast(reading: Reading, own: Chances, model: Model, read: Sequence[Picture]) -> Breakdown:
+def _of_breast(
+    reading: Reading, own: Probabilities, model: Model, read: Sequence[Picture]
+) -> Breakdown:
     ensemble, heads = model.ensemble, model.ensemble.heads
     name = "abnormal" if reading.classes else "malignant"
     located = {p.view: p.located for p in read if p.view and p.located}

@@ -130,7 +130,7 @@ def _judged(reading: Reading, model: Model, read: dict[View, Picture]) -> Readin
     examined = model.ensemble.examine_views([(located[view], found[view][0]) for view in located])
     views = dict(zip(located, examined, strict=True))
     scores, attention = scoring.score_breast(model.ensemble.heads, views)
-    chances, breast = assemble.weigh(model, scores)
+    probabilities, breast = assemble.weigh(model, scores)
     importances = [mark_importance(breast, r.score, ranked[0][1].score) for _, r in ranked]
     shown = ranked[: sum(map(model.decisions.rules.shows, importances))]
     marks = [assemble.mark_of(region, read[view], region.score) for view, region in shown]
@@ -142,7 +142,7 @@ def _judged(reading: Reading, model: Model, read: dict[View, Picture]) -> Readin
     return replace(
         reading,
         candidates=tuple(findings),
-        breast=chances,
+        breast=probabilities,
         attention=weights,
         suggested_fields={name: term for name, term in terms.items() if name in earned},
     )

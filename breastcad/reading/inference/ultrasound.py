@@ -76,8 +76,10 @@ def lesion_evidence(model: Model, frames: Sequence[tuple[Pixels, Framing]]) -> l
     for located, (_, framing) in zip(every, frames, strict=True):
         strongest = located.candidates[:1]
         (examined,) = model.ensemble.examine_lesions(located, strongest, framing)
-        chances, _ = assemble.weigh(model, scoring.score_lesion(model.ensemble.heads, examined))
-        evidence.append(chances.abnormal)
+        probabilities, _ = assemble.weigh(
+            model, scoring.score_lesion(model.ensemble.heads, examined)
+        )
+        evidence.append(probabilities.abnormal)
     return evidence
 
 
@@ -86,9 +88,9 @@ def judge_regions(model: Model, picture: Picture, regions: Sequence[Region]) -> 
     places, judged = model.ensemble.examine_lesions(picture.located, regions, picture.framing), []
     for region, examined in zip(regions, places, strict=True):
         scores = scoring.score_lesion(model.ensemble.heads, examined)
-        chances, importance = assemble.weigh(model, scores)
+        probabilities, importance = assemble.weigh(model, scores)
         mark, terms = assemble.mark_of(region, picture, importance), _terms(model, examined.vector)
-        finding = Finding((mark,), importance, chances, terms)
+        finding = Finding((mark,), importance, probabilities, terms)
         judged.append(Judged(picture, region, examined.vector, scores, finding))
     return judged
 
@@ -136,7 +138,7 @@ def _precedence(finding: Finding) -> tuple[int, float]:
 
 
 def _is_plain(finding: Finding) -> bool:
-    return finding.chances is not None and finding.chances.abnormal >= 0.5
+    return finding.probabilities is not None and finding.probabilities.abnormal >= 0.5
 
 
 def _unjudged(model: Model, picture: Picture, importance: float) -> list[Finding]:
@@ -152,13 +154,13 @@ def _as_one_lesion(model: Model, views: Sequence[Judged]) -> Finding:
     if len(views) == 1:
         return views[0].finding
     scores = {name: np.mean([view.scores[name] for view in views], 0) for name in views[0].scores}
-    chances, importance = assemble.weigh(model, scores)
+    probabilities, importance = assemble.weigh(model, scores)
     own = [view.finding for view in views]
     return Finding(
         tuple(finding.marks[0] for finding in own),
         # A lesion that one image shows clearly stays marked, however little the others show.
         max(importance, *(finding.importance for finding in own)),
-        chances,
+        probabilities,
         _terms(model, torch.stack([view.vector for view in views]).mean(0)),
         pointed=any(finding.pointed for finding in own),
         confirmed=any(finding.confirmed for finding in own),
@@ -175,7 +177,7 @@ def _showing_it(model: Model, views: Sequence[Judged]) -> list[Judged]:
 
 def _disagreement(views: Sequence[Judged]) -> list[Note]:
     for name in ("malignant", "abnormal"):
-        given = {v.picture.scan.name: getattr(v.finding.counted_chances, name) for v in views}
+        given = {v.picture.scan.name: getattr(v.finding.counted_probabilities, name) for v in views}
         if max(given.values()) - min(given.values()) >= DISAGREE:
             ranked = sorted(given, key=given.__getitem__)
             return [Note(Why.IMAGES_DISAGREE, files=(ranked[-1], ranked[0]))]

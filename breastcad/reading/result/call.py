@@ -14,7 +14,7 @@ from breastcad.birads import COMBINABLE, NEEDS_BIOPSY, any_suspicious
 from breastcad.calibration.decisions import BALANCED, Rules, point_label, reader_terms
 from breastcad.calibration.site import Line
 from breastcad.notes import Note, Why
-from breastcad.reading.result.record import READ, Chances, Classification, Finding, Record
+from breastcad.reading.result.record import READ, Classification, Finding, Probabilities, Record
 
 _ENRICHED = "The combined estimate comes from patients who were mostly biopsied, so it runs high."
 _NEVER_LESS = "A category {} needs a biopsy whatever the model says."
@@ -75,7 +75,7 @@ class Call:
     defer: bool = False
     probabilities: dict[str, float] | None = None
     uncertainty: dict[str, float] | None = None
-    own: Chances | None = None  # what the probabilities come from
+    own: Probabilities | None = None  # before any site calibration
     verdict: Verdict | None = None  # where a finding stands
     band: int | None = None  # of the verdict's probability, unless every finding is only possible
     category: str | None = None  # the band's, or none: never another
@@ -109,7 +109,7 @@ def make_call(record: Record) -> Call:
     if record.status != READ:
         return Call(notes=record.notes, defer=True)
     call = Call(_listed(record), record.notes)
-    if record.rules and (own := _case_chances(record, call.findings)):
+    if record.rules and (own := _case_probabilities(record, call.findings)):
         call = _with_probabilities(_with_verdict(call, record), record, record.rules, own)
     elif record.classification:
         call = _with_classes(call, record.classification, record.site)
@@ -141,7 +141,7 @@ def _listed(record: Record) -> tuple[Listed, ...]:
 
 def _with_answers(listed: Listed, site: Mapping[str, Line]) -> Listed:
     """Is it a lesion, and is it malignant if so? The model's answers only where it has its own."""
-    if (own := listed.finding.counted_chances) is None:
+    if (own := listed.finding.counted_probabilities) is None:
         return replace(listed, lesion=1.0 if listed.finding.is_given else None)
     own_verdict = _verdict_on(own, site)
     return replace(
@@ -152,7 +152,7 @@ def _with_answers(listed: Listed, site: Mapping[str, Line]) -> Listed:
     )
 
 
-def _case_chances(record: Record, findings: Sequence[Listed]) -> Chances | None:
+def _case_probabilities(record: Record, findings: Sequence[Listed]) -> Probabilities | None:
     """The case takes its worst finding. A score that rested on a rejected finding is withheld."""
     standing = [listed.finding for listed in findings if listed.stands]
     seen = (listed.finding for listed in findings if listed.seen)
@@ -162,13 +162,13 @@ def _case_chances(record: Record, findings: Sequence[Listed]) -> Chances | None:
         breast = breast.if_a_lesion
     if models and max(models, key=lambda each: (each.importance, not each.rejected)).rejected:
         breast = None
-    pool = [breast, *(finding.counted_chances for finding in standing)]
+    pool = [breast, *(finding.counted_probabilities for finding in standing)]
     if not standing and not models:
-        pool += [each.chances for each in record.candidates if not each.pointed]
-    if not (known := [chances for chances in pool if chances]):
+        pool += [each.probabilities for each in record.candidates if not each.pointed]
+    if not (known := [each for each in pool if each]):
         return None
-    clearest = max(known, key=lambda chances: chances.abnormal)
-    worst = max(known, key=lambda chances: chances.malignant)
+    clearest = max(known, key=lambda each: each.abnormal)
+    worst = max(known, key=lambda each: each.malignant)
     if worst is clearest:
         return worst
     return replace(worst, abnormal=clearest.abnormal, abnormal_passes=clearest.abnormal_passes)
@@ -176,7 +176,7 @@ def _case_chances(record: Record, findings: Sequence[Listed]) -> Chances | None:
 
 def _with_verdict(call: Call, record: Record) -> Call:
     """A possible finding earns no category, and takes none away from a lesion beside it."""
-    if not call.standing or (own := _case_chances(record, call.findings)) is None:
+    if not call.standing or (own := _case_probabilities(record, call.findings)) is None:
         return call
     whole = _verdict_on(own, record.site)  # speaks for a finding with no answers of its own
     findings = tuple(
@@ -186,23 +186,23 @@ def _with_verdict(call: Call, record: Record) -> Call:
     lesions = [listed for listed in findings if listed.stands and not listed.possible]
     if record.breast:
         verdict = whole
-    elif lesions and (judged := _case_chances(record, lesions)):
+    elif lesions and (judged := _case_probabilities(record, lesions)):
         verdict = _verdict_on(judged, record.site)
     else:
-        known = (chances for listed in call.standing if (chances := listed.finding.counted_chances))
-        worst = max(known, key=lambda chances: chances.if_a_lesion.malignant)
+        known = filter(None, (each.finding.counted_probabilities for each in call.standing))
+        worst = max(known, key=lambda each: each.if_a_lesion.malignant)
         verdict, lesions = _verdict_on(worst, record.site), []
     band = birads.band_of(verdict.malignant) if lesions else None
     return replace(call, findings=findings, verdict=verdict, band=band)
 
 
-def _verdict_on(own: Chances, site: Mapping[str, Line]) -> Verdict:
+def _verdict_on(own: Probabilities, site: Mapping[str, Line]) -> Verdict:
     shown, spread = _calibrated(own, site)
     if_lesion = _calibrated(own.if_a_lesion, site)[0]["malignant"]
     return Verdict(shown["abnormal"], shown["malignant"], spread["malignant"], if_lesion)
 
 
-def _with_probabilities(call: Call, record: Record, rules: Rules, own: Chances) -> Call:
+def _with_probabilities(call: Call, record: Record, rules: Rules, own: Probabilities) -> Call:
     probabilities, uncertainty = _calibrated(own, record.site)
     malignant, notes = probabilities["malignant"], list(call.notes)
     # The thresholds move with a site's scale, so calibrating changes no flag.
@@ -257,7 +257,9 @@ def _with_classes(call: Call, given: Classification, site: Mapping[str, Line]) -
     # A model with no class for normal takes every picture for a lesion.
     normal = passes.get("normal", (0,) * len(passes["malignant"]))
     abnormal = 1 - classes.get("normal", 0)
-    own = Chances(abnormal, classes["malignant"], tuple(1 - x for x in normal), passes["malignant"])
+    own = Probabilities(
+        abnormal, classes["malignant"], tuple(1 - x for x in normal), passes["malignant"]
+    )
     probabilities, uncertainty = _calibrated(own, site)
     notes = (*call.notes, *[Note(Why.SITE_CALIBRATED)] * bool(site))
     return replace(call, notes=notes, probabilities=probabilities, uncertainty=uncertainty, own=own)
@@ -275,7 +277,7 @@ def _would_be_flagged(call: Call, threshold: float) -> list[str]:
 
 
 def _calibrated(
-    own: Chances, site: Mapping[str, Line]
+    own: Probabilities, site: Mapping[str, Line]
 ) -> tuple[dict[str, float], dict[str, float]]:
     """The probabilities as they are shown, and their standard deviations over the passes."""
     shown, spread = {}, {}

@@ -6,7 +6,9 @@ those in from the reader's work.
 
 import statistics
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import AliasChoices, Field
 
 from breastcad.calibration.decisions import BALANCED, Rules
 from breastcad.calibration.site import Line
@@ -16,10 +18,12 @@ from breastcad.notes import Note
 
 READ, REFUSED = "read", "refused"
 Point = tuple[float, float]
+# Case store 1 has them under the second name.
+_EITHER_NAME = Field(validation_alias=AliasChoices("probabilities", "chances"))
 
 
 @dataclass(frozen=True)
-class Chances:
+class Probabilities:
     """The model's own probabilities, before any site calibration, and each MC-dropout pass's."""
 
     abnormal: float
@@ -28,14 +32,14 @@ class Chances:
     malignant_passes: tuple[float, ...] = field(default=(), repr=False)
 
     @property
-    def if_a_lesion(self) -> "Chances":
+    def if_a_lesion(self) -> "Probabilities":
         """What they become once somebody says that the place is a lesion."""
         pairs = (
             (self.abnormal, self.malignant),
             *zip(self.abnormal_passes, self.malignant_passes, strict=True),
         )
         malignant, *passes = (min(part / whole, 1) if whole else 0 for whole, part in pairs)
-        return Chances(1, malignant, (1,) * len(passes), tuple(passes))
+        return Probabilities(1, malignant, (1,) * len(passes), tuple(passes))
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,8 @@ class Finding:
 
     marks: tuple[Mark, ...]
     importance: float  # what decides whether the model marks it
-    chances: Chances | None = None  # None where no card has measured a finding's own probability
+    # None where no card has measured a finding's own probability
+    probabilities: Annotated[Probabilities | None, _EITHER_NAME] = None
     terms: dict[str, str] = field(default_factory=dict)  # the model's
     pointed: bool = False  # the reader added it
     rejected: bool = False
@@ -92,8 +97,12 @@ class Finding:
         return self.confirmed or self.measured
 
     @property
-    def counted_chances(self) -> Chances | None:
-        return self.chances.if_a_lesion if self.chances and self.is_given else self.chances
+    def counted_probabilities(self) -> Probabilities | None:
+        return (
+            self.probabilities.if_a_lesion
+            if self.probabilities and self.is_given
+            else self.probabilities
+        )
 
 
 @dataclass(frozen=True)
@@ -112,16 +121,16 @@ class LowEnergyResult:
     """It stands beside the recombined images' score, which stays the breast's."""
 
     model: str
-    chances: Chances
+    probabilities: Annotated[Probabilities, _EITHER_NAME]
     flagged: bool  # at that model's balanced point
 
     @property
     def tumorous(self) -> float:
-        return round(self.chances.abnormal, 4)
+        return round(self.probabilities.abnormal, 4)
 
     @property
     def uncertainty(self) -> float:
-        return round(statistics.pstdev(self.chances.abnormal_passes), 4)
+        return round(statistics.pstdev(self.probabilities.abnormal_passes), 4)
 
 
 @dataclass(frozen=True)
@@ -146,7 +155,9 @@ class Record:
     images: tuple[ImageFacts, ...] = ()
     notes: tuple[Note, ...] = ()
     candidates: tuple[Finding, ...] = ()  # the model's, most important first; then the reader's
-    breast: Chances | None = None  # where the case is scored as a whole, not finding by finding
+    breast: Probabilities | None = (
+        None  # where the case is scored as a whole, not finding by finding
+    )
     attention: tuple[tuple[float, ...], ...] = field(default=(), repr=False)
     low_energy: LowEnergyResult | None = None
     classification: Classification | None = None

@@ -18,7 +18,8 @@ _LINKS = ("study", "id", "name", "number", "typed", "stated", "stem", "presumed"
 _FLEETING = ("stated", "presumed")  # they hold for one upload
 MOST_VISITS = 200  # anything that more examinations share is an anonymiser's placeholder
 _AMBIGUOUS = "they could belong to more than one examination"
-_NOTHING_TIES = "they were added at another time, and nothing in their tags or names says whose"
+_DAYS_APART = "days apart"
+_NOTHING_SHARED = "they were added at another time, and nothing in their tags or names says whose"
 
 
 @dataclass(eq=False)
@@ -60,8 +61,12 @@ def links_of(images: Iterable[Whose]) -> set[str]:
 def is_same_patient(one: Sequence[Whose], other: Sequence[Whose], same_list: bool) -> bool:
     """P12 of one list need not be P12 of another, so across lists only the tags count."""
     pairs = list(itertools.product(one, other))
-    tied = (_tags_tie(a, b) or (same_list and _names_tie(a, b)) for a, b in pairs)
-    return any(tied) and not any(_other_patient(a, b) for a, b in pairs)
+    linked = (_share_tags(a, b) or (same_list and _share_names(a, b)) for a, b in pairs)
+    return any(linked) and not any(_other_patient(a, b) for a, b in pairs)
+
+
+def is_another_day(why_apart: str) -> bool:
+    return why_apart.endswith(_DAYS_APART)
 
 
 def _keys(image: Whose, link: str) -> Iterable[str]:
@@ -128,14 +133,14 @@ def _why_not(one: Visit, other: Visit, link: str, shared_studies: set[str]) -> s
     pairs = list(itertools.product(one.images.values(), other.images.values()))
     if link == "typed" and not any(_is_named(a, b) for a, b in pairs):
         return ""
-    tied = any(_is_tied(a, b) for a, b in pairs)
+    linked = any(_are_linked(a, b) for a, b in pairs)
     causes = (
-        _other_patient(a, b) or _other_visit(a, b, shared_studies) or (not tied and _doubt(a, b))
+        _other_patient(a, b) or _other_visit(a, b, shared_studies) or (not linked and _doubt(a, b))
         for a, b in pairs
     )
     if cause := next(filter(None, causes), None):
         # Many patients' files can lie in one folder, and many folders can have a P1.
-        return "" if link in ("folder", "number") and not tied else cause
+        return "" if link in ("folder", "number") and not linked else cause
     return None
 
 
@@ -167,7 +172,7 @@ def _other_patient(a: Whose, b: Whose) -> str:
     if a.patient and b.patient:
         return "they were given as different patients'"
     numbered = a.number.startswith("p") and b.number.startswith("p") and a.number != b.number
-    return "their names give different patients" * (numbered and not _tags_tie(a, b))
+    return "their names give different patients" * (numbered and not _share_tags(a, b))
 
 
 def _other_visit(a: Whose, b: Whose, shared_studies: set[str]) -> str:
@@ -178,11 +183,11 @@ def _other_visit(a: Whose, b: Whose, shared_studies: set[str]) -> str:
     if a.date and b.date:
         gap = abs(datetime.date.fromisoformat(a.date) - datetime.date.fromisoformat(b.date)).days
         if gap > 1:  # a visit can run past midnight
-            return f"they were taken {gap} days apart"
-        if _tags_tie(a, b) or _is_named(a, b):
+            return f"they were taken {gap} {_DAYS_APART}"
+        if _share_tags(a, b) or _is_named(a, b):
             return ""
     # Some anonymisers give every file a study of its own, and each modality has one anyway.
-    is_known = _tags_tie(a, b) or _is_named(a, b) or _are_stated(a, b)
+    is_known = _share_tags(a, b) or _is_named(a, b) or _are_stated(a, b)
     believed = (
         {a.study, b.study} <= shared_studies if is_known else {a.study, b.study} & shared_studies
     )
@@ -200,23 +205,23 @@ def _doubt(a: Whose, b: Whose) -> str:
     if a.upload != b.upload and a.file == b.file:
         return "other files of the same names were added before"
     if a.upload != b.upload and not (a.folder or (a.stem and b.stem)):
-        return _NOTHING_TIES
+        return _NOTHING_SHARED
     if a.has_view and b.has_view and _differ(*(_words(x.stem) for x in (a, b))) and not a.number:
         return "their names differ in more than side, view and kind"
     return ""
 
 
-def _is_tied(a: Whose, b: Whose) -> bool:
+def _are_linked(a: Whose, b: Whose) -> bool:
     same_study = bool(a.study) and a.study == b.study
-    return same_study or _tags_tie(a, b) or _is_named(a, b) or _are_stated(a, b)
+    return same_study or _share_tags(a, b) or _is_named(a, b) or _are_stated(a, b)
 
 
-def _tags_tie(a: Whose, b: Whose) -> bool:
+def _share_tags(a: Whose, b: Whose) -> bool:
     same_id = bool(a.patient_id) and plain(a.patient_id) == plain(b.patient_id)
     return same_id or (bool(a.names) and a.names == b.names)
 
 
-def _names_tie(a: Whose, b: Whose) -> bool:
+def _share_names(a: Whose, b: Whose) -> bool:
     """Her visits may lie in folders beside each other, which differ in their date."""
     same_number = a.number.startswith("p") and a.number == b.number
     return _is_named(a, b) or (same_number and _words(a.folder) == _words(b.folder))

@@ -16,7 +16,7 @@ from breastcad.calibration.decisions import Decisions
 from breastcad.calibration.logistic import logit
 from breastcad.reading.inference.cesm import mark_importance
 from breastcad.reading.result.call import Call, make_call
-from breastcad.reading.result.record import Chances, Finding, Record
+from breastcad.reading.result.record import Finding, Probabilities, Record
 
 PASSES = "passes"  # a candidate's scores in each MC-dropout pass: a column that is never stored
 
@@ -57,14 +57,14 @@ def called(cases: pd.DataFrame, candidates: pd.DataFrame, decisions: Decisions) 
 
 def _if_lesion(record: Record, call: Call) -> float:
     """The verdict's `malignant_if_lesion`; with nothing marked, the strongest candidate's."""
-    strongest = record.candidates[0].chances
+    strongest = record.candidates[0].probabilities
     assert strongest is not None
     return call.verdict.malignant_if_lesion if call.verdict else strongest.if_a_lesion.malignant
 
 
-def _chances(row: Mapping[Any, Any], decisions: Decisions) -> Chances:
+def _probabilities(row: Mapping[Any, Any], decisions: Decisions) -> Probabilities:
     passes = decisions.probabilities(row[PASSES]).values() if PASSES in row else ()
-    return Chances(row["abnormal"], row["malignant"], *(tuple(each) for each in passes))
+    return Probabilities(row["abnormal"], row["malignant"], *(tuple(each) for each in passes))
 
 
 def _judged_whole(cases: pd.DataFrame) -> bool:
@@ -82,9 +82,9 @@ def _records(
             for column, term in row.items()
             if str(column).startswith("suggested ") and isinstance(term, str)
         }
-        chances = None if whole else _chances(row, decisions)
-        findings.get(row["name"], []).append(Finding((), row["importance"], chances, terms))
-    breasts = map(Chances, *decisions.probabilities(dict(cases)).values()) if whole else None
+        probabilities = None if whole else _probabilities(row, decisions)
+        findings.get(row["name"], []).append(Finding((), row["importance"], probabilities, terms))
+    breasts = map(Probabilities, *decisions.probabilities(dict(cases)).values()) if whole else None
     for name, found in findings.items():
         breast = next(breasts) if breasts else None
         yield Record(name, None, candidates=tuple(found), breast=breast, rules=decisions.rules)

@@ -204,13 +204,15 @@ class _Job:
     def _table(
         self, model: torch.nn.Module, cases: Cases, samples: Sequence[Sample]
     ) -> pd.DataFrame:
-        chances = classify.logits_of(model, cases).softmax(1).numpy()
+        probabilities = classify.logits_of(model, cases).softmax(1).numpy()
         known = {
             "name": [s.name for s in samples],
             "group": [s.group for s in samples],
             "truth": cases.labels.numpy(),
         }
-        return pd.DataFrame(known | {f"p {c}": chances[:, i] for i, c in enumerate(self.classes)})
+        return pd.DataFrame(
+            known | {f"p {c}": probabilities[:, i] for i, c in enumerate(self.classes)}
+        )
 
 
 def _labelled(run: Run, name: str, target: str) -> tuple[list[Sample], list[str]]:

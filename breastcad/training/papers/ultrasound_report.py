@@ -35,24 +35,24 @@ class Outcome:
     extras: dict[str, float] = field(default_factory=dict)
 
     @property
-    def chances(self) -> np.ndarray:
+    def probabilities(self) -> np.ndarray:
         return self.table[[f"p {name}" for name in self.classes]].to_numpy()
 
     @property
     def right(self) -> np.ndarray:
-        return self.chances.argmax(1) == self.table.truth.to_numpy()
+        return self.probabilities.argmax(1) == self.table.truth.to_numpy()
 
 
 def summarise(outcomes: Sequence[Outcome], paired: Sequence[Sequence[str]]) -> Metrics:
     sections = {}
     for outcome in outcomes:
-        table, called = outcome.table, outcome.chances.argmax(1)
+        table, called = outcome.table, outcome.probabilities.argmax(1)
         section = {"accuracy": estimate(mean, table.group, outcome.right)}
         for name in ("precision", "recall", "F1"):
             section[name] = estimate(
                 functools.partial(_macro, name), table.group, table.truth, called
             )
-        section["AUC"] = estimate(_macro_auc, table.group, table.truth, outcome.chances)
+        section["AUC"] = estimate(_macro_auc, table.group, table.truth, outcome.probabilities)
         hard = np.eye(len(outcome.classes))[called]
         section["AUC from hard labels"] = estimate(_macro_auc, table.group, table.truth, hard)
         if "fold" in table and table.fold.nunique() > 1:
@@ -100,7 +100,7 @@ def analyse(
     in_turn = np.argsort(outcome.table.groupby("truth").cumcount().to_numpy(), kind="stable")
     for axes, row in zip(heats, in_turn, strict=False):
         views, present, _ = images[split.test[row]]
-        called = int(outcome.chances[row].argmax())
+        called = int(outcome.probabilities[row].argmax())
         if (heat := first_members_heat(parts, views, present, called)) is not None:
             draw_heat(axes, views[0], heat[0], f"{classes[truth[row]]}, called {classes[called]}")
     figure.suptitle(outcome.title)
@@ -124,11 +124,11 @@ def plot(outcome: Outcome) -> Figure:
 def _plot_calls(roc: Axes, confusion: Axes, outcome: Outcome) -> None:
     truth, classes = outcome.table.truth.to_numpy(), outcome.classes
     plots.plot_roc(
-        roc, {name: (truth == i, outcome.chances[:, i]) for i, name in enumerate(classes)}
+        roc, {name: (truth == i, outcome.probabilities[:, i]) for i, name in enumerate(classes)}
     )
     ConfusionMatrixDisplay.from_predictions(
         truth,
-        outcome.chances.argmax(1),
+        outcome.probabilities.argmax(1),
         labels=range(len(classes)),
         display_labels=classes,
         ax=confusion,
@@ -182,5 +182,5 @@ def _macro(name: str, truth: np.ndarray, called: np.ndarray) -> float:
     return mean((hits / np.maximum(whole, 0.5))[given > 0])
 
 
-def _macro_auc(truth: np.ndarray, chances: np.ndarray) -> float:
-    return mean(np.array([auc(truth == code, chances[:, code]) for code in np.unique(truth)]))
+def _macro_auc(truth: np.ndarray, probabilities: np.ndarray) -> float:
+    return mean(np.array([auc(truth == code, probabilities[:, code]) for code in np.unique(truth)]))

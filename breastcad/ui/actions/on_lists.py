@@ -23,8 +23,8 @@ def add_uploads(tab: OpenList, paths: list[str]) -> None:
             raise RefusedError(" ".join(["Give some images, zips or a folder first.", *notes]))
         to = tab.stored or _new_list(tab)
         added = intake.add(tab.store, to, sources)
-        notes += _told("Mended in the store", added.mended)
-        notes += _told("Left out, as the list has them already", added.known)
+        notes += _listing("Mended in the store", added.mended)
+        notes += _listing("Left out, as the list has them already", added.known)
     finally:
         shutil.rmtree(unpacked, ignore_errors=True)
         uploads.remove(paths)
@@ -67,7 +67,7 @@ def apply(tab: OpenList, action: Action) -> None:
     return None
 
 
-def _told(what: str, names: list[str]) -> list[str]:
+def _listing(what: str, names: list[str]) -> list[str]:
     more = f" and {len(names) - 3} more" * (len(names) > 3)
     return [f"{what}: {', '.join(names[:3])}{more}."] if names else []
 

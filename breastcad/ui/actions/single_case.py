@@ -125,9 +125,9 @@ def _open(tab: OpenList, sources: Sequence[Source], notes: list[str], example: b
     if chosen.model != tab.model:
         backlog.read_all_again(tab.store, lists.change(tab.store, chosen, model=tab.model).id)
     intake.add(tab.store, chosen, sources)
-    name, told = EXAMPLE * example, _as_text(notes)
+    name, text = EXAMPLE * example, _as_text(notes)
     tab.open(
-        lists.change(tab.store, chosen, name=name, notes=told, operating_point=point, open_case="")
+        lists.change(tab.store, chosen, name=name, notes=text, operating_point=point, open_case="")
     )
 
 

@@ -53,7 +53,7 @@ def read_waiting(tab: OpenList) -> None:
             backlog.read(tab.store, tab.service.settings, examination, tab.service.pictures)
 
 
-def load(tab: OpenList, cases: Iterable[OpenCase], urgency: Urgency = Urgency.AWAITED) -> None:
+def load(tab: OpenList, cases: Iterable[OpenCase], urgency: Urgency = Urgency.ON_SCREEN) -> None:
     pictures = tab.service.pictures
     for case in (case for case in cases if case.needs_pictures):
         list_id = case.examination.saved.list_id

@@ -299,6 +299,6 @@ class OpenList:
                 for key in new:
                     own = saved.load(database, key)
                     self._opened[key] = self.opened(own) if own else None
-                    if turn := examinations.turn_of(database, key):
-                        self._failures[key] = turn[1]
+                    if queued := examinations.queue_entry(database, key):
+                        self._failures[key] = queued[1]
         return [each for key in ids if (each := self._opened[key])]

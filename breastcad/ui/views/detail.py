@@ -44,7 +44,7 @@ def ensemble_html(case: OpenCase) -> str:
     if of_finding:
         if not (lesion and listed and listed.stands):
             return ""
-        key = f"ensemble {[x.outline for x in listed.finding.marks]} {listed.finding.chances}"
+        key = f"ensemble {[x.outline for x in listed.finding.marks]} {listed.finding.probabilities}"
         subject = f"finding {lesion.number}{', on this image,' * (len(lesion.sightings) > 1)}"
     if key not in case.loaded.derived:
         case.loaded.derived[key] = inference.breakdown_of(reading, listed)

@@ -12,6 +12,7 @@ from breastcad.reading.examination.opinions import FINAL, FIRST
 from breastcad.reading.examination.work import Ruled, Step
 from breastcad.reading.result.reading import Reading
 from breastcad.reading.result.record import READ
+from breastcad.reading.sorting.visits import is_another_day
 from breastcad.templating import render
 from breastcad.ui.state.open_case import OpenCase, OpenExamination
 from breastcad.ui.state.open_list import OpenList
@@ -172,7 +173,7 @@ def _notices(tab: OpenList, own: OpenExamination) -> list[str]:
         lines.append(" ".join([count, *causes[:3]]))
     reasons = (each.saved.why_apart for each in (own, *every))
     # In a list, another day's visit is no surprise: it has its own row, and is listed as a prior.
-    if why := next((x for x in reasons if x and not (is_list and x.endswith("days apart"))), ""):
+    if why := next((x for x in reasons if x and not (is_list and is_another_day(x))), ""):
         lines.append(f"Some images were kept apart, as another examination: {why}.")
     elif len(every) > 1:
         lines.append(f"These files are of {len(every)} examinations.")
