@@ -15,6 +15,7 @@ from breastcad.export.text import report_text
 from breastcad.imaging.kinds import Kind
 from breastcad.imaging.phantoms import cesm_phantom, save_phantom, ultrasound_phantom
 from breastcad.imaging.scan import View
+from breastcad.models.papers.classifier import Classifier
 from breastcad.reading.examination.examination import examine
 from breastcad.reading.inference.breakdown import breakdown_of
 from breastcad.reading.result.stored import reading_from_json, reading_to_json
@@ -109,6 +110,16 @@ def test_the_ultrasound_model_has_learnt_and_is_measured_as_the_paper_does(
     } <= section.keys()
     boxed = breastcad.read_ultrasound(phantoms["oval"], box=(1, 1, 99, 99), model=scan_model)
     assert "takes no box" in boxed.message
+
+
+@pytest.mark.parametrize(("category", "defers"), [("5", True), ("3", False)])
+def test_a_benign_call_defers_if_the_birads_classifier_gives_5(
+    category, defers, scan_model, phantoms, monkeypatch
+):
+    monkeypatch.setattr(Classifier, "predicted", lambda own, _: own.card.classes.index("benign"))
+    monkeypatch.setattr(Classifier, "birads", lambda *_: {"2": 0.1, category: 0.9})
+    reading = breastcad.read_ultrasound(phantoms["oval"], model=scan_model)
+    assert reading.defer == defers == any("classifier gives 5" in x for x in reading.warnings)
 
 
 def test_the_cesm_model_has_learnt_and_says_nothing_of_cancer(breast, breast_model, tmp_path):

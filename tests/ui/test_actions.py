@@ -21,6 +21,7 @@ from breastcad.ui.actions import downloads, on_lists
 from breastcad.ui.launch import forget_sent_images
 from breastcad.ui.server import scratch
 from breastcad.ui.state import loading, open_list
+from breastcad.ui.state.open_case import OpenExamination
 from breastcad.ui.views import viewer
 from breastcad.ui.views.panel import panel_html
 from breastcad.ui.views.worklist import lines_of, table_html
@@ -111,6 +112,23 @@ def test_downloads_match_a_screen_that_changes_while_they_are_prepared(service, 
     downloads.prepare(tab, event(tab.current, ""))
     assert [bool(each) for each in written] == [True, False] and downloads.prepared(tab.afresh())
     assert not downloads.prepared(act(tab, event(tab.current, "operating point", value=SPECIFIC)))
+
+
+@pytest.mark.parametrize("ticked", [True, False])
+def test_a_pdf_names_the_patient_as_the_tick_last_stood(ticked, service, monkeypatch):
+    tab, named = drawn(worklist(service, "irregular.png")), []
+    monkeypatch.setenv("GRADIO_TEMP_DIR", str(service.store.folder))
+    monkeypatch.setattr(OpenExamination, "identity", "her name")
+    act(tab, event(tab.current, "name in pdf", value="on" * ticked))
+
+    def write_slowly(name, document, readings, folder):
+        act(tab, event(tab.current, "name in pdf", value="on" * (not ticked)))
+        named.append(document.patient)
+        return (folder,)
+
+    monkeypatch.setattr(downloads, "write_files", write_slowly)
+    downloads.prepare(tab, event(tab.current, ""))
+    assert named == ["her name" * ticked, "her name" * (not ticked)]
 
 
 def test_the_table_shows_edits_and_the_operating_point(service):

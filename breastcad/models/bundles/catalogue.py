@@ -8,6 +8,7 @@ from breastcad.imaging.kinds import Kind, Modality
 from breastcad.models.bundles import bundle
 from breastcad.models.bundles.bundle import Bundle
 from breastcad.models.encoders.specs import CHECKPOINTS, SHARED
+from breastcad.one_at_a_time import one_at_a_time
 from breastcad.settings import Settings
 
 
@@ -71,4 +72,5 @@ def fetch_backbones(opened: Bundle, settings: Settings) -> None:
     members = opened.card.classifier.members if opened.card.classifier else ()
     names = [*(each.network for each in members), *(each.name for each in opened.card.backbones)]
     for name in (name for name in names if name in CHECKPOINTS and name != SHARED):
-        CHECKPOINTS[name].fetch(settings.backbones)
+        with one_at_a_time("download of", name):
+            CHECKPOINTS[name].fetch(settings.backbones)
