@@ -1,6 +1,7 @@
 """The Python calls, as a researcher uses them in a notebook."""
 
 import io
+import pickle
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +20,7 @@ from breastcad.cli import main
 from breastcad.imaging.kinds import Kind
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.scan import Labels
+from breastcad.models.bundles import bundle
 from breastcad.reading import pipeline
 from tests.forms import dicom, save
 from tests.release.record import FIXTURES, IMAGES
@@ -28,6 +30,8 @@ IN_MEMORY = {
     "array": lambda grey, _: grey,
     "floats from 0 to 1": lambda grey, _: grey / 255,
     "floats from 0 to 255": lambda grey, _: grey.astype(np.float32),
+    "floats that overshoot 1": lambda grey, _: np.where(grey == 255, 1.1, grey / 255 - 0.001),
+    "RGB, channels first": lambda grey, _: np.stack([grey] * 3),
     "64-bit integers": lambda grey, _: grey.astype(int),
     "12 bits": lambda grey, _: (grey * (4095 / 255)).round().astype(np.uint16),
     "RGB": lambda grey, _: np.dstack([grey] * 3),
@@ -59,6 +63,8 @@ def as_phantom(*given):
         (np.zeros((300, 300), np.uint8), "blank"),
         (np.zeros((9, 300, 300)), "its shape is (9, 300, 300)"),
         (np.linspace(-1, 1, 90000).reshape(300, 300), "normalised"),
+        (np.linspace(0, 1.5, 90000).reshape(300, 300), "reach 1.5"),
+        (np.stack([phantom(), phantom()[:, ::-1], np.roll(phantom(), 50, 1)]), "three pictures"),
         (np.ones((300, 300), bool), "bool"),
         (io.StringIO("text"), "'rb'"),
         (b"%PDF-1.4 and so on", "PDF"),
@@ -68,6 +74,49 @@ def test_a_bad_one_is_refused_with_its_cause(image, cause):
     reading = breastcad.read_ultrasound(image)
     assert reading.status == "refused" and reading.message.startswith("image 1: ")
     assert cause in reading.message and "Not read" in reading._repr_html_()
+
+
+def test_a_closed_picture_costs_only_its_own_row(phantoms):
+    with Image.open(phantoms["irregular"]) as closed:
+        pass
+    table = breastcad.read_many([phantoms["oval"], closed], progress=False)
+    assert list(table.status) == ["read", "refused"] and "closed" in table.message[1]
+
+
+def test_made_up_names_raise_no_doubt_of_the_patient(phantoms):
+    reading = breastcad.read_cesm(*(phantoms[view].read_bytes() for view in ("CM_CC", "CM_MLO")))
+    assert len(reading.images) == 2 and "named_apart" not in reading.warning_kinds
+
+
+def test_a_reading_is_pickled_whole_and_is_brief_in_a_list(phantoms):
+    reading = breastcad.read_ultrasound(phantoms["irregular"])
+    copy = pickle.loads(pickle.dumps(reading))
+    assert copy.to_dict() == reading.to_dict() and copy.marks[0].finding == 1
+    assert np.array_equal(copy.heatmaps["irregular.png"], reading.heatmaps["irregular.png"])
+    assert f"irregular.png: BI-RADS {reading.category}, " in repr(copy) and len(repr(copy)) < 250
+
+
+def test_a_column_of_paths_is_read_from_the_home_folder(phantoms, monkeypatch):
+    breastcad.read_ultrasound(phantoms["oval"])  # the models are not in this home
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(phantoms["oval"].parent))
+    column = pd.Series(["~/oval.png", "~missing.png"])
+    for given in (column, column.to_numpy(), column.values):
+        assert list(breastcad.read_many(given, progress=False).status) == ["read", "refused"]
+
+
+@pytest.mark.parametrize(
+    ("call", "given", "advice"),
+    [
+        ("read_many", np.zeros((3, 300, 300)), r"list\(stack\)"),
+        ("read_many", pd.DataFrame({"file": ["a.png"]}), "one of its columns"),
+        ("read_many", {"a": "a.png"}, "its values"),
+        ("audit", pd.DataFrame({"file": ["a.png"]}), "to_csv"),
+    ],
+)
+def test_a_container_that_could_be_misread_is_an_error(call, given, advice):
+    with pytest.raises(TypeError, match=advice):
+        getattr(breastcad, call)(given)
 
 
 def test_a_reading_has_every_field_its_masks_and_a_figure(phantoms, tmp_path):
@@ -116,6 +165,29 @@ def test_an_audit_uses_masks_counts_patients_and_compares_two_models(phantoms, t
     assert main([*command, "--model", models[0], "--model", models[1]]) == 0
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "a.figures.csv"), figures)
     assert "Paired, on the same readings" in (tmp_path / "a.html").read_text("utf-8")
+
+
+def test_an_audit_says_what_it_left_out_and_what_it_assumed(phantoms, tmp_path, capsys):
+    Image.new("L", (580, 460)).save(tmp_path / "black.png")
+    oval, irregular = phantoms["oval"], phantoms["irregular"]
+    (manifest := tmp_path / "m.csv").write_text(
+        "file,case,patient_id,label,mask\n"
+        f"{oval},a,A,benign,{oval}\n{irregular},b,B,malignant,black.png\n"
+        f"{oval},c,A,benign,gone.png\ngone.png,d,D,malignant,\n"
+    )
+    figures = breastcad.audit(manifest, model="cesm-recombined")
+    notes = capsys.readouterr().err
+    causes = ("no such file", "many greys", "all black", "The mask gone.png of")
+    assert len(figures.attrs["left_out"]) == 4 and all(cause in notes for cause in causes)
+    assert "'patient id' is not read as 'patient'" in notes and "3 of 3 readings name no" in notes
+    assert "cesm-recombined scored no case" in notes
+
+    copy = shutil.copytree(bundle.SHIPPED / "ultrasound", tmp_path / "ultrasound")
+    with pytest.raises(breastcad.BreastCADError, match="can't be compared"):
+        breastcad.audit(manifest, model=["ultrasound", copy])
+    manifest.write_text(f"file,label\n{oval},0\n{irregular},1\n")
+    with pytest.raises(breastcad.BreastCADError, match="Row 2: '0' is not a label"):
+        breastcad.audit(manifest)
 
 
 def test_the_notebook_runs(tmp_path):

@@ -1,5 +1,6 @@
 """Measure the models on labelled cases."""
 
+import os
 import tempfile
 from pathlib import Path
 
@@ -33,6 +34,8 @@ def audit(
     Raises:
         BreastCADError: The manifest, a model or a setting is missing or unfit.
     """
+    if not isinstance(manifest, str | os.PathLike):
+        raise TypeError("Give the manifest's path. Save a table with `to_csv(path, index=False)`.")
     with tempfile.TemporaryDirectory() as temporary:
         folder, settings = Path(cache or temporary), Settings.from_environment()
-        return run_audit(Path(manifest), listed(model), encoding, folder, settings).figures
+        return run_audit(Path(*listed(manifest)), listed(model), encoding, folder, settings).figures

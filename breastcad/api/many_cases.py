@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import pandas as pd
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from breastcad.api.arguments import Images, Models, listed
 from breastcad.batch.manifest import print_note, read_manifest
@@ -38,6 +38,8 @@ def read_many(
         BreastCADError: The manifest, a model or a setting is missing or unfit.
     """
     settings, given = Settings.from_environment().with_models(*listed(model)), listed(images)
+    if getattr(images, "ndim", 0) > 1:  # three grey images have the shape of one in colour
+        raise TypeError("Give a list, and not an array: list(stack), or [image] for one.")
     paths = [each for each in given if isinstance(each, str | os.PathLike)]
     with unpacking_folder() as folder:
         if len(given) == len(paths) == 1 and Path(paths[0]).suffix.lower() in _MANIFESTS:

@@ -39,7 +39,7 @@ def read_ultrasound(
     Raises:
         BreastCADError: A model, the site calibration or a setting is missing or unfit.
     """
-    given = [(image, Labels(Modality.ULTRASOUND)) for image in paths]
+    given = [(image, Labels(Modality.ULTRASOUND)) for image in listed(paths)]
     return _read(given, Modality.ULTRASOUND, frame, box, model)
 
 

@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from breastcad.batch.manifest import print_note
 from breastcad.birads import CATEGORY_ORDER
 from breastcad.calibration.decisions import point_label
+from breastcad.errors import ModelError
 from breastcad.evaluation.labelled import (
     CALLED,
     SUBGROUP,
@@ -19,7 +21,7 @@ from breastcad.evaluation.labelled import (
     read_labelled,
 )
 from breastcad.evaluation.metrics import auc, auc_gain, calibration_slope, ece, estimate, mean
-from breastcad.evaluation.outlines import draw_outlines, listed_mask
+from breastcad.evaluation.outlines import MaskError, draw_outlines, listed_mask
 from breastcad.imaging.load import PathLike, load_scan
 from breastcad.models.bundles import bundle, catalogue
 from breastcad.models.bundles.card import Estimate, Metrics
@@ -27,8 +29,8 @@ from breastcad.settings import Settings
 
 Section = dict[str, Estimate | None]
 COLUMNS = ("model", "section", "measure", "value", "low", "high", "n")
-READINGS, LESIONS, CARD = "Each reading", "Each reading of a lesion", "On the model's card"
-_MOST_SUBGROUPS = 12
+READINGS, LESIONS, CARD = "Each reading", "Without the normal cases", "On the model's card"
+_MOST_SUBGROUPS, _MOST_NOTES = 12, 5
 _CARD_AUC = {"Benign against malignant: AUC per image": "All sets", "AUC per breast": "malignant"}
 _CARD_POINTS = ("Operating points, among lesions", "Operating points")
 
@@ -59,10 +61,18 @@ def run_audit(
         cards |= {each.title: each.card.metrics for each in catalogue.in_use(own)}
     readings, sections = as_table(cases), {}
     for model, rows in (by_model := readings.groupby("model", sort=False)):
-        outlines = _outlines([cases[place] for place in rows.index], manifest.parent)
+        outlines, unusable = _outlines([cases[place] for place in rows.index], manifest.parent)
+        left_out |= dict.fromkeys(unusable)
         sections[model] = _sections(rows, cards[model]) | {"Against your masks": outlines}
     for (one, rows), (other, theirs) in itertools.combinations(by_model, 2):
-        sections[f"{one} less {other}"] = {"Paired, on the same readings": _paired(rows, theirs)}
+        sections[f"{one} minus {other}"] = {"Paired, on the same readings": _paired(rows, theirs)}
+    for case, why in itertools.islice(left_out, _MOST_NOTES):
+        print_note(f"Left out {case}. {why}")
+    if len(left_out) > _MOST_NOTES:
+        print_note(f"{len(left_out) - _MOST_NOTES} more were left out; the result lists them.")
+    for opened in (bundle.open_bundle(str(given), settings.weights) for given in models):
+        if opened.title not in sections:
+            print_note(f"{opened.name} scored no case. It reads {opened.kind} images.")
     figures = pd.DataFrame(_flat(sections), columns=list(COLUMNS))
     figures.attrs["left_out"] = list(left_out)
     return Audit(figures, cases, readings, list(left_out))
@@ -71,9 +81,12 @@ def run_audit(
 def _rounds(models: Sequence[PathLike], settings: Settings) -> Iterator[Settings]:
     """Settings that each choose at most one model of a modality, and between them all."""
     by_modality: dict[object, list[PathLike]] = {}
+    titles: dict[str, PathLike] = {}
     for given in dict.fromkeys(models):
-        kind = bundle.open_bundle(str(given), settings.weights).kind
-        by_modality.setdefault(kind and kind.modality, []).append(given)
+        opened = bundle.open_bundle(str(given), settings.weights)
+        if (first := titles.setdefault(opened.title, given)) != given:
+            raise ModelError(f"{first} and {given} are both {opened.title}, so can't be compared.")
+        by_modality.setdefault(opened.kind and opened.kind.modality, []).append(given)
     for number in range(max(map(len, by_modality.values()), default=1)):
         yield settings.with_models(*(own[number % len(own)] for own in by_modality.values()))
 
@@ -150,7 +163,7 @@ def _beside_the_readers(rows: pd.DataFrame) -> Section:
     found |= _rates(rated, rank >= 4, "Readers, at category 4 and above: ")
     found |= {f"Model: {name}": value for name, value in _discrimination(rated).items()}
     gain = estimate(auc_gain, rated.group, cancer, rated.malignant, rank)
-    return found | {"The model's AUC less the readers' (paired)": gain}
+    return found | {"The model's AUC minus the readers' (paired)": gain}
 
 
 def _subgroups(rows: pd.DataFrame) -> Section:
@@ -164,27 +177,34 @@ def _subgroups(rows: pd.DataFrame) -> Section:
     return found
 
 
-def _outlines(cases: Sequence[Labelled], folder: Path) -> Section:
-    """An image with no mark scores nothing, and counts."""
-    rows = []
+def _outlines(cases: Sequence[Labelled], folder: Path) -> tuple[Section, LeftOut]:
+    """An image with no mark has a Dice of 0. A mask that can't be used costs only its own."""
+    rows, left_out = [], []
     for case in (each for each in cases if not each.reading.classification):
         reading = case.reading
         for image, source in zip(reading.images, case.sources, strict=True):
             if not (cell := case.masks.get(image.file)):
                 continue
             shape = load_scan(source.path, image.file, image.frame).pixels.shape
-            path = listed_mask(cell, folder, image.file, shape, case.label)
+            try:
+                path = listed_mask(cell, folder, image.file, shape, case.label)
+            except MaskError as error:
+                left_out.append((f"the mask of {image.file}", str(error)))
+                continue
             if not (truth := draw_outlines(shape, [path], []) > 0).any():
+                if case.label != "normal" and len(reading.images) == 1:  # else one view may miss it
+                    left_out.append((f"the mask of {image.file}", "It is all black."))
                 continue
             drawn, marks = reading.mask_on(image.file, shape), reading.numbered_marks(image.file)
             hits = [truth[min(m.y, shape[0] - 1), min(m.x, shape[1] - 1)] for _, m in marks]
             dice = 2 * (drawn & truth).sum() / (drawn.sum() + truth.sum())
             rows.append((case.patient, dice, any(hits[:1]), any(hits)))
     if not rows:
-        return {}
+        return {}, left_out
     patients, *columns = zip(*rows, strict=True)
     names = ("Dice", "Top mark inside the mask", "Any mark inside the mask")
-    return {name: estimate(mean, patients, own) for name, own in zip(names, columns, strict=True)}
+    figures = (estimate(mean, patients, each) for each in columns)
+    return dict(zip(names, figures, strict=True)), left_out
 
 
 def _paired(rows: pd.DataFrame, others: pd.DataFrame) -> Section:
@@ -198,14 +218,16 @@ def _paired(rows: pd.DataFrame, others: pd.DataFrame) -> Section:
         for name, truth in (("malignant", cancer), ("abnormal", lesion))
     } | {
         "Share of cancers flagged": estimate(mean, both.group[cancer], flags[cancer]),
-        "Share of the others flagged": estimate(mean, both.group[~cancer], flags[~cancer]),
+        "Share of benign and normal cases flagged": estimate(
+            mean, both.group[~cancer], flags[~cancer]
+        ),
     }
 
 
 def _points(rows: pd.DataFrame) -> dict[str, str]:
     """Each operating point of the model, and its column. A paper's model has only its call."""
     columns = [name for name in rows if name.startswith(CALLED) and rows[name].notna().all()]
-    return {name.removeprefix(CALLED): name for name in columns} or {"its own call": "called"}
+    return {name.removeprefix(CALLED): name for name in columns} or {"predicted class": "called"}
 
 
 def _auc(rows: pd.DataFrame, score: pd.Series) -> Estimate | None:

@@ -44,7 +44,10 @@ def read_labelled(
     """
     cases = read_manifest(manifest, encoding)
     if not any(cells["label"] for case in cases for cells in case.facts.values()):
+        if problem := next(filter(None, (case.problem for case in cases)), None):
+            raise BreastCADError(f"No row of {manifest.name} has a usable label. {problem}")
         raise BreastCADError(f"{manifest.name} needs a 'label' column: {', '.join(LABELS)}.")
+    _note_columns_like_ours(cases)
     saved = SavedScores(folder / f"{manifest.stem}.scores.jsonl", settings)
     labelled, left_out = [], []
     for item in tqdm(keyed(cases, BALANCED, None), "Cases", len(cases), disable=None):
@@ -60,6 +63,8 @@ def read_labelled(
         print_note(f"{saved.reused} of {len(cases)} cases were taken from {saved.path}.")
     if not labelled:
         raise BreastCADError(f"No case could be scored. The first: {': '.join(left_out[0])}")
+    if alone := sum(each.patient == each.reading.case for each in labelled):
+        print_note(f"{alone} of {len(labelled)} readings name no patient, so each counts as one.")
     return labelled, left_out
 
 
@@ -90,6 +95,13 @@ def as_table(labelled: Sequence[Labelled]) -> pd.DataFrame:
             }
         )
     return pd.DataFrame(rows)
+
+
+def _note_columns_like_ours(cases: Sequence[Case]) -> None:
+    columns = {name for case in cases for cells in case.facts.values() for name in cells}
+    for wanted in (name for name in ("patient", "mask") if name not in columns):
+        for near in sorted(name for name in columns if wanted in name):
+            print_note(f"The column '{near}' is not read as '{wanted}'. Rename it if it is that.")
 
 
 def _labelled(case: Case, scored: Scored) -> Labelled:

@@ -12,6 +12,8 @@ from breastcad.batch.manifest import locate_file
 from breastcad.errors import BreastCADError
 from breastcad.imaging.scan import Pixels
 
+_MOST_GREYS = 32  # with any share of a mask; compression adds a few
+
 
 class MaskError(BreastCADError):
     """A mask is missing, or does not fit its image."""
@@ -43,11 +45,14 @@ def listed_mask(cell: str, folder: Path, file: str, shape: tuple[int, ...], labe
     try:
         with Image.open(path := locate_file(cell, folder)) as opened:
             width, height = opened.size
+            shares = np.array(opened.convert("L").histogram()) / (width * height)
         covered = (draw_outlines(shape, [path], []) > 0).mean()
     except (OSError, BreastCADError) as error:
         raise MaskError(f"{of} is missing, or is not a PNG, JPEG, TIFF or BMP image.") from error
     if not np.isclose(width / height, shape[1] / shape[0], rtol=0.02):
         raise MaskError(f"{of} is {width} × {height}, and the image {shape[1]} × {shape[0]}.")
+    if (shares > 0.002).sum() > _MOST_GREYS:
+        raise MaskError(f"{of} has many greys, as a picture does. It must be black and white.")
     if covered > 0.9:
         raise MaskError(f"{of} covers nearly all of it. It must be black outside the lesion.")
     if covered and label == "normal":

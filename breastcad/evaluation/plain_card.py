@@ -1,27 +1,38 @@
 """A card in a few plain sentences. A figure that the card lacks is left out, or said to be."""
 
+from typing import NamedTuple
+
 from breastcad.models.bundles.card import Card, Estimate
 from breastcad.models.bundles.headline import area, headline_figures, percentage
 
+
+class _Wording(NamedTuple):
+    heading: str
+    sentence: str
+    figure: str = "{}"
+
+
 _FAILURES = 3  # a card lists the gravest first
-# For each key of a card's `figures`: a sentence, and the words for each of its figures. A key may
-# go on with a slash and a data set.
-_AUC, _CANCERS = ("Its AUC for cancer is {}.", "{}"), ("It marks {}.", "{} of cancers")
-_NORMALS = ("It falsely marks {}.", "{} of normal cases")
-_AT_HOME = {
-    "auc": _AUC,
-    "auc among lesions": ("Without the normal breasts it is {}.", "{}"),
-    "auc for tumorous": ("Its AUC for normal against tumorous is {}.", "{}"),
-    "cancers marked": _CANCERS,
-    "benign marked": ("It marks {}.", "{} of benign findings"),
-    "normal marked": _NORMALS,
+# For each key of a card's `figures`. A key may go on with a slash and a data set.
+_WORDINGS = {
+    "auc": _Wording("AUC, cancer against all others", "Its AUC for cancer is {}."),
+    "auc among lesions": _Wording(
+        "AUC, benign against malignant", "Its AUC for benign against malignant is {}."
+    ),
+    "auc for tumorous": _Wording(
+        "AUC, normal against tumorous", "Its AUC for normal against tumorous is {}."
+    ),
+    "sensitivity": _Wording("Cancers flagged", "It flags {}.", "{} of cancers"),
+    "specificity": _Wording("Others not flagged", "It leaves {}.", "{} of the others unflagged"),
+    "cancers marked": _Wording("Cancers marked", "It marks {}.", "{} of cancers"),
+    "benign marked": _Wording("Benign findings marked", "It marks {}.", "{} of benign findings"),
+    "normal marked": _Wording("Normal cases marked", "It falsely marks {}.", "{} of normal cases"),
+    "top mark": _Wording(
+        "Top mark on the cancer", "Its top mark is on the cancer in {}.", "{} of images"
+    ),
 }
-_ELSEWHERE = {
-    "left-out auc": _AUC,
-    "left-out cancers marked": _CANCERS,
-    "left-out normal marked": _NORMALS,
-    "left-out top mark": ("Its top mark is on the cancer in {}.", "{} of images"),
-}
+_LEFT_OUT = "left-out "  # starts the key of a figure from a model trained without that set
+_SETS_IN_A_SENTENCE = 2
 _GROUPS = {  # the sets that name no patients
     "BUSI": "in {:,} groups of duplicates (it names no patients)",
     "DMID": "in {:,} blocks of neighbouring images (it names no patients)",
@@ -31,8 +42,22 @@ _PAINTED_OUT = "It paints sharp calipers out of its own copy of the image. Those
 
 def in_brief(card: Card) -> tuple[str, str]:
     """How it does at its own hospitals, and at one that was left out of its training."""
-    own = _sentences(card, _AT_HOME) or f"{'; '.join(headline_figures(card))}."
-    return own, _sentences(card, _ELSEWHERE) or "Not measured. Expect less than at its own."
+    own = _sentences(card) or f"{'; '.join(headline_figures(card))}."
+    return own, _sentences(card, _LEFT_OUT) or "Not measured. Expect less than at its own."
+
+
+def table(card: Card) -> str:
+    """As Markdown, with a row for each data set."""
+    columns: dict[str, dict[str, str]] = {}
+    for prefix, suffix in (("", ""), (_LEFT_OUT, ", left out")):
+        for key, words in _WORDINGS.items():
+            for data, figure in _shown(card, prefix + key).items():
+                columns.setdefault(words.heading, {})[(data or card.data[0].name) + suffix] = figure
+    sets = dict.fromkeys(data for cells in columns.values() for data in cells)
+    rows = [["Data set", *columns], ["---"] * (len(columns) + 1)]
+    for data in sorted(sets, key=lambda name: name.endswith("left out")):
+        rows.append([data, *(cells.get(data, "") for cells in columns.values())])
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 def plain_summary(card: Card) -> str:
@@ -66,15 +91,18 @@ def origin(card: Card) -> str:
     return words
 
 
-def _sentences(card: Card, wordings: dict[str, tuple[str, str]]) -> str:
+def _sentences(card: Card, prefix: str = "") -> str:
     sentences = []
-    for key, (sentence, figure) in wordings.items():
-        show, found = area if "auc" in key else percentage, _found(card, key)
-        each = [
-            figure.format(show(row)) + f" on {data}" * bool(data) for data, row in found.items()
-        ]
-        sentences += [sentence.format(", and ".join(each))] * bool(each)
+    for key, words in _WORDINGS.items():
+        found = list(_shown(card, prefix + key).items())[:_SETS_IN_A_SENTENCE]
+        each = [words.figure.format(figure) + f" on {data}" * bool(data) for data, figure in found]
+        sentences += [words.sentence.format(", and ".join(each))] * bool(each)
     return " ".join(sentences)
+
+
+def _shown(card: Card, key: str) -> dict[str, str]:
+    show = area if "auc" in key else percentage
+    return {data: show(row) for data, row in _found(card, key).items()}
 
 
 def _found(card: Card, key: str) -> dict[str, Estimate]:

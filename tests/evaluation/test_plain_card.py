@@ -1,6 +1,6 @@
 import pytest
 
-from breastcad.evaluation.plain_card import in_brief, plain_summary
+from breastcad.evaluation.plain_card import in_brief, plain_summary, table
 from breastcad.models.bundles import bundle
 from breastcad.models.bundles.card import Figure
 from breastcad.training.recipe import read_recipe
@@ -34,8 +34,7 @@ def test_every_figure_that_a_recipe_names_is_in_its_card_and_is_told(name):
         and {k: x.model_dump() for k, x in card.figures.items()}.items()
         <= read_recipe(name)["card"]["figures"].items()
     )
-    told = " ".join(in_brief(card))
-    assert told.count(" to ") == sum("calipers" not in key for key in card.figures)
+    assert table(card).count(" to ") == sum("calipers" not in key for key in card.figures)
 
 
 def test_an_earlier_releases_card_gives_its_headline():

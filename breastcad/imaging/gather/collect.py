@@ -37,6 +37,7 @@ class Source:
     frame: int | None = None
     problem: str | None = None  # known before it is opened, as for a zip that won't unpack
     passing: bool = False  # the problem is the machine's, such as a full disk, not the file's
+    nameless: bool = False  # it came from memory, so its name is made up and says nothing
     cleared: frozenset[str] = frozenset()  # labels on which its tags and name are not believed
     # If it is a clip: whether to sample its frames even though one is chosen; and any sample.
     survey: bool = False

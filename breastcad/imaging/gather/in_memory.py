@@ -12,6 +12,7 @@ from PIL import Image, ImageOps, PngImagePlugin
 
 from breastcad import disk
 from breastcad.errors import RefusedError
+from breastcad.imaging.exposure import FEWEST_LEVELS
 from breastcad.imaging.formats.raster import PHANTOM_KEY
 from breastcad.imaging.gather.collect import Source
 
@@ -21,8 +22,7 @@ _PNG_MODES = ("1", "L", "LA", "P", "RGB", "RGBA")
 
 def is_one_image(given: object) -> bool:
     """Arrays, data sets and files can be iterated over too, and are not lists of images."""
-    is_table = hasattr(given, "index") and hasattr(given, "to_numpy")  # a column of paths
-    is_array = hasattr(given, "__array__") and not is_table
+    is_array = hasattr(given, "__array__") and getattr(given, "ndim", 2) > 1  # else, of paths
     single = isinstance(given, str | bytes | os.PathLike | Image.Image | pydicom.Dataset)
     return single or is_array or hasattr(given, "read") or not hasattr(given, "__iter__")
 
@@ -32,13 +32,14 @@ def source_of(image: GivenImage, number: int, folder: Path) -> Source:
     if isinstance(image, str | os.PathLike):
         return Source(Path(image), Path(image).name)
     own = getattr(image, "filename", None) or getattr(image, "name", None)
-    name = Path(own).name if isinstance(own, str | os.PathLike) else f"image {number}"
+    own = Path(own).name if isinstance(own, str | os.PathLike) else ""
+    name = own or f"image {number}"
     try:
         with disk.writing("The temporary folder"):
             _save(image, path := folder / str(number))
     except RefusedError as error:
         return Source(folder, name, problem=f"{name}: {error}.")
-    return Source(path, name)
+    return Source(path, name, nameless=not own)
 
 
 def _save(image: Any, path: Path) -> None:
@@ -72,7 +73,7 @@ def _save_file(file: IO[Any], path: Path) -> None:
 def _save_picture(picture: Image.Image, path: Path) -> None:
     try:
         picture.load()
-    except (OSError, ValueError, AttributeError) as error:
+    except (OSError, ValueError, AttributeError, AssertionError) as error:
         raise RefusedError("it is closed, truncated or damaged") from error
     if picture.mode.startswith(("I", "F")):
         return _save_array(np.asarray(ImageOps.exif_transpose(picture)), path)
@@ -95,7 +96,8 @@ def _save_data_set(data_set: pydicom.Dataset, path: Path) -> None:
 
 def _save_array(array: np.ndarray, path: Path) -> None:
     shape = array.shape
-    if array.ndim == 3 and shape[0] in (1, 3) and shape[2] > 4:  # channels first, as in torch
+    channels_first = array.ndim == 3 and shape[0] in (1, 3) and shape[2] > 4  # as in torch
+    if channels_first:
         array = np.moveaxis(array, 0, 2)
     array = array[..., 0] if array.shape[2:] == (1,) else array
     if not array.size or not (array.ndim == 2 or array.shape[2:] in ((3,), (4,))):
@@ -105,12 +107,37 @@ def _save_array(array: np.ndarray, path: Path) -> None:
     if array.dtype.kind not in "uif":
         raise RefusedError(f"it holds {array.dtype} values, and not brightnesses")
     array = np.nan_to_num(array)
+    if channels_first and array.ndim == 3 and not _is_one_picture(array):
+        raise RefusedError(
+            f"its shape is {shape}, and its planes are three pictures. Give each by itself"
+        )
+    if array.dtype.kind == "f":
+        array = _stored_values(array.astype(float))
     if array.min() < 0 and (array.ndim == 3 or array.dtype.kind == "f"):
         raise RefusedError("it has negative values, as if it were normalised. Give the original")
-    if array.dtype.kind == "f" and array.max() <= 1:
-        array = 255 * array.astype(float)
     if array.min() >= 0 and array.max() <= np.iinfo(np.uint16).max:
         array = array.round().astype(np.uint8 if array.max() <= 255 else np.uint16)
     else:
         array = array.astype(np.int16 if array.dtype == np.int16 else np.float32)
     tifffile.imwrite(path, array, photometric="rgb" if array.ndim == 3 else "minisblack")
+
+
+def _is_one_picture(channels: np.ndarray) -> bool:
+    """A picture's channels share their fine detail, whatever its colours."""
+    details = np.diff(channels.astype(float), axis=1).reshape(-1, 3)
+    products = details.T @ details
+    sizes = np.sqrt(products.diagonal())
+    return bool((products >= 0.5 * np.outer(sizes, sizes)).all())
+
+
+def _stored_values(floats: np.ndarray) -> np.ndarray:
+    """From 0 to 1, or from 0 to 255, they may overshoot a little, as resampling makes them."""
+    low, high = np.percentile(floats, [1, 99])
+    white = 1 if floats.max() < FEWEST_LEVELS else 255
+    if low < -0.02 * white:
+        return floats
+    if floats.max() <= 1.25 * white and high <= 1.02 * white:
+        return (floats * (255 / white)).clip(0, 255)
+    if white == 1:
+        raise RefusedError(f"its values reach {floats.max():.3g}. Scale it from 0 to 1, or to 255")
+    return floats

@@ -50,5 +50,6 @@ def figure_of(panels: Sequence[Panel], title: str, footnote: str) -> Figure:
         axes.set_title(scan.name, fontsize=9, parse_math=False)
         for number, mark in marks:
             axes.add_patch(Polygon(mark.outline, fill=False, color=_AMBER))
-            axes.text(mark.box[2], mark.box[1], str(number), color=_AMBER, weight="bold")
+            top = min(mark.outline, key=lambda point: point[1])
+            axes.text(*top, str(number), color=_AMBER, weight="bold", va="bottom")
     return figure

@@ -14,7 +14,7 @@ from breastcad.imaging.scan import Floats, Scan, View
 from breastcad.notes import sentences
 from breastcad.preprocessing.framing import Framing
 from breastcad.reading.result.call import Call, Listed, Opinion, make_call
-from breastcad.reading.result.headline import headline
+from breastcad.reading.result.headline import headline, rounded
 from breastcad.reading.result.record import REFUSED, Mark, Record
 from breastcad.templating import render
 
@@ -43,8 +43,12 @@ class Picture:
     member_heat: dict[str, Floats] = field(default_factory=dict)  # a paper's model's, by member
     classified: "tuple[Classifier, Embedded] | None" = None  # what such a model made of the case
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy that is pickled, as between processes, leaves the model behind."""
+        return vars(self) | {"model": None, "located": None, "classified": None}
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Reading(Record):
     """Every field of the JSON form is an attribute. docs/python.md describes the others."""
 
@@ -53,6 +57,16 @@ class Reading(Record):
     pictures: tuple[Picture, ...] = field(default=(), repr=False)
 
     __eq__, __hash__ = object.__eq__, object.__hash__  # a Record's would skip the pictures
+
+    def __repr__(self) -> str:
+        return f"<Reading of {self.case}: {self._title}>"
+
+    @property
+    def _title(self) -> str:
+        if self.category and self.probabilities:
+            chance = rounded(self.probabilities["malignant"])
+            return f"BI-RADS {self.category}, {chance} malignant. {self.summary}"
+        return self.summary
 
     @classmethod
     def refusal(cls, case: str, message: str, modality: Modality | None = None) -> "Reading":
@@ -121,7 +135,7 @@ class Reading(Record):
     @property
     def marks(self) -> tuple[Mark, ...]:
         """Every outline that is drawn: those that the reader pointed at, then the strongest."""
-        return tuple(mark for _, mark in self.numbered_marks())
+        return tuple(replace(mark, finding=number) for number, mark in self.numbered_marks())
 
     def numbered_marks(self, file: str | None = None) -> list[tuple[int, Mark]]:
         """The outlines with their findings' numbers; with `file`, those drawn on that image."""
@@ -214,7 +228,7 @@ class Reading(Record):
             Panel(scan, self.numbered_marks(scan.name), heat.get(scan.name))
             for scan in (picture.scan for picture in self.pictures)
         ]
-        return figure_of(panels, self.summary, NOTICE)
+        return figure_of(panels, self._title, NOTICE)
 
     def _repr_html_(self) -> str:
         """How Jupyter shows it."""
@@ -241,7 +255,7 @@ class Reading(Record):
             "descriptors": self.descriptors,
             "opinion": self.opinion and dict(vars(self.opinion)),
             "files": self.files,
-            "marks": [mark.to_dict() | {"finding": n} for n, mark in self.numbered_marks()],
+            "marks": [mark.to_dict() | {"finding": mark.finding} for mark in self.marks],
             "warnings": list(self.warnings),
             "notice": self.notice,
             "category": self.category,

@@ -58,6 +58,8 @@ class Mark:
     prompted: bool = False  # what was judged is this outline, and not a region of the model's map
     # In a mammogram: how far behind the nipple and above it, as shares of the breast's depth
     from_nipple: Point | None = None
+    # Its finding's number, in `Reading.marks`. That changes with the reader's work.
+    finding: Annotated[int | None, Field(exclude=True)] = field(default=None, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         return {

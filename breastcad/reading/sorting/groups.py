@@ -88,6 +88,7 @@ def _with_doubts(group: Group) -> Group:
 
 
 def _named_apart(group: Group) -> bool:
+    group = [image for image in group if not image.source.nameless]
     known = [whose(image.source, image.scan.tags) for image in group]
     if not all(each.patient or each.tagged_patient for each in known):
         return _disagree(group, lambda image: residue(image.scan.name)[1] or None)

@@ -3,16 +3,21 @@
 from pathlib import Path
 
 from breastcad.evaluation.card import card_markdown
-from breastcad.evaluation.plain_card import in_brief
+from breastcad.evaluation.plain_card import table
 from breastcad.models.bundles import bundle
 from breastcad.models.bundles.headline import headline_figures
 
 _OPENING = """# Results
 
-Every figure is ours, and is from patients that the model was not trained on. Brackets give 95%
-intervals. [evaluation.md](evaluation.md) gives the method, and each model's name leads to its whole
-card. The last column comes from training the same recipe again without that hospital's data.
+Every figure is ours, from cross-validation, with its 95% interval. [evaluation.md](evaluation.md)
+gives the method, and says why they are a little optimistic. A model's name leads to its whole card.
 `python -m training results` writes these pages from the cards.
+
+A *marked* case has an outline, which may be only a possible finding. A *flagged* one also reaches
+the balanced threshold for cancer. A row that says *left out* is from a model trained without that
+hospital, and is the best guide to yours. Ultrasound's figures are by image, and count only benign
+lesions as "others". Its AUC here is of the malignant probability as shown. The README gives that of
+the score "if this is a lesion".
 """
 
 
@@ -20,15 +25,14 @@ def pages() -> dict[Path, str]:
     """By their places in a clone."""
     cards = {name: bundle.open_bundle(name, ()).card for name in bundle.NAMES}
     links = {name: f"[`{name}`](../weights/{name}/README.md)" for name in cards}
-    rows = ["| Model | At its own hospitals | At a hospital that it hasn't seen |", "|---|---|---|"]
-    rows += [f"| {links[name]} | {' | '.join(in_brief(cards[name]))} |" for name in bundle.DEFAULTS]
+    tables = [f"## {links[name]}\n\n{table(cards[name])}\n" for name in bundle.DEFAULTS]
     others = [
         f"- {links[name]}: {'; '.join(headline_figures(cards[name]))}." for name in bundle.PAPERS
     ]
     parts = [
         _OPENING,
-        "\n".join(rows),
-        "\nThe papers' models are there for comparison.\n",
+        *tables,
+        "## For comparison: the papers' models\n",
         "\n".join(others),
         f"\n{links[bundle.GUARD]} checks that an upload is a picture that these models can read.\n",
     ]
