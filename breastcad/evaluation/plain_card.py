@@ -8,7 +8,7 @@ from breastcad.models.bundles.headline import area, headline_figures, percentage
 
 class _Wording(NamedTuple):
     heading: str
-    sentence: str
+    sentence: str = ""  # for the About tab, which has room for only some
     figure: str = "{}"
 
 
@@ -23,7 +23,7 @@ _WORDINGS = {
         "AUC, normal against tumorous", "Its AUC for normal against tumorous is {}."
     ),
     "sensitivity": _Wording("Cancers flagged", "It flags {}.", "{} of cancers"),
-    "specificity": _Wording("Others not flagged", "It leaves {}.", "{} of the others unflagged"),
+    "specificity": _Wording("Others not flagged"),
     "cancers marked": _Wording("Cancers marked", "It marks {}.", "{} of cancers"),
     "benign marked": _Wording("Benign findings marked", "It marks {}.", "{} of benign findings"),
     "normal marked": _Wording("Normal cases marked", "It falsely marks {}.", "{} of normal cases"),
@@ -32,7 +32,6 @@ _WORDINGS = {
     ),
 }
 _LEFT_OUT = "left-out "  # starts the key of a figure from a model trained without that set
-_SETS_IN_A_SENTENCE = 2
 _GROUPS = {  # the sets that name no patients
     "BUSI": "in {:,} groups of duplicates (it names no patients)",
     "DMID": "in {:,} blocks of neighbouring images (it names no patients)",
@@ -94,9 +93,11 @@ def origin(card: Card) -> str:
 def _sentences(card: Card, prefix: str = "") -> str:
     sentences = []
     for key, words in _WORDINGS.items():
-        found = list(_shown(card, prefix + key).items())[:_SETS_IN_A_SENTENCE]
+        found = list(_shown(card, prefix + key).items())
+        # False marks vary most between hospitals, and every hospital that was left out counts.
+        found = found if prefix or key == "normal marked" else found[:1]
         each = [words.figure.format(figure) + f" on {data}" * bool(data) for data, figure in found]
-        sentences += [words.sentence.format(", and ".join(each))] * bool(each)
+        sentences += [words.sentence.format(", and ".join(each))] * bool(each and words.sentence)
     return " ".join(sentences)
 
 

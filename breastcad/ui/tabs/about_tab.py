@@ -52,8 +52,8 @@ def build(settings: Settings) -> None:
     with gr.Column(elem_id="about"):
         with gr.Row(elem_id="plain"):
             for each in (bundles[name] for name in defaults if name in bundles):
-                with gr.Column(min_width=300):
-                    text = f"### {_title(each.name)}\n\n{plain_summary(each.card)}"
+                text = f"### {_title(each.name)}\n\n{plain_summary(each.card)}"
+                with gr.Column(scale=len(text), min_width=300):  # so that they end together
                     gr.Markdown(text, latex_delimiters=[])
         gr.Markdown(f"{_OTHER_ORGANS}\n\n{_OPTIMISM}\n\n{what_is_kept(settings)}")
         origins = (origin(each.card) for each in bundles.values() if each.card.origin)
