@@ -76,6 +76,8 @@ def _private_folder(settings: Settings) -> Iterator[Path]:
     with scratch.expiring_folder(settings) as folder:
         # Gradio reads these as it is imported.
         os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+        # Or it tabulates every event so far after each one, for a dashboard that we don't serve.
+        os.environ["GRADIO_ANALYTICS_CACHE_FREQUENCY"] = str(sys.maxsize)
         os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
         yield folder
 
