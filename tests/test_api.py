@@ -22,6 +22,8 @@ from breastcad.imaging.load import load_scan
 from breastcad.imaging.scan import Labels
 from breastcad.models.bundles import bundle
 from breastcad.reading import pipeline
+from breastcad.reading.result.record import Finding, Probabilities
+from tests.export.made_up import lesion, mark, ultrasound
 from tests.forms import dicom, save
 from tests.release.record import FIXTURES, IMAGES
 from tests.shortcuts import phantom, quick  # noqa: F401
@@ -94,6 +96,13 @@ def test_a_reading_is_pickled_whole_and_is_brief_in_a_list(phantoms):
     assert copy.to_dict() == reading.to_dict() and copy.marks[0].finding == 1
     assert np.array_equal(copy.heatmaps["irregular.png"], reading.heatmaps["irregular.png"])
     assert f"irregular.png: BI-RADS {reading.category}, " in repr(copy) and len(repr(copy)) < 250
+
+
+def test_the_title_gives_the_categorys_own_probability_and_not_a_possible_findings():
+    possible = Finding((mark(x=120),), 0.5, Probabilities(0.45, 0.4))
+    reading = ultrasound(lesion(0.05), possible)
+    assert reading.probabilities["malignant"] == 0.4
+    assert "BI-RADS 4a, 5% malignant" in repr(reading)
 
 
 def test_a_column_of_paths_is_read_from_the_home_folder(phantoms, monkeypatch):
@@ -185,6 +194,9 @@ def test_an_audit_says_what_it_left_out_and_what_it_assumed(phantoms, tmp_path, 
     copy = shutil.copytree(bundle.SHIPPED / "ultrasound", tmp_path / "ultrasound")
     with pytest.raises(breastcad.BreastCADError, match="can't be compared"):
         breastcad.audit(manifest, model=["ultrasound", copy])
+    manifest.write_text(f"file,case,patient,label\n{oval},1,1,benign\n{irregular},2,2,malignant\n")
+    breastcad.audit(manifest)
+    assert "name no patient" not in capsys.readouterr().err
     manifest.write_text(f"file,label\n{oval},0\n{irregular},1\n")
     with pytest.raises(breastcad.BreastCADError, match="Row 2: '0' is not a label"):
         breastcad.audit(manifest)

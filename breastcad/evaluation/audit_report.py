@@ -13,11 +13,11 @@ from breastcad.evaluation import plots
 from breastcad.evaluation.audit import CARD, LESIONS, READINGS, Audit
 from breastcad.evaluation.labelled import Labelled
 from breastcad.export.overlay import draw_overlay
-from breastcad.export.text import percent
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.restore import restored
 from breastcad.imaging.scan import Box
 from breastcad.preprocessing.framing import Framing
+from breastcad.reading.result.headline import percent
 from breastcad.reading.result.reading import NOTICE, Picture
 from breastcad.templating import render
 

@@ -49,13 +49,15 @@ def read_labelled(
         raise BreastCADError(f"{manifest.name} needs a 'label' column: {', '.join(LABELS)}.")
     _note_columns_like_ours(cases)
     saved = SavedScores(folder / f"{manifest.stem}.scores.jsonl", settings)
-    labelled, left_out = [], []
+    labelled, left_out, alone = [], [], 0
     for item in tqdm(keyed(cases, BALANCED, None), "Cases", len(cases), disable=None):
         for scored in saved.read(item.case, item.key.case):
             reading = scored.reading
             scores = reading.probabilities or (any_score and "tumorous" in (reading.classes or ()))
             if scores and item.case.cells_of(reading, "label"):
                 labelled.append(_labelled(item.case, scored))
+                given = (source.given.patient for source in labelled[-1].sources)
+                alone += not (scored.tagged_patient or any(given))
             else:
                 lacks = "It has no label." if scores else "It gives no probability of cancer."
                 left_out.append((reading.case, reading.message or lacks))
@@ -63,7 +65,7 @@ def read_labelled(
         print_note(f"{saved.reused} of {len(cases)} cases were taken from {saved.path}.")
     if not labelled:
         raise BreastCADError(f"No case could be scored. The first: {': '.join(left_out[0])}")
-    if alone := sum(each.patient == each.reading.case for each in labelled):
+    if alone:
         print_note(f"{alone} of {len(labelled)} readings name no patient, so each counts as one.")
     return labelled, left_out
 

@@ -13,6 +13,7 @@ from breastcad.notes import Why, sentences
 from breastcad.reading.examination.examination import Breast, Examination
 from breastcad.reading.examination.lesions import Lesion
 from breastcad.reading.examination.work import KeyImage, Report
+from breastcad.reading.result.headline import percent
 from breastcad.reading.result.reading import Reading
 from breastcad.reading.result.record import READ
 
@@ -80,7 +81,7 @@ def score_of(lesion: Lesion, counted: bool = True) -> str:
     """Its one score in words; empty where it has none. `counted` says from how many images."""
     if (score := lesion.score) is None:
         return ""
-    words = f"{'if this is a lesion: ' * lesion.possible}{text.percent(score)} malignant"
+    words = f"{'if this is a lesion: ' * lesion.possible}{percent(score)} malignant"
     if len(lesion.scores) > 1:
         return f"{words}, the higher of its {len(lesion.scores)} scores"
     count = sum(reading.modality is Modality.ULTRASOUND for reading, _ in lesion.sightings)
@@ -90,7 +91,7 @@ def score_of(lesion: Lesion, counted: bool = True) -> str:
 def disagreement_of(lesion: Lesion) -> str:
     if not lesion.disagreement:
         return ""
-    return "its images disagree, from {} to {}".format(*map(text.percent, lesion.disagreement))
+    return "its images disagree, from {} to {}".format(*map(percent, lesion.disagreement))
 
 
 def change_of(lesion: Lesion, date: str) -> str:
@@ -148,7 +149,7 @@ def _findings(breast: Breast, date: str) -> Iterator[str]:
     rest = [_nothing_listed(breast)] * (not reported)
     if possible:
         worst = max(each.score or 0 for each in possible)
-        chance = f" (if a lesion, up to {text.percent(worst)} malignant)" * bool(worst)
+        chance = f" (if a lesion, up to {percent(worst)} malignant)" * bool(worst)
         rest.append(
             f"the model marks {_counted(possible, 'possible finding')}{chance}, unconfirmed"
         )

@@ -7,20 +7,9 @@ from breastcad.birads import ASSESSMENTS, RECOMMENDATIONS
 from breastcad.calibration.decisions import point_label
 from breastcad.export import findings
 from breastcad.reading.result.call import Listed, Verdict
-from breastcad.reading.result.headline import rounded, tumorous
+from breastcad.reading.result.headline import percent, rounded, tumorous
 from breastcad.reading.result.reading import NOTICE, Reading
 from breastcad.reading.result.record import READ
-
-
-def percent(probability: float) -> str:
-    """Never 0% or 100%, which no model earns; and never rounded into another BI-RADS band."""
-    if not 0.005 < probability < 0.995:
-        return "<1%" if probability <= 0.005 else ">99%"
-    for decimals in range(3):
-        shown = f"{100 * probability:.{decimals}f}"
-        if birads.band_of(float(shown) / 100) == birads.band_of(probability):
-            break
-    return f"{shown}%"
 
 
 def sentence(words: str) -> str:

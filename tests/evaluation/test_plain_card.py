@@ -44,3 +44,11 @@ def test_an_earlier_releases_card_gives_its_headline():
 
 def test_a_missed_cancer_is_not_rounded_away():
     assert "It marks 99.8% of cancers." in summary({"cancers marked": 0.998})
+
+
+@pytest.mark.parametrize(
+    ("name", "counts"),
+    [("ultrasound", [5, 5]), ("cesm-recombined", [6, 0]), ("cesm-low-energy", [3, 1])],
+)
+def test_about_gives_figures_with_intervals_at_home_and_elsewhere(name, counts):
+    assert [each.count(" to ") for each in in_brief(bundle.open_bundle(name, ()).card)] == counts

@@ -5,10 +5,10 @@ import pytest
 
 from breastcad.calibration.decisions import SPECIFIC
 from breastcad.export.table import COLUMNS, csv_line, table_row
-from breastcad.export.text import percent, report_sections, report_text
+from breastcad.export.text import report_sections, report_text
 from breastcad.imaging.kinds import Kind
 from breastcad.reading.examination.work import Corrected
-from breastcad.reading.result.headline import CONSPICUOUS
+from breastcad.reading.result.headline import CONSPICUOUS, percent
 from breastcad.reading.result.opinion import with_opinion
 from breastcad.reading.result.reading import Reading
 from breastcad.reading.result.record import Finding, Probabilities

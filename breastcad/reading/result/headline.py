@@ -1,6 +1,6 @@
 """A call in a few plain words. They follow the verdict's band, and no operating point."""
 
-from breastcad.birads import ASSESSMENTS
+from breastcad.birads import ASSESSMENTS, band_of
 from breastcad.reading.result.call import Call
 from breastcad.reading.result.record import READ, Record
 
@@ -29,6 +29,17 @@ def headline(record: Record, call: Call) -> str:
         masses = f"{count} masses are" if count > 1 else "A mass is"
         sentence += f" {masses} marked on the low-energy images alone, and may not enhance."
     return f"{sentence} {DEFERRED}" if call.defer else sentence
+
+
+def percent(probability: float) -> str:
+    """Never 0% or 100%, which no model earns; and never rounded into another BI-RADS band."""
+    if not 0.005 < probability < 0.995:
+        return "<1%" if probability <= 0.005 else ">99%"
+    for decimals in range(3):
+        shown = f"{100 * probability:.{decimals}f}"
+        if band_of(float(shown) / 100) == band_of(probability):
+            break
+    return f"{shown}%"
 
 
 def rounded(probability: float) -> str:

@@ -14,7 +14,7 @@ from breastcad.imaging.scan import Floats, Scan, View
 from breastcad.notes import sentences
 from breastcad.preprocessing.framing import Framing
 from breastcad.reading.result.call import Call, Listed, Opinion, make_call
-from breastcad.reading.result.headline import headline, rounded
+from breastcad.reading.result.headline import headline, percent
 from breastcad.reading.result.record import REFUSED, Mark, Record
 from breastcad.templating import render
 
@@ -63,9 +63,9 @@ class Reading(Record):
 
     @property
     def _title(self) -> str:
-        if self.category and self.probabilities:
-            chance = rounded(self.probabilities["malignant"])
-            return f"BI-RADS {self.category}, {chance} malignant. {self.summary}"
+        if self.category and (verdict := self.call.verdict):
+            score = percent(verdict.malignant)
+            return f"BI-RADS {self.category}, {score} malignant. {self.summary}"
         return self.summary
 
     @classmethod

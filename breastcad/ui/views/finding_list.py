@@ -9,6 +9,7 @@ from breastcad.imaging.kinds import Modality
 from breastcad.reading.examination import edits
 from breastcad.reading.examination.lesions import DISAGREE, Lesion, sighting_score
 from breastcad.reading.result.call import Listed
+from breastcad.reading.result.headline import percent
 from breastcad.reading.result.reading import Reading
 from breastcad.templating import render
 from breastcad.ui.state.open_case import OpenCase, OpenExamination
@@ -44,7 +45,7 @@ def _why_group(case: OpenCase) -> str:
     *first, last = (str(lesion.number) for lesion in main)
     apart = f"Findings {', '.join(first)} and {last} are on different images"
     if scores and max(scores) - min(scores) >= DISAGREE:
-        least, most = text.percent(min(scores)), text.percent(max(scores))
+        least, most = percent(min(scores)), percent(max(scores))
         return f"{apart}, and disagree: from {least} to {most}."
     return f"{apart}. If they are one lesion, it gets one score."
 
@@ -138,7 +139,7 @@ def _controls(tab: OpenList, case: OpenCase, lesion: Lesion) -> dict[str, Any]:
 def _image_and_score(own: OpenExamination, reading: Reading, listed: Listed) -> str:
     name = "CESM" if reading.images[0].view else own.labels[reading.images[0].file].capitalize()
     score = sighting_score(reading, listed)
-    return name if score is None else f"{name}: {text.percent(score)}"
+    return name if score is None else f"{name}: {percent(score)}"
 
 
 def _buttons(case: OpenCase, lesion: Lesion) -> list[tuple[str, str, str]]:

@@ -10,6 +10,7 @@ from breastcad.notes import sentences
 from breastcad.reading.examination.examination import Breast
 from breastcad.reading.examination.opinions import FINAL, FIRST
 from breastcad.reading.examination.work import Ruled, Step
+from breastcad.reading.result.headline import percent
 from breastcad.reading.result.reading import Reading
 from breastcad.reading.result.record import READ
 from breastcad.reading.sorting.visits import is_another_day
@@ -217,5 +218,5 @@ def _settings(reading: Reading) -> dict[str, object]:
         points[BALANCED] = points.pop(site.point)
     # A worklist's point may be one that this case's model lacks, as a warning then says.
     points.setdefault(reading.chosen_point, f"{point_label(reading.operating_point)} (stand-in)")
-    limit = text.percent(reading.thresholds[reading.operating_point])
+    limit = percent(reading.thresholds[reading.operating_point])
     return {"points": points, "chosen": reading.chosen_point, "limit": limit}

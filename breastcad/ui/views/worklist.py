@@ -3,9 +3,8 @@
 from breastcad.cases.store import lists
 from breastcad.export.findings import readers_edits
 from breastcad.export.signing import issued
-from breastcad.export.text import percent
 from breastcad.reading.examination.examination import Breast
-from breastcad.reading.result.headline import rounded, tumorous
+from breastcad.reading.result.headline import percent, rounded, tumorous
 from breastcad.reading.result.reading import Reading
 from breastcad.reading.result.record import READ
 from breastcad.templating import render
