@@ -66,6 +66,7 @@ class Why(StrEnum):
     NON_ENHANCING_NOT_EXCLUDED = auto()
     TOO_CLOSE = auto()
     LOOK_HERE = auto()
+    SUSPICIOUS_FRAME = auto()
     SITE_CALIBRATED = auto()
     SITE_CALIBRATION_OUTDATED = auto()
     NO_SUCH_OPERATING_POINT = auto()
@@ -149,6 +150,8 @@ _DEFERRING = {
     "though no enhancement is marked there.",
     Why.LOOK_HERE: "Look here: finding {0} would be suspicious if it is a lesion. Select it, "
     "and confirm or reject it.",
+    Why.SUSPICIOUS_FRAME: "{files} looks suspicious in frame {0}, which is not the frame that was "
+    "read.",
 }
 _ABOUT_THE_CALL = {
     Why.IMAGES_DISAGREE,
@@ -157,6 +160,7 @@ _ABOUT_THE_CALL = {
     Why.CLASSIFIERS_DISAGREE,
     Why.TOO_CLOSE,
     Why.LOOK_HERE,
+    Why.SUSPICIOUS_FRAME,
     Why.SITE_CALIBRATED,
     Why.SITE_CALIBRATION_OUTDATED,
     Why.NO_SUCH_OPERATING_POINT,

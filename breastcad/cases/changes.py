@@ -123,15 +123,10 @@ def record_opinion(
             raise RefusedError("This breast's images have just changed. Look, and record again.")
         due = FIRST if breast.unanswered else FINAL
         finals = {reading.final_opinion for reading in breast.readings}
-        if answer.stage != due or finals == {category}:
+        if answer.stage != due or (due == FINAL and finals == {category}):
             return
         listed = [own.files[name] for name in names]
-        new = [
-            own.files[i.file].content
-            for r in breast.readings
-            if not r.first_opinion
-            for i in r.images
-        ]
+        new = [own.files[name].content for name in breast.new_files]
         seen = due == FINAL or log.has_seen(database, viewers, new)
         case = breast.readings[0].case if len(breast.readings) == 1 else common_name(names)
         timed = (log.now(), seen, answer.suspicion, answer.seconds)

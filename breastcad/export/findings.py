@@ -35,7 +35,7 @@ def readers_part(listed: Listed) -> str:
     if finding.rejected:
         return "rejected"
     redrawn = any(mark.redrawn for mark in finding.marks)
-    joined = finding.regrouped and len(finding.marks) > 1
+    joined = finding.joined or (finding.regrouped and len(finding.marks) > 1)
     done = {
         "pointed at it": finding.pointed,
         "confirmed it": finding.confirmed and not (finding.pointed or redrawn or joined),

@@ -59,9 +59,10 @@ def report_of(examination: Examination, date: str = "") -> Report:
 
 
 def is_reported(lesion: Lesion) -> bool:
-    """A possible finding is not, until the reader confirms it or gives it a category."""
+    """A doubtful finding is not, until the reader confirms it or gives it a category."""
     judged = any(reading.rules or x.finding.is_given for reading, x in lesion.summaries)
-    return judged and not lesion.rejected and (not lesion.possible or bool(lesion.category))
+    doubtful = lesion.possible or lesion.unconfirmed_mass
+    return judged and not lesion.rejected and (not doubtful or bool(lesion.category))
 
 
 def image_labels(examination: Examination) -> dict[str, str]:
@@ -102,10 +103,10 @@ def change_of(lesion: Lesion, date: str) -> str:
     now = next(filter(None, sizes), None)
     if not (before and now):
         return f"also seen {when}; the two sizes can't be compared"
-    change = f"{round(now) - round(before):+d} mm, {now / before - 1:+.0%}"
-    change = "unchanged" if round(now) == round(before) else change
+    before, now = max(round(before), 1), max(round(now), 1)
+    change = "unchanged" if now == before else f"{now - before:+d} mm, {now / before - 1:+.0%}"
     where = f"on {lesion.prior.views[0]} " if len(lesion.prior.views) == 1 else ""
-    return f"{where}it measured {before:.0f} mm {when}, and {now:.0f} mm now ({change})"
+    return f"{where}it measured {before} mm {when}, and {now} mm now ({change})"
 
 
 def _interval(earlier: str, date: str) -> str:
@@ -153,6 +154,11 @@ def _findings(breast: Breast, date: str) -> Iterator[str]:
         rest.append(
             f"the model marks {_counted(possible, 'possible finding')}{chance}, unconfirmed"
         )
+    if masses := [x for x in breast.lesions if x.unconfirmed_mass and x not in reported]:
+        rest.append(
+            f"the low-energy model marks {_counted(masses, 'finding')} without enhancement, "
+            "unconfirmed"
+        )
     if rejected:
         rest.append(f"the reader rejected {_counted(rejected, 'mark')} of the model's")
     if rest:
@@ -197,13 +203,14 @@ def _placed(name: str, term: str) -> str:
 def _impression(breast: Breast) -> str:
     reported = list(filter(is_reported, breast.lesions))
     found = _counted(reported, "finding") if reported else _nothing_listed(breast)
-    if not breast.category:
+    if not breast.category or breast.unanswered:
         return f"{breast.title}: {found}. Awaits the reader's assessment."
     return f"{breast.title}: {found}. BI-RADS {breast.category}, {ASSESSMENTS[breast.category]}."
 
 
 def _recommendation(breast: Breast) -> str:
-    own = most_pressing([breast.category, *(x.category for x in breast.lesions if is_reported(x))])
+    given = [x.category for x in breast.lesions if is_reported(x)]
+    own = most_pressing(given if breast.unanswered else [breast.category, *given])
     if not (category := own or breast.suggestion):
         return f"{breast.title}: awaits the reader's assessment."
     advice = f"{breast.title}: {RECOMMENDATIONS[category[0]]}"
@@ -239,6 +246,10 @@ def _notes(examination: Examination) -> Iterator[str]:
         if note.why not in _NOT_REPORTED
     )
     yield from map(text.sentence, sentences(notes))
+    for file, frame in examination.other_frames:
+        yield f"{called[file]} is reported at one frame. The reader also worked on frame {frame}."
+    if examination.conflict:
+        yield f"The reader joined these images, although {examination.conflict}."
     if refused := [each for each in examination.readings if each.status != READ]:
         yield text.sentence(f"{_counted(refused, 'file')} could not be read")
     if any(reading.reader_scales for reading in examination.readings):

@@ -1,10 +1,12 @@
 """A report as it is issued: signing fixes it, and whatever changes later is an addendum."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
 from breastcad.birads import EDITION, most_pressing
+from breastcad.disk import digest_of
 from breastcad.errors import RefusedError
 from breastcad.export.report import is_reported, report_of
 from breastcad.reading.examination.examination import Examination
@@ -38,8 +40,8 @@ def issued(examination: Examination, date: str = "") -> Issued:
     versions = [(_by(step), report) for step, report in examination.work.signatures(examination.id)]
     if not versions:
         return Issued(_current(examination, date))
-    # A paper's model hides the reader's findings, which is no change to the report.
-    unsigned = [] if _is_for_comparison(examination) else [("", _current(examination, date))]
+    # Findings that are only out of sight are no change to the report.
+    unsigned = [] if _why_out_of_sight(examination) else [("", _current(examination, date))]
     pairs = itertools.pairwise([*versions, *unsigned])
     addenda = (_changes(old, new, by) for (_, old), (by, new) in pairs)
     return Issued(versions[0][1], versions[0][0], tuple(each for each in addenda if each.lines))
@@ -50,10 +52,8 @@ def signature_for(examination: Examination, date: str, reader: str) -> Signed:
         raise RefusedError("Give your name at the top of the page, and then sign.")
     if not examination.breasts:
         raise RefusedError("No image of this examination has been read, so there is no report.")
-    if _is_for_comparison(examination):
-        raise RefusedError(
-            "A paper's model is for comparison, and hides your findings. Choose another to sign."
-        )
+    if cause := _why_out_of_sight(examination):
+        raise RefusedError(cause)
     for breast in examination.breasts:
         if breast.unanswered:
             raise RefusedError(f"{breast.title}: record your category, and then sign.")
@@ -64,6 +64,11 @@ def signature_for(examination: Examination, date: str, reader: str) -> Signed:
                     f"the breast is {breast.category}. Change one of them, and then sign."
                 )
     return Signed(examination.id, _current(examination, date))
+
+
+def version_of(examination: Examination, date: str) -> str:
+    """Changes with the report. The reader's text is left out, as it may be sent as they sign."""
+    return digest_of(repr(report_of(replace(examination, id=""), date)), 12)
 
 
 def as_text(whole: Issued, patient: str = "") -> str:
@@ -88,8 +93,20 @@ def _current(examination: Examination, date: str) -> Report:
     return replace(report, patient=tuple(sorted(names - {""})))
 
 
-def _is_for_comparison(examination: Examination) -> bool:
-    return any(breast.for_comparison for breast in examination.breasts)
+def _why_out_of_sight(examination: Examination) -> str:
+    if any(breast.for_comparison for breast in examination.breasts):
+        return "A paper's model is for comparison, and hides your findings. Choose another to sign."
+    last = [report for _, report in examination.work.signatures(examination.id)][-1:]
+    signed = {(x.image.file, x.image.frame) for report in last for x in report.key_images}
+    reported = {p.mark.file for x in filter(is_reported, examination.lesions) for p in x.places}
+    for image in (image for reading in examination.readings for image in reading.images):
+        frames = (n for file, n in (*examination.other_frames, *signed) if file == image.file)
+        if image.file not in reported and (other := set(frames) - {image.frame, None}):
+            return (
+                f"{image.file} is at a frame with no lesion, and your work is on frame "
+                f"{min(filter(None, other))}. Go back to it, and then sign."
+            )
+    return ""
 
 
 def _by(step: Step) -> str:
@@ -99,7 +116,7 @@ def _by(step: Step) -> str:
 
 def _changes(old: Report, new: Report, signature: str) -> Addendum:
     """A line that replaces one about the same thing stands for both."""
-    before, after = ({"Assessment": x.assessments} | x.sections for x in (old, new))
+    before, after = ({"Assessment": _with_breasts(x.assessments)} | x.sections for x in (old, new))
     lines = ["The patient's name was changed after the signature above."] * (
         old.patient != new.patient
     )
@@ -110,13 +127,23 @@ def _changes(old: Report, new: Report, signature: str) -> Addendum:
         if name == ADDENDUM:
             lines += added
         else:
-            lines += [f"{name}, now: {line.strip()}" for line in added]
-            lines += [f"{name}, withdrawn: {line.strip()}" for line in gone]
+            lines += [f"{name}, now: {line}" for line in added]
+            lines += [f"{name}, withdrawn: {line}" for line in gone]
     shown = [image.mark.outline for image in old.key_images]
     images = tuple(image for image in new.key_images if image.mark.outline not in shown)
     if images and not lines:
         lines = ["An outline has changed."]
     return Addendum(tuple(lines), images, signature)
+
+
+def _with_breasts(assessments: Sequence[str]) -> tuple[str, ...]:
+    """A model's line is indented under its breast's, and must name that breast to stand alone."""
+    lines, breast = [], ""
+    for line in assessments:
+        indented = line.startswith(" ")
+        breast = breast if indented else _subject(line)
+        lines.append(f"{breast},{line}" if indented else line)
+    return tuple(lines)
 
 
 def _subject(line: str) -> str:

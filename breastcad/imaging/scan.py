@@ -109,6 +109,7 @@ class FrameSample:
     frame: int
     evidence: float  # the probability that it shows a lesion
     preview: bytes = field(repr=False)  # a small JPEG
+    malignant: float = 0  # the probability that it shows a cancer
 
 
 @dataclass(frozen=True, eq=False)

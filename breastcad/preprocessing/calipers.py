@@ -12,6 +12,7 @@ _UPRIGHT, _TILTED = ((0, 1), (1, 0)), ((1, 1), (1, -1))  # the two strokes of + 
 # An arm's first and last pixel from the centre, which may be hollow; and how far off its sides are.
 _ARMS = ((2, 4, 2), (3, 5, 2), (4, 8, 3))
 _RULED = (12, 20, 2)  # the same, for a line that is too long to be an arm
+_LINE = 40  # pixels above and below a cross, which no arm reaches
 _CONTRAST = 18  # grey levels, of every arm over the tissue on both sides of it
 _DIMMEST = 120
 _EDGE = 3  # pixels that are blanked, as a shift wraps round
@@ -31,7 +32,7 @@ class _Cross:
 
 def measured_boxes(pixels: Pixels) -> list[Box]:
     """A loose box round each place that lies between a pair of crosses, or two such pairs."""
-    crosses = _crosses(pixels)
+    crosses = [cross for cross in _crosses(pixels) if not _is_on_a_line(cross, pixels)]
     if len(crosses) > _MOST_CROSSES:
         return []
     boxes = []
@@ -56,6 +57,14 @@ def _crosses(pixels: Pixels) -> list[_Cross]:
         if len(kept) <= 2 * _MOST_CROSSES and all(_apart(cross, x) >= _SHORTEST for x in kept):
             kept.append(cross)
     return kept
+
+
+def _is_on_a_line(cross: _Cross, pixels: Pixels) -> bool:
+    """Bright tissue hides the side of a Doppler box from `_arms`, but it keeps its own grey."""
+    column = pixels[:, cross.x].astype(int)
+    grey = np.median(column[max(cross.y - _LINE, 0) : cross.y + _LINE])
+    halves = column[: cross.y][-_LINE:], column[cross.y :][:_LINE]
+    return bool(grey >= _DIMMEST and all(np.mean(abs(x - grey) <= 10) >= 0.6 for x in halves))
 
 
 def _arms(pixels: Pixels, stroke: tuple[int, int], first: int, last: int, gap: int) -> Pixels:

@@ -1,6 +1,7 @@
 """An examination in the store: whose it is, what can be undone, and its priors."""
 
 import csv
+import re
 from dataclasses import replace
 from unittest import mock
 
@@ -51,6 +52,12 @@ def sorted_as(tab):
 
 def results(tab):
     return sorted((case.reading.to_dict() for case in cases_in(tab)), key=lambda x: x["case"])
+
+
+def signing(tab, name):
+    """What the page's Sign button sends."""
+    panel = panel_html(act_on(tab, name, "open"))
+    return event(case_of(tab, name), "sign", value=re.search(r'"sign" value="(\w+)"', panel)[1])
 
 
 def test_another_womans_files_of_the_same_names_are_another_examination(service):
@@ -122,13 +129,36 @@ def test_an_opinion_is_not_recorded_on_images_that_the_page_did_not_show(service
         act(add(tab, source("P1 left irregular.png")), late)
 
 
+def test_a_report_is_signed_only_as_the_page_showed_it_with_any_text_just_typed(service):
+    answer(tab := worklist(service, "oval.png"), "oval.png", "5")
+    late = signing(tab, "oval.png")
+    with pytest.raises(RefusedError, match="just changed"):
+        act(act_on(tab, "oval.png", "reject", 1), late)
+    act_on(tab, "oval.png", "undo")
+    report = panel_html(
+        act(act_on(tab, "oval.png", "write", name="Indication", value="Lump"), late)
+    )
+    assert "Signed by Dr A" in report and "Not signed" not in report
+
+
+def test_a_view_that_comes_after_the_opinion_is_hidden_until_it_is_given_again(service):
+    answer(tab := worklist(service, BREAST[0], blind=True), BREAST[0], "2")
+    answer(tab, BREAST[0], "1", stage="final")
+    assert not case_of(tab, BREAST[0]).hidden
+    assert case_of(tab := add(tab, source(BREAST[1])), BREAST[0]).hidden
+    assert "You gave BI-RADS 1 before images were added" in panel_html(drawn(tab))
+    answer(tab, BREAST[0], "1")
+    (breast,) = case_of(tab, BREAST[0]).examination.saved.call.breasts
+    assert not breast.unanswered and not breast.opinions[-1].model_seen
+
+
 def test_joining_keeps_both_reports_text_and_never_two_signatures(service):
     tab = worklist(service, "oval.png", "irregular.png", "2 oval.png")
     for name in ("oval.png", "irregular.png", "2 oval.png"):
         answer(tab, name, "4a")
         act_on(tab, name, "write", name="Indication", value=f"Of {name[0]}.")
     for name in ("irregular.png", "2 oval.png"):
-        act_on(tab, name, "sign")
+        act(tab, signing(tab, name))
     with pytest.raises(RefusedError, match="signed report"):
         act_on(tab, "2 oval.png", "merge", value=case_of(tab, "irregular.png").id)
     act_on(tab, "oval.png", "merge", value=case_of(tab, "irregular.png").id)
@@ -168,6 +198,15 @@ def test_priors_are_listed_by_date_hang_beside_and_give_the_change(service, visi
     assert "6 mm 12 months earlier, and 12 mm now (+6 mm, +100%)" in panel_html(drawn(tab))
     # The prior's lesion is in the left breast.
     assert "months earlier" not in panel_html(correct(tab, "20250301T", "side", "R"))
+
+
+def test_two_women_who_are_joined_by_hand_are_warned_of_until_they_are_parted(service, visit_on):
+    tab = add(worklist(service), visit_on("20250301"), visit_on("20250301", "Other^Two"))
+    assert "Other Two 2025-03-01 (another patient)" in panel_html(act_on(tab, "20250301T", "open"))
+    act_on(tab, "20250301T", "merge", value=case_of(tab, "20250301O").id)
+    assert panel_html(drawn(tab)).count("although their patients&#39; names differ") == 2
+    act_on(tab, "20250301T", "undo")
+    assert "although" not in panel_html(drawn(tab))
 
 
 def test_a_mammograms_lesion_is_compared_in_the_views_that_show_it_both_times():

@@ -133,3 +133,49 @@ def test_a_papers_model_neither_withdraws_a_signed_finding_nor_can_be_signed():
     assert "no lesion" not in as_text(issued(worked.read_as(paper).call))
     with pytest.raises(RefusedError, match="for comparison"):
         signed(worked.read_as(paper))
+
+
+def at_frame(frame, *findings):
+    clip = replace(ultrasound(*findings), side=Side.LEFT)
+    return replace(clip, images=(replace(clip.images[0], frame=frame, worst_frame=(7, 0.9)),))
+
+
+def test_a_clip_that_is_left_on_normal_tissue_keeps_its_rank_and_names_the_frame():
+    assert at_frame(7, lesion(0.9)).warnings == at_frame(6, lesion(0.8)).warnings == ()
+    for reading in (at_frame(4), at_frame(4, lesion(0.01))):
+        assert reading.defer and reading.suspicion == 0.9 and reading.category is None
+        assert "Image 1 looks suspicious in frame 7" in as_text(issued(desk(reading).call))
+
+
+def test_looking_through_a_clip_neither_drops_a_described_lesion_nor_withdraws_a_signed_one():
+    worked = desk(at_frame(7, lesion(0.9))).answer("5")
+    assert issued(signed(worked).read_as(at_frame(4)).call) == issued(signed(worked).call)
+    described = worked.term(1, "shape", "oval")
+    with pytest.raises(RefusedError, match="your work is on frame 7"):
+        signed(described.read_as(at_frame(4)))
+    other = issued(signed(described.read_as(at_frame(6, lesion(0.8)))).call)
+    assert "also worked on frame 7" in as_text(other)
+
+
+def test_a_mass_that_does_not_enhance_is_only_counted_until_it_is_confirmed():
+    reading = cesm((mark("CC"),), (mark("MLO", 120),))
+    enhancing, mass = reading.candidates
+    worked = desk(replace(reading, candidates=(enhancing, replace(mass, non_enhancing=True))))
+    before, after = (report_of(each.call) for each in (worked, worked.rule(2, "confirm")))
+    assert "1 finding without enhancement, unconfirmed" in before.sections["Findings"][1]
+    assert "finding 2: Finding without enhancement" in after.sections["Findings"][1]
+    assert (len(before.key_images), len(after.key_images)) == (1, 2)
+
+
+def test_every_line_of_an_addendum_names_its_breast():
+    right = replace(ultrasound(lesion(0.6), file="b.png"), side=Side.RIGHT)
+    worked = signed(desk(LEFT, right).answer("4c", 0).answer("4c", 1))
+    (addendum,) = issued(worked.rule(1, "reject").call).addenda
+    assert any("Right breast, Ultrasound model: " in line for line in addendum.lines)
+    assert all(": Right breast" in line for line in addendum.lines)
+
+
+def test_a_change_in_size_agrees_with_the_sizes_that_are_printed():
+    (place,) = (worked := desk(LEFT)).lesion(1).places
+    worked = worked.then(Linked((place,), Prior("x", place, "2024-03-01", 16.4)))
+    assert "12 mm now (-4 mm, -25%)" in report_of(worked.call, "2025-03-04").sections["Findings"][0]

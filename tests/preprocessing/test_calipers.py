@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
+from breastcad.imaging.kinds import Modality
 from breastcad.imaging.load import load_scan
 from breastcad.imaging.phantoms import ultrasound_phantom
 from breastcad.preprocessing.calipers import measured_boxes
@@ -52,3 +53,12 @@ def test_real_calipers_are_found_round_their_lesions_and_none_is_imagined(data):
     marked = [s for s in load_bus_uclm(data) if s.facts["calipers"] and s.label != "normal"]
     assert np.mean([any(centres(sample)) for sample in marked[::2]]) > 0.65
     assert not any(centres(sample) for sample in load_breast(data)[::10])
+
+
+def test_a_real_doppler_box_is_no_pair_of_calipers_but_those_inside_it_are_found(data):
+    def count(name):
+        pixels = load_scan(next(data.rglob(f"images/{name}.*"))).pixels
+        return len(measured_boxes(pixels[prepare(pixels, Modality.ULTRASOUND).framing.box.slices]))
+
+    assert not any(map(count, ("HUBL_006", "FUHI_004", "FUHI_009", "KIFO_008", "MENE_004")))
+    assert [count(name) for name in ("COPE_016", "DAPA_029", "FLKA_005")] == [1, 1, 1]

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from breastcad.errors import RefusedError
+from breastcad.export.findings import readers_edits
 from breastcad.export.report import report_of
 from breastcad.reading.examination import edits
 from breastcad.reading.examination.lesions import lesion_score
@@ -99,11 +100,20 @@ def test_a_slip_of_the_mouse_is_refused_and_a_click_never_lists_the_mass_twice()
     assert small.rule(1, "reset").reading.to_dict() == SCANS[0].to_dict()
 
 
-def test_an_opinion_covers_an_added_view_but_not_an_added_image():
+def test_an_opinion_is_kept_when_a_view_or_an_image_is_added_but_the_breast_asks_again():
     answered = desk(replace(BREAST, images=BREAST.images[:1], candidates=())).answer("1")
-    assert not answered.read_as(BREAST).breast.unanswered
-    later = answered.read_as(BREAST, SCANS[0]).breast
-    assert later.category == "1" and later.unanswered
+    assert not answered.breast.unanswered
+    for later in (answered.read_as(BREAST), answered.read_as(*answered.evidence, SCANS[0])):
+        assert later.breast.category == "1" and later.breast.unanswered
+        sections = report_of(later.call).sections
+        assert sections["Impression"][0].endswith("Awaits the reader's assessment.")
+        assert "Routine" not in sections["Recommendation"][0]
+        assert not later.answer("4c").breast.unanswered
+
+
+def test_images_that_were_joined_are_never_said_to_be_split():
+    joined = desk(*SCANS[:2]).join(1, 3)
+    assert [readers_edits(x) for x in joined.call.readings] == [["finding 1: joined its views"]] * 2
 
 
 def take(worked, verb, first, second):

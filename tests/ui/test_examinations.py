@@ -158,3 +158,14 @@ def test_two_women_are_never_one_breast_until_the_reader_joins_them(page, tmp_pa
         result.get_by_text("Correct, remove or join").click()
         result.get_by_label("The same visit as").select_option(index=1)
         expect(viewer.locator("figure")).to_have_count(2)
+
+
+def test_report_text_outlives_a_reload_while_the_cursor_is_still_in_it(page):
+    result, _ = read_ultrasound(page, IMAGES / "oval.png")
+    for turn in twice(page):
+        result.get_by_text("Report and downloads").click()
+        box = result.get_by_label("Findings")
+        expect(box).to_have_value("Skin intact." * turn)
+        box.fill("Skin intact. " * (turn + 1))
+        expect(result.locator(".report")).to_contain_text(" ".join(["Skin intact."] * (turn + 1)))
+        expect(box).to_have_value("Skin intact. " * (turn + 1))

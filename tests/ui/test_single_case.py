@@ -191,3 +191,12 @@ def test_a_case_opens_on_its_most_suspicious_finding(tab, given, monkeypatch):
 def test_an_unmarked_image_is_put_in_no_category(tab, given, monkeypatch):
     html = panel_of(tab, given, monkeypatch, replace(bare_spot(), pointed=False))
     assert "Nothing is marked" in html and 'class="verdict"' not in html
+
+
+def test_stills_whose_names_differ_are_read_together_with_a_caution(tab, given):
+    for names, cautioned in (
+        (("ELCO oval 4.png", "CHVI irregular 1.png"), True),
+        (("oval 1.png", "oval 2.png"), False),
+    ):
+        single_case.open_files(tab.afresh(), given(*names))
+        assert ("their names differ" in panel_html(drawn(tab))) == cautioned

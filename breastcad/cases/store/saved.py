@@ -14,11 +14,11 @@ from breastcad.cases.store.files import ListedFile
 from breastcad.cases.store.log import ENTRIES
 from breastcad.reading.examination.examination import Examination, examine
 from breastcad.reading.examination.opinions import Recorded
-from breastcad.reading.examination.work import Step, Work
+from breastcad.reading.examination.work import Moved, Step, Work
 from breastcad.reading.pipeline import common_name
 from breastcad.reading.result.reading import Reading
 from breastcad.reading.result.record import READ
-from breastcad.reading.sorting.visits import links_of
+from breastcad.reading.sorting.visits import conflict_between, links_of
 from breastcad.reading.sorting.whose import Whose, plain
 
 _DAMAGED = "its stored reading is damaged. Add its files again to have it read; your work stays."
@@ -58,7 +58,9 @@ class Saved:
     @cached_property
     def call(self) -> Examination:
         readings = [each.reading for each in self.evidence]
-        return replace(examine(readings, self.work, self.opinions, self.members), id=self.id)
+        call = examine(readings, self.work, self.opinions, self.members)
+        by_hand = self.whose if any(isinstance(x, Moved) for x in self.work.entries) else []
+        return replace(call, id=self.id, conflict=conflict_between(by_hand, by_hand))
 
     @cached_property
     def whose(self) -> list[Whose]:

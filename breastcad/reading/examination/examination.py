@@ -52,7 +52,11 @@ class Breast:
     @property
     def unanswered(self) -> bool:
         """Whether it has an image that no opinion has seen."""
-        return not all(reading.first_opinion for reading in self.readings)
+        return bool(self.new_files)
+
+    @property
+    def new_files(self) -> set[str]:
+        return set(self.files).difference(*(opinion.files for opinion in self.opinions))
 
     @property
     def for_comparison(self) -> bool:
@@ -82,6 +86,7 @@ class Examination:
     work: Work
     unjudged: tuple[tuple[int, Place], ...] = ()  # places that those readings' models should judge
     other_frames: tuple[tuple[str, int], ...] = ()  # of clips, on which the reader has worked
+    conflict: str = ""  # what says that its images are of different patients
 
     @cached_property
     def lesions(self) -> list[Lesion]:
@@ -161,6 +166,7 @@ def _finding(reading: Reading, number: int, group: Sequence[Spot]) -> Finding:
                 spot.finding,
                 marks=(at_scale(spot.place.mark, scale),),
                 confirmed=spot.confirmed or spot.finding.confirmed or across,
+                joined=across,
                 rejected=spot.rejected,
                 regrouped=spot.regrouped or spot.finding.regrouped,
                 reader_terms={k: v for k, v in spot.terms.items() if k != CATEGORY},

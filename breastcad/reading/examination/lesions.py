@@ -43,6 +43,12 @@ class Lesion:
         return all(listed.possible for _, listed in self.summaries)
 
     @property
+    def unconfirmed_mass(self) -> bool:
+        """Only the low-energy model marks it, whose false alarms may be many."""
+        own = (listed.finding for _, listed in self.summaries)
+        return all(x.non_enhancing and not (x.is_given or x.rejected) for x in own)
+
+    @property
     def pointed(self) -> bool:
         return not self.originals
 

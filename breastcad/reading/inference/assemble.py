@@ -49,15 +49,24 @@ def unscored(case: str, images: Sequence[Identified], by: Bundle, settings: Sett
         side=next((image.side for image in images if image.side), None),
         model_name=by.name,
         model_version=by.card.version,
-        images=tuple(
-            ImageFacts(
-                i.scan.name, i.kind, i.view, i.scan.frame, None, i.scan.restored, i.scan.stretch
-            )
-            for i in images
-        ),
+        images=tuple(map(_facts_of, images)),
         notes=tuple(notes),
         site=site.get(by.title, {}),
         pictures=tuple(Picture(i.scan, i.kind, i.view, i.prepared.framing) for i in images),
+    )
+
+
+def _facts_of(image: Identified) -> ImageFacts:
+    scan = image.scan
+    worst = max(scan.samples, key=lambda sample: sample.malignant, default=None)
+    return ImageFacts(
+        scan.name,
+        image.kind,
+        image.view,
+        scan.frame,
+        restored=scan.restored,
+        stretch=scan.stretch,
+        worst_frame=(worst.frame, round(worst.malignant, 4)) if worst else None,
     )
 
 

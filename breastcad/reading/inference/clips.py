@@ -17,7 +17,7 @@ from breastcad.models.bundles.catalogue import model_for
 from breastcad.notes import Note, Why
 from breastcad.preprocessing.prepare import prepare
 from breastcad.reading.inference.loaded import Model, load_any, load_model
-from breastcad.reading.inference.ultrasound import lesion_evidence
+from breastcad.reading.inference.ultrasound import judge_frames
 from breastcad.settings import Settings
 
 MOST_SAMPLES = 16
@@ -49,7 +49,8 @@ def _samples(source: Source, count: int, settings: Settings) -> tuple[FrameSampl
             if not appearance.is_blank(prepared.square):
                 frames.append((model.square(scan.pixels, prepared), prepared.framing))
                 previews[frame] = _preview(scan)
-    return tuple(map(FrameSample, previews, lesion_evidence(model, frames), previews.values()))
+    judged = zip(previews.items(), judge_frames(model, frames), strict=True)
+    return tuple(FrameSample(n, own.abnormal, shown, own.malignant) for (n, shown), own in judged)
 
 
 def _preview(scan: Scan) -> bytes:

@@ -21,7 +21,7 @@ from breastcad.reading.inference.loaded import Model
 from breastcad.reading.inference.places import as_pointed, fills, region_in
 from breastcad.reading.result.marks import same_place
 from breastcad.reading.result.reading import Picture, Reading
-from breastcad.reading.result.record import Finding
+from breastcad.reading.result.record import Finding, Probabilities
 from breastcad.reading.sorting.identified import Identified
 from breastcad.settings import Settings
 
@@ -69,8 +69,8 @@ def read_lesion(
 
 
 @MODELS.held()
-def lesion_evidence(model: Model, frames: Sequence[tuple[Pixels, Framing]]) -> list[float]:
-    """For each square, the probability that its most conspicuous region is a lesion."""
+def judge_frames(model: Model, frames: Sequence[tuple[Pixels, Framing]]) -> list[Probabilities]:
+    """Of each square's most conspicuous region."""
     evidence = []
     every = model.locate([square for square, _ in frames])
     for located, (_, framing) in zip(every, frames, strict=True):
@@ -79,7 +79,7 @@ def lesion_evidence(model: Model, frames: Sequence[tuple[Pixels, Framing]]) -> l
         probabilities, _ = assemble.weigh(
             model, scoring.score_lesion(model.ensemble.heads, examined)
         )
-        evidence.append(probabilities.abnormal)
+        evidence.append(probabilities)
     return evidence
 
 

@@ -82,6 +82,7 @@ class Call:
     operating_point: str = BALANCED
     thresholds: dict[str, float] = field(default_factory=dict)
     suspicious: bool | None = None
+    other_frames: float = 0  # a clip's worst probability, if only an unread frame would be flagged
     opinion: Opinion | None = None
     # For a model whose task is stated in classes: each one's probability, and its spread.
     classes: dict[str, float] | None = None
@@ -226,6 +227,8 @@ def _with_probabilities(call: Call, record: Record, rules: Rules, own: Probabili
         notes.append(Note(Why.LOOK_HERE, facts=(" or ".join(numbers),)))
     elif rules.defers(own.malignant):
         notes.append(Note(Why.TOO_CLOSE))
+    passed_over = _suspicious_frames(record, default) if malignant < default else {}
+    notes += passed_over
     if record.recombined and malignant < thresholds[BALANCED]:
         notes.append(Note(Why.NON_ENHANCING_NOT_EXCLUDED))
     if point != chosen:
@@ -243,6 +246,7 @@ def _with_probabilities(call: Call, record: Record, rules: Rules, own: Probabili
         operating_point=point,
         thresholds=thresholds,
         suspicious=malignant >= thresholds[point],
+        other_frames=max(passed_over.values(), default=0),
     )
 
 
@@ -274,6 +278,17 @@ def _would_be_flagged(call: Call, threshold: float) -> list[str]:
         if each.possible
         and (whole if each.lesion is None else each.malignant_if_lesion or 0) >= threshold
     ]
+
+
+def _suspicious_frames(record: Record, threshold: float) -> dict[Note, float]:
+    """Each clip's worst sample, if that is not the frame that was read, and would be flagged."""
+    found = {}
+    for image in record.images:
+        frame, own = image.worst_frame or (image.frame, 0)
+        score = round(float(record.site.get("malignant", float)(own)), 4)
+        if frame != image.frame and score >= threshold:
+            found[Note(Why.SUSPICIOUS_FRAME, (str(frame),), (image.file,))] = score
+    return found
 
 
 def _calibrated(

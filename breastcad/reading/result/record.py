@@ -85,6 +85,7 @@ class Finding:
     pointed: bool = False  # the reader added it
     rejected: bool = False
     regrouped: bool = False  # the reader split or joined its marks
+    joined: bool = False  # by the reader, with a finding of another reading
     reader_terms: dict[str, str] = field(default_factory=dict)  # an empty one strikes the model's
     confirmed: bool = False  # the reader says that it is a lesion, in words or by pointing
     measured: bool = False  # it lies between the sonographer's calipers
@@ -116,6 +117,7 @@ class ImageFacts:
     marks_of: str | None = None  # the aligned image whose marks are drawn on this one too
     restored: str | None = None  # as a Scan has it
     stretch: float = 1.0  # likewise
+    worst_frame: tuple[int, float] | None = None  # of a clip's samples, with its P(malignant)
 
 
 @dataclass(frozen=True)

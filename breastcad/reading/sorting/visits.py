@@ -60,9 +60,23 @@ def links_of(images: Iterable[Whose]) -> set[str]:
 
 def is_same_patient(one: Sequence[Whose], other: Sequence[Whose], same_list: bool) -> bool:
     """P12 of one list need not be P12 of another, so across lists only the tags count."""
-    pairs = list(itertools.product(one, other))
+    pairs = itertools.product(one, other)
     linked = (_share_tags(a, b) or (same_list and _share_names(a, b)) for a, b in pairs)
-    return any(linked) and not any(_other_patient(a, b) for a, b in pairs)
+    return any(linked) and not conflict_between(one, other)
+
+
+def conflict_between(one: Sequence[Whose], other: Sequence[Whose]) -> str:
+    """Why they seem to be different patients'; empty if nothing says so."""
+    return next(filter(None, (_other_patient(a, b) for a in one for b in other)), "")
+
+
+def are_named_apart(images: Sequence[Whose]) -> bool:
+    """Whether two stills have nothing in common but that they were opened together."""
+    stills = [image for image in images if not image.has_view]
+    return any(
+        _differ(_words(a.stem), _words(b.stem)) and not (a.number or a.folder or _are_linked(a, b))
+        for a, b in itertools.combinations(stills, 2)
+    )
 
 
 def is_another_day(why_apart: str) -> bool:

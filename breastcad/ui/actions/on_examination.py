@@ -10,7 +10,7 @@ from breastcad.cases.store import lists
 from breastcad.cases.store.lists import Purpose
 from breastcad.errors import RefusedError
 from breastcad.export.report import SECTIONS
-from breastcad.export.signing import ADDENDUM, issued, signature_for
+from breastcad.export.signing import ADDENDUM, issued, signature_for, version_of
 from breastcad.imaging import limits
 from breastcad.imaging.kinds import Kind
 from breastcad.imaging.scan import Side, View
@@ -160,6 +160,8 @@ def _sign(doing: Doing) -> None:
         raise RefusedError("Some images are still being read. Look at them, and then sign.")
     with tab.store.reading() as database:
         call = priors.with_latest_priors(database, own.call)
+    if doing.value != version_of(call, own.fact("date")):
+        raise RefusedError("The report has just changed. Read it again, and then sign.")
     if not issued(call, own.fact("date")).is_signed:
         doing.record(signature_for(call, own.fact("date"), tab.reader.name))
 

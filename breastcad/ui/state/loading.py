@@ -31,10 +31,10 @@ def load_open_and_next(tab: OpenList) -> None:
     if tab.purpose is Purpose.STUDY:  # a case that turns out to be damaged gives way
         while (case := tab.afresh().current) and case.needs_pictures:
             load(tab, [case])
-    elif own := tab.afresh().examination:
+    elif own := (tab := tab.afresh()).examination:
         pictured = {case.evidence.id: case.reading for case in own.cases if case.reading.pictures}
         backlog.judge_readers_places(tab.store, own.saved, pictured)
-        cases = [case for each in (own, *tab.priors) for case in each.cases]
+        cases = [case for each in (*tab.in_sight, *tab.priors) for case in each.cases]
         for case in cases if len(cases) > 1 else ():
             _keep_thumbnail(tab, case)
     following = tab.holding(next_id := tab.neighbour(1))

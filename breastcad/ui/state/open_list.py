@@ -128,11 +128,17 @@ class OpenList:
             return next((case.examination for case in self.unfinished), None)
         return self.holding(self.screen.case_id) or next(iter(self.examinations(0, 1)), None)
 
+    @property
+    def in_sight(self) -> list[OpenExamination]:
+        """The open examination of a worklist, or every one of a single upload."""
+        if self.purpose is Purpose.WORKLIST:
+            return [self.examination] if self.examination else []
+        return self.rows
+
     @cached_property
     def waiting(self) -> list[str]:
-        """The examinations that the reader waits for: the open one, or all of a single upload."""
-        own = [self.examination] if self.purpose is Purpose.WORKLIST else self.rows
-        return [each.saved.id for each in own if each and self._failures.get(each.saved.id) == ""]
+        """The examinations that the reader waits for."""
+        return [each.saved.id for each in self.in_sight if self._failures.get(each.saved.id) == ""]
 
     @property
     def busy(self) -> bool:

@@ -2,7 +2,8 @@
 // the markup whenever it changes, so every listener sits on `element`.
 const unfolded = new Set();
 const clicked = {}; // what a button with one of these verbs does, in the place of sending it
-let typing = null; // the text box with unsent text in it, and what the text is for
+let typing = null; // the text box that is being typed in, and what the text is for
+let pause; // the timer that saves a report's text when the typing stops
 
 // What a control belongs to, which every action names.
 const placeOf = (control) => Object.fromEntries(
@@ -10,11 +11,17 @@ const placeOf = (control) => Object.fromEntries(
 );
 const send = (action) => trigger("select", { action });
 
-function sendTyped() {
-  if (!typing) return;
+function saveTyped() {
+  clearTimeout(pause);
+  if (!typing || typing.saved) return;
   const { place, verb, name, value } = typing;
-  typing = null;
+  typing.saved = true;
   send({ ...place, verb, name, value });
+}
+
+function sendTyped() {
+  saveTyped();
+  typing = null;
 }
 
 // Patching changes attributes, but not what a control shows, and it folds what was unfolded.
@@ -65,6 +72,11 @@ element.addEventListener("click", (event) => {
 element.addEventListener("input", ({ target: box }) => {
   if (box.type !== "text" && box.type !== "textarea") return;
   typing = { box, place: placeOf(box), verb: box.dataset.verb, name: box.name, value: box.value };
+  clearTimeout(pause);
+  if (box.type === "textarea") pause = setTimeout(saveTyped, 1500);
+});
+addEventListener("beforeunload", (event) => {
+  if (typing && !typing.saved) event.preventDefault(); // the browser then asks before it leaves
 });
 element.addEventListener("focusout", sendTyped);
 element.addEventListener("keydown", ({ key, target }) => key === "Enter" && target.type === "text" && sendTyped());

@@ -48,7 +48,7 @@ clicked.prepare = (button, place) => {
 
 clicked.sign = (button, place) => {
   const question = "Sign? The report is then fixed, and any later change becomes an addendum.";
-  if (confirm(question)) send({ ...place, verb: "sign" });
+  if (confirm(question)) send({ ...place, verb: "sign", value: button.value });
 };
 
 clicked.redraw = (button, place) => {

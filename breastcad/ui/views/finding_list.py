@@ -16,6 +16,7 @@ from breastcad.ui.state.open_case import OpenCase, OpenExamination
 from breastcad.ui.state.open_list import OpenList
 
 _HINTS = {"size": "as outlined", "distance from the nipple": "with its unit"}
+_MEASURED = "measured by the sonographer. The size here is the outline's"
 _MOST_BUTTONS = 3  # for joining; with more findings there is a menu
 
 
@@ -58,7 +59,7 @@ def _row(case: OpenCase, lesion: Lesion) -> dict[str, Any]:
     if not lesion.rejected:
         done = (findings.readers_part(listed) for _, listed in lesion.summaries)
         parts = "; ".join(dict.fromkeys(each for part in done for each in part.split("; ") if each))
-        measured = "measured by the sonographer" * any(each.measured for each in own)
+        measured = _MEASURED * any(each.measured for each in own)
         terms = (f"{k}: {v}" for each in lesion.modalities for k, v in _in_order(lesion, each))
         change = report.change_of(lesion, case.examination.saved.fact("date"))
         lines = {
@@ -146,7 +147,7 @@ def _buttons(case: OpenCase, lesion: Lesion) -> list[tuple[str, str, str]]:
     listed = [each for _, each in lesion.summaries]
     is_edited = not lesion.pointed and any(map(findings.readers_part, listed))
     buttons = {
-        "confirm": lesion.possible and "Confirm as a lesion",
+        "confirm": (lesion.possible or lesion.unconfirmed_mass) and "Confirm as a lesion",
         "restore" if lesion.rejected else "reject": "Restore"
         if lesion.rejected
         else not lesion.pointed and "Reject",

@@ -5,10 +5,11 @@ from typing import Any
 from breastcad.birads import BREAST_FIELDS
 from breastcad.cases import priors
 from breastcad.export.report import IN_THE_READERS_WORDS, SECTIONS
-from breastcad.export.signing import ADDENDUM, as_text, issued
+from breastcad.export.signing import ADDENDUM, as_text, issued, version_of
 from breastcad.imaging import limits
 from breastcad.imaging.scan import Side
 from breastcad.reading.examination.examination import Breast
+from breastcad.reading.sorting.visits import conflict_between
 from breastcad.templating import render
 from breastcad.ui.actions.on_examination import CHOICES, LONGEST_TEXT
 from breastcad.ui.state.open_case import OpenCase, OpenExamination
@@ -36,6 +37,7 @@ def report_html(tab: OpenList, own: OpenExamination, breast: Breast) -> str:
         can_name=bool(own.identity),
         named=named,
         to_sign="" if whole.is_signed else "Sign the addendum" if whole.signature else "Sign",
+        version=version_of(tab.call, own.saved.fact("date")),
         is_dicom=bool(own.saved.fact("study")),
     )
 
@@ -79,7 +81,11 @@ def _joinable(tab: OpenList, own: OpenExamination) -> dict[str, str]:
         sharing = priors.sharing_anything(database, own.saved, limits.FILES_PER_CASE)
     near = {each.saved.id: each for each in (*map(tab.opened, sharing), *tab.rows)}
     others = {str(x.saved.summary["position"]): x for key, x in near.items() if key != own.saved.id}
-    options = {key: f"{each.title} {each.date}".strip() for key, each in others.items()}
+    options = {
+        key: f"{each.title} {each.date}".strip()
+        + " (another patient)" * bool(conflict_between(own.saved.whose, each.saved.whose))
+        for key, each in others.items()
+    }
     folder = own.saved.fact("folder")
     beside = [key for key, each in others.items() if each.saved.fact("folder") == folder]
     if len(beside) > 1 and (sharing or len(near) == tab.totals.examinations):

@@ -13,7 +13,7 @@ from breastcad.reading.examination.work import Ruled, Step
 from breastcad.reading.result.headline import percent
 from breastcad.reading.result.reading import Reading
 from breastcad.reading.result.record import READ
-from breastcad.reading.sorting.visits import is_another_day
+from breastcad.reading.sorting.visits import are_named_apart, is_another_day
 from breastcad.templating import render
 from breastcad.ui.state.open_case import OpenCase, OpenExamination
 from breastcad.ui.state.open_list import OpenList
@@ -164,7 +164,7 @@ def _opinions(breast: Breast, hidden: bool) -> list[str]:
 def _notices(tab: OpenList, own: OpenExamination) -> list[str]:
     """They stand whichever of the examination's images is open."""
     saved, is_list = own.saved, tab.purpose is Purpose.WORKLIST
-    every = [own] if is_list else tab.rows
+    every = tab.in_sight
     lines = [tab.screen.notice, (tab.current and not is_list and tab.totals.failure) or ""]
     refused = [case for each in every for case in each.cases if case.worked.status != READ]
     total = sum(len(each.saved.files) for each in every)
@@ -178,6 +178,12 @@ def _notices(tab: OpenList, own: OpenExamination) -> list[str]:
         lines.append(f"Some images were kept apart, as another examination: {why}.")
     elif len(every) > 1:
         lines.append(f"These files are of {len(every)} examinations.")
+    if conflict := saved.call.conflict:
+        lines.append(
+            f"These images were joined by hand, although {conflict}. Check whose they are."
+        )
+    elif not is_list and are_named_apart(saved.whose):
+        lines.append("These files are read as one patient's, but their names differ. Check that.")
     lines += ["Some of your work here is damaged, and is left out."] * saved.work_is_damaged
     if tab.current and not tab.current.hidden:
         frames = [

@@ -3,7 +3,6 @@
 import itertools
 from typing import Any
 
-from breastcad.cases.store.lists import Purpose
 from breastcad.export import text
 from breastcad.reading.result.record import READ
 from breastcad.templating import render
@@ -15,9 +14,8 @@ from breastcad.ui.views.worklist import score_in_brief
 
 def strip_html(tab: OpenList) -> str:
     """In a single-case tab it has every examination of the upload."""
-    if tab.busy or (own := tab.examination) is None:
+    if tab.busy or not (every := tab.in_sight):
         return ""
-    every = [own] if tab.purpose is Purpose.WORKLIST else tab.rows
     groups = [
         (
             f"{each.title} {each.date}: " * (len(every) > 1) + heading,

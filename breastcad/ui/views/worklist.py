@@ -89,7 +89,9 @@ def _line(own: OpenExamination, breast: Breast, summary: Reading, signing: str) 
     model = (
         summary.category,
         "⚑" * bool(summary.suspicious),
-        "look here" if summary.call.look_here else "deferred" * summary.defer,
+        "look here"
+        if summary.call.look_here or summary.call.other_frames
+        else "deferred" * summary.defer,
     )
     reader = (
         "again" if breast.category and breast.unanswered else breast.category,
