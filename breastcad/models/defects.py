@@ -71,11 +71,23 @@ def _in_bands(profile: np.ndarray) -> np.ndarray:
     return np.add.reduceat(profile, sizes.cumsum() - sizes) / sizes
 
 
-def logits(tensors: Mapping[str, torch.Tensor], features: torch.Tensor) -> torch.Tensor:
-    """From the embedding and the plain signs, end to end: ordinary first, then the DEFECTS."""
+def logits(
+    tensors: Mapping[str, torch.Tensor],
+    features: torch.Tensor,
+    tokens: torch.Tensor,
+    dropout: float = 0,
+) -> torch.Tensor:
+    """Ordinary first, then the DEFECTS. `features` are the embedding and the plain signs.
+
+    The embedding hardly changes when a picture is turned over or tiled. An early block's `tokens`
+    still say what lies where, so they are summed along each row and each column.
+    """
     own = {name.removeprefix(PREFIX): tensors[name] for name in tensors if name.startswith(PREFIX)}
-    standard = (features - own["mean"]) / own["scale"]
-    hidden = F.linear(standard, own["hidden.weight"], own["hidden.bias"]).relu()
+    scaled = own["tokens.weight"] / own["tokens.scale"]  # cheaper than standardising the tokens
+    grid = F.linear(tokens.float(), scaled, own["tokens.bias"] - scaled @ own["tokens.mean"]).relu()
+    lines = (grid.mean(-3).flatten(-2), grid.mean(-2).flatten(-2), grid.amax((-3, -2)))
+    every = F.dropout(torch.cat([(features - own["mean"]) / own["scale"], *lines], -1), dropout)
+    hidden = F.linear(every, own["hidden.weight"], own["hidden.bias"]).relu()
     return F.linear(hidden, own["output.weight"], own["output.bias"])
 
 

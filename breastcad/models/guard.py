@@ -3,18 +3,43 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 
 from breastcad.imaging.kinds import MAMMOGRAMS, Kind
 from breastcad.models import defects
+from breastcad.models.encoders.specs import BackboneSpec
 from breastcad.models.verdict import GuardVerdict
 from breastcad.notes import Why
 
 KINDS = tuple(Kind)
 NEIGHBOURS = 3
 OTHER_ORGAN_HEAD, PHOTOGRAPHED_HEAD = "other organ", "photographed"
+
+
+@dataclass(frozen=True, eq=False)
+class Sight:
+    """What the guard sees of a picture; or of many, along a first axis."""
+
+    point: torch.Tensor  # the embedding, as a unit vector
+    tokens: torch.Tensor  # as (rows, columns, channels), with no channels if nothing is tapped
+    signs: torch.Tensor  # `defects.plain_signs`
+
+    @classmethod
+    def of(cls, found: torch.Tensor, spec: BackboneSpec, signs: torch.Tensor) -> "Sight":
+        """From what the guard's member gives for one picture."""
+        width = found.shape[-1] // (1 + len(spec.taps))
+        point = F.normalize(found[0, 0, -width:].float(), dim=0)
+        return cls(point, found[..., :-width].clone(), signs)
+
+    @property
+    def features(self) -> torch.Tensor:
+        return torch.cat([self.point, self.signs], -1)
+
+    def __getitem__(self, rows: Any) -> "Sight":
+        return Sight(self.point[rows], self.tokens[rows], self.signs[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +56,8 @@ class Guard:
     maybe_defect_from: float = math.inf
     defect_from: float = math.inf
 
-    def judge(
-        self, embedding: torch.Tensor, signs: torch.Tensor, breast_shaped: Callable[[], bool]
-    ) -> GuardVerdict:
-        """`signs` are the picture's `defects.plain_signs`."""
-        point = F.normalize(embedding.flatten().float(), dim=0)
+    def judge(self, sight: Sight, breast_shaped: Callable[[], bool]) -> GuardVerdict:
+        point = sight.point
         with_bias = torch.cat([point, torch.ones(1)])
         probabilities = (self.tensors["kind"] @ with_bias).softmax(0)
         kind = KINDS[int(probabilities.argmax())]
@@ -49,7 +71,7 @@ class Guard:
         organ = self._logit(OTHER_ORGAN_HEAD, with_bias)
         # Another vendor's CESM is new to that head, so a breast's outline spares it a refusal.
         other_organ = organ > self.other_organ_from and not (cesm and breast_shaped())
-        defect, suspicion = self._defect(torch.cat([point, signs]))
+        defect, suspicion = self._defect(sight)
         return GuardVerdict(
             kind,
             float(probabilities.max()),
@@ -66,11 +88,11 @@ class Guard:
             sure_of_defect=suspicion > self.defect_from,
         )
 
-    def _defect(self, features: torch.Tensor) -> tuple[Why | None, float]:
+    def _defect(self, sight: Sight) -> tuple[Why | None, float]:
         """The likeliest, and the logit that there is any."""
         if math.isinf(self.maybe_defect_from):
             return None, -math.inf
-        logits = defects.logits(self.tensors, features)
+        logits = defects.logits(self.tensors, sight.features, sight.tokens)
         return defects.DEFECTS[int(logits[1:].argmax())], float(defects.suspicion(logits))
 
     def _logit(self, head: str, with_bias: torch.Tensor) -> float:

@@ -74,6 +74,7 @@ class _Backbone(_Table):
     name: str
     size: PositiveInt
     taps: list[NonNegativeInt] = []
+    pooled: bool = False
 
 
 class _CardText(_Table):
@@ -119,6 +120,7 @@ class _Guard(_Bundle):
     clear_of_defect_share: Share
     not_defective_share: Share
     defects_each: PositiveInt
+    defect_steps: PositiveInt
     other_organ_copies: NonNegativeInt
     altered_share: Share
     photographed_share: Share

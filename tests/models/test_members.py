@@ -45,7 +45,14 @@ def test_training_torch_and_onnx_runtime_agree(tuned):
     assert not torch.allclose(served(CLOSE_UP, {}), expected, atol=0.1)
 
 
-@pytest.mark.parametrize("spec", [BackboneSpec(SHARED, 336, (1,)), BackboneSpec(SHARED, 126)])
+@pytest.mark.parametrize(
+    "spec",
+    [
+        BackboneSpec(SHARED, 336, (1,)),
+        BackboneSpec(SHARED, 126),
+        BackboneSpec(SHARED, 126, (1,), True),
+    ],
+)
 def test_the_shared_graph_serves_any_size_and_the_guard(spec):
     assert torch.allclose(
         served(spec, {}), Backbone(spec, {}, None, CPU).batch([SQUARE]), atol=2e-3

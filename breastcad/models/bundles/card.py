@@ -24,6 +24,7 @@ class Member(BaseModel):
     revision: str
     size: int
     taps: list[int] = []
+    pooled: bool = False
     tuned: bool = False
 
     @property

@@ -45,7 +45,7 @@ class Backbone:
 def truncated(spec: BackboneSpec, folder: Path | None) -> Any:
     """The pretrained network, up to its last tap."""
     network = pretrained(CHECKPOINTS[spec.name], spec.size, folder)
-    if spec.taps:
+    if not spec.has_embedding:
         network.prune_intermediate_layers(list(spec.taps))
     return network.eval()
 
@@ -58,9 +58,15 @@ def tokens_of(network: Any, spec: BackboneSpec, images: torch.Tensor) -> torch.T
     batch = batch.contiguous(memory_format=torch.channels_last)
     if not spec.taps:
         return network(batch)[:, None, None].float()
-    maps = network.forward_intermediates(batch, indices=list(spec.taps), intermediates_only=True)
+    found = network.forward_intermediates(
+        batch, indices=list(spec.taps), intermediates_only=not spec.pooled
+    )
+    last, maps = found if spec.pooled else (None, found)
     grids = [grid.permute(0, 2, 3, 1).float() for grid in maps]
-    return torch.cat([F.layer_norm(grid, grid.shape[-1:]) for grid in grids], -1)
+    grids = [F.layer_norm(grid, grid.shape[-1:]) for grid in grids]
+    if spec.pooled:
+        grids.append(network.forward_head(last)[:, None, None].expand(*grids[0].shape[:3], -1))
+    return torch.cat(grids, -1)
 
 
 def _fold_batch_norms(network: nn.Module) -> None:

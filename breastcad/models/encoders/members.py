@@ -92,7 +92,7 @@ def _on_cpu(spec: BackboneSpec, own: Tensors, settings: Settings) -> Member:
     if not shared.can_share(spec):
         return _in_torch(spec, own, settings.backbones, _CPU)
     run = shared.onnx_runner(settings.backbones, settings.cache)
-    if settings.zero_gpu and spec.taps:  # the guard's thumbnail is not worth asking for a GPU
+    if settings.zero_gpu and not spec.has_embedding:  # the guard's is not worth asking for a GPU
         from breastcad.models.encoders.zero_gpu import with_gpu
 
         run = with_gpu(run)

@@ -34,17 +34,20 @@ class SharedMember:
         positions = torch.eye(PRETRAINED_SIZE // _PATCH)[None, None]
         shape = (spec.size // _PATCH, positions.shape[-1])
         resampling = F.interpolate(positions, shape, mode="bicubic", antialias=True)[0, 0]
-        wanted = torch.arange(_DEPTH) <= max(spec.taps, default=_DEPTH)
+        self._outputs = [*spec.taps, *[_DEPTH] * spec.has_embedding]
+        wanted = torch.arange(_DEPTH) <= max(self._outputs)
         tuned = torch.tensor([any(f"blocks.{n}." in name for name in own) for n in range(_DEPTH)])
         lengths = 1 + torch.stack([wanted, wanted & tuned], 1) * len(resampling) ** 2
         self._inputs = [x.contiguous().numpy() for x in (resampling, lengths, *_factors(own))]
 
     def batch(self, squares: Sequence[Pixels]) -> torch.Tensor:
         images = np.stack([resize(square, self.spec.size) for square in squares])
-        found = self._run([images, *self._inputs], self.spec.taps or [_DEPTH])
+        found = [torch.from_numpy(x) for x in self._run([images, *self._inputs], self._outputs)]
         if not self.spec.taps:
-            return torch.from_numpy(found[0])[:, None, None]
-        grids = [F.layer_norm(torch.from_numpy(each[:, 1:]), (_WIDTH,)) for each in found]
+            return found[0][:, None, None]
+        grids = [F.layer_norm(each[:, 1:], (_WIDTH,)) for each in found[: len(self.spec.taps)]]
+        if self.spec.pooled:
+            grids.append(found[-1][:, None].expand_as(grids[0]))
         return torch.cat(grids, -1).unflatten(1, (self.spec.size // _PATCH, -1))
 
 

@@ -59,19 +59,25 @@ class BackboneSpec:
     """A checkpoint, its input size, and the blocks (or stages) whose tokens are read.
 
     Taps count from 0 and the network stops at the last. With none, it gives its own pooled
-    embedding, as a 1 × 1 grid.
+    embedding, as a 1 × 1 grid. With `pooled` it gives both: every token ends with that embedding.
     """
 
     name: str
     size: int
     taps: tuple[int, ...] = ()
+    pooled: bool = False
+
+    @property
+    def has_embedding(self) -> bool:
+        return self.pooled or not self.taps
 
     @classmethod
     def from_dict(cls, entry: Mapping[str, Any]) -> "BackboneSpec":
         if entry["name"] not in CHECKPOINTS:
             known = ", ".join(CHECKPOINTS)
             raise ModelError(f"Unknown backbone '{entry['name']}'; this release has {known}.")
-        spec = cls(entry["name"], entry["size"], tuple(entry.get("taps", ())))
+        taps = tuple(entry.get("taps", ()))
+        spec = cls(entry["name"], entry["size"], taps, entry.get("pooled", False))
         # Heads fitted to one set of weights give confident nonsense on another.
         for key, ours in spec.to_dict().items():
             if key in ("repo", "revision") and entry.get(key, ours) != ours:
@@ -84,7 +90,8 @@ class BackboneSpec:
     def to_dict(self) -> dict[str, Any]:
         checkpoint = CHECKPOINTS[self.name]
         source = {"repo": checkpoint.repo, "revision": checkpoint.revision}
-        return {"name": self.name, **source, "size": self.size, "taps": list(self.taps)}
+        entry = {"name": self.name, **source, "size": self.size, "taps": list(self.taps)}
+        return entry | ({"pooled": True} if self.pooled else {})
 
 
 def exported_graphs(cache: Path) -> tuple[Path, str]:

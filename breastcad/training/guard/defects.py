@@ -8,6 +8,7 @@ from torch import nn
 
 from breastcad.imaging.scan import Pixels
 from breastcad.models import defects
+from breastcad.models.guard import Sight
 from breastcad.notes import Why
 
 TINTED = "tinted"  # an ordinary picture in a scanner's sepia or blue
@@ -25,7 +26,7 @@ _MAPS = (
     "RAINBOW",
     "COOL",
 )
-_HIDDEN, _STEPS, _BATCH = 96, 700, 128
+_HIDDEN, _TOKEN, _BATCH = 96, 24, 128
 _EMPHASIS = 4  # of the plain signs, which would drown among the embedding's many numbers
 _ORDINARY_SHARE = 0.5  # of the draws
 
@@ -56,34 +57,34 @@ def spoilt(pixels: Pixels, others: list[Pixels], how: str, rng: np.random.Genera
 
 
 def fit_head(
-    points: torch.Tensor,
-    signs: torch.Tensor,
-    classes: torch.Tensor,
-    shares: torch.Tensor,
-    seed: int,
+    sights: Sight, classes: torch.Tensor, shares: torch.Tensor, steps: int, seed: int
 ) -> dict[str, torch.Tensor]:
     """The tensors that `defects.logits` takes. `shares` weigh rows within their class."""
     torch.manual_seed(seed)
-    features = torch.cat([points, signs], 1)
-    mean, scale = features.mean(0), features.std(0) + 1e-3
-    scale[points.shape[1] :] /= _EMPHASIS
-    standard, count = (features - mean) / scale, len(defects.DEFECTS)
+    features, some = sights.features, sights.tokens[::20].flatten(0, 2).float()
+    fixed = {"mean": features.mean(0), "scale": features.std(0) + 1e-3}
+    fixed |= {"tokens.mean": some.mean(0), "tokens.scale": some.std(0) + 0.05}
+    fixed["scale"][sights.point.shape[1] :] /= _EMPHASIS
+    count, (_, rows, columns, channels) = len(defects.DEFECTS), sights.tokens.shape
     wanted = torch.tensor([_ORDINARY_SHARE] + [(1 - _ORDINARY_SHARE) / count] * count)
     shares = shares * (wanted / torch.zeros(1 + count).index_add(0, classes, shares))[classes]
     layers = nn.ModuleDict(
-        {"hidden": nn.Linear(len(mean), _HIDDEN), "output": nn.Linear(_HIDDEN, 1 + count)}
+        {
+            "hidden": nn.Linear(features.shape[1] + (rows + columns + 1) * _TOKEN, _HIDDEN),
+            "output": nn.Linear(_HIDDEN, 1 + count),
+            "tokens": nn.Linear(channels, _TOKEN),
+        }
     )
+    tensors = {defects.PREFIX + k: v for k, v in (fixed | dict(layers.named_parameters())).items()}
     optimiser = torch.optim.AdamW(layers.parameters(), weight_decay=0.3, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, _STEPS)
-    for rows in torch.multinomial(shares, _STEPS * _BATCH, replacement=True).split(_BATCH):
-        hidden = layers["hidden"](F.dropout(standard[rows], 0.3)).relu()
-        loss = F.cross_entropy(layers["output"](hidden), classes[rows], label_smoothing=0.01)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, steps)
+    for batch in torch.multinomial(shares, steps * _BATCH, replacement=True).split(_BATCH):
+        logits = defects.logits(tensors, features[batch], sights.tokens[batch], dropout=0.3)
         optimiser.zero_grad()
-        loss.backward()
+        F.cross_entropy(logits, classes[batch], label_smoothing=0.01).backward()
         optimiser.step()
         schedule.step()
-    tensors = {"mean": mean, "scale": scale, **layers.state_dict()}
-    return {defects.PREFIX + name: value.half().float() for name, value in tensors.items()}
+    return {name: value.detach().half().float() for name, value in tensors.items()}
 
 
 def _bent(pixels: Pixels, rng: np.random.Generator) -> Pixels:

@@ -9,7 +9,6 @@ from typing import Any
 
 import pandas as pd
 import torch
-import torch.nn.functional as F
 from tqdm import tqdm
 
 from breastcad.imaging.appearance import is_blank
@@ -19,6 +18,7 @@ from breastcad.imaging.load import load_scan
 from breastcad.imaging.scan import Pixels, Scan, Side, View
 from breastcad.models.defects import DEFECTS, plain_signs
 from breastcad.models.encoders.members import load_member
+from breastcad.models.guard import Sight
 from breastcad.notes import Why
 from breastcad.preprocessing import field
 from breastcad.preprocessing.prepare import Prepared, prepare
@@ -45,15 +45,14 @@ PHOTOGRAPHED = "photographed"  # in the `version` column, as are the defects
 class Pictures:
     samples: list[Sample]
     table: pd.DataFrame
-    points: torch.Tensor  # a unit vector for each row
-    signs: torch.Tensor  # each row's `defects.plain_signs`
+    sights: Sight  # of every row
     pixels: list[Callable[[], Pixels]]  # made again when needed: together they are gigabytes
 
 
 def gather(run: Run) -> Pictures:
     samples, fold_of = _choose(run)
     member = load_member(folds.backbones(run)[0], {}, run.environment)
-    rows, points, signs, makers = [], [], [], []
+    rows, sights, makers = [], [], []
     for row, make in tqdm(list(_versions(run, samples, fold_of)), "Features", mininterval=2):
         sample = row.pop("sample", None)
         scan = load_scan(sample.path) if sample else _as_a_scan(make())
@@ -63,11 +62,12 @@ def gather(run: Run) -> Pictures:
         rows.append(
             row | looks | {"blank": is_blank(square), "small": identify.is_too_small(prepared)}
         )
-        signs.append(plain_signs(square, None if scan.colour is None else scan.colour[crop]))
-        points.append(cached_tokens(square, member, run.environment.cache).flatten().float())
+        signs = plain_signs(square, None if scan.colour is None else scan.colour[crop])
+        tokens = cached_tokens(square, member, run.environment.cache)
+        sights.append(Sight.of(tokens, member.spec, signs))
         makers.append(make)
-    table, unit = pd.DataFrame(rows), F.normalize(torch.stack(points))
-    return Pictures(samples, table, unit, torch.stack(signs), makers)
+    stacked = map(torch.stack, zip(*(vars(each).values() for each in sights), strict=True))
+    return Pictures(samples, pd.DataFrame(rows), Sight(*stacked), makers)
 
 
 def _as_a_scan(pixels: Pixels) -> Scan:

@@ -53,7 +53,7 @@ _UNTAGGED = Scan(Path("image"), "image", np.zeros((1, 1), np.uint8))
 
 def train(run: Run) -> None:
     pictures = gather(run)
-    table, points = pictures.table, pictures.points
+    table, points = pictures.table, pictures.sights.point
     fitting = table[table.kind != WRONG]
     results: dict[int, dict[str, Any]] = {}
     for fold, held in table.groupby("fold"):
@@ -81,7 +81,7 @@ def train(run: Run) -> None:
 def _measure(guard: Guard, pictures: Pictures, index: int) -> dict[str, Any]:
     """The guard's verdict, and what the app does with it in each tab, with no tags and no name."""
     shaped = functools.partial(_is_breast_shaped, pictures.pixels[index])
-    verdict = guard.judge(pictures.points[index], pictures.signs[index], shaped)
+    verdict = guard.judge(pictures.sights[index], shaped)
     blank, small = pictures.table.blank[index], pictures.table.small[index]
     return {
         "judged": verdict.kind.value,
@@ -106,7 +106,7 @@ def _outcome(verdict: GuardVerdict, tab: Modality, small: bool) -> str:
 
 
 def _fit(run: Run, every: pd.DataFrame, pictures: Pictures) -> Guard:
-    rows, points = _without_defects(every), pictures.points
+    rows, points = _without_defects(every), pictures.sights.point
     breasts = rows[_is_real_breast(rows)]
     mammograms = breasts[breasts.kind.isin(MAMMOGRAMS)]
     tensors = {
@@ -145,15 +145,13 @@ def _with_defect_head(run: Run, guard: Guard, rows: pd.DataFrame, pictures: Pict
 
     def fitted(own: pd.Index) -> dict[str, torch.Tensor]:
         truth, weights = torch.tensor(classes[own].to_numpy()), torch.tensor(shares[own].to_numpy())
-        return fit_head(
-            pictures.points[own], pictures.signs[own], truth.long(), weights.float(), run["seed"]
-        )
+        steps, seed = run["defect_steps"], run["seed"]
+        return fit_head(pictures.sights[own], truth.long(), weights.float(), steps, seed)
 
-    features = torch.cat([pictures.points, pictures.signs], 1)
-    logits = [
-        defects.logits(fitted(rows.index[rows.fold != fold]), features[held.index])
-        for fold, held in rows[is_ordinary(rows)].groupby("fold")
-    ]
+    logits = []
+    for fold, held in rows[is_ordinary(rows)].groupby("fold"):
+        head, own = fitted(rows.index[rows.fold != fold]), pictures.sights[held.index]
+        logits.append(defects.logits(head, own.features, own.tokens))
     wanted = torch.tensor([run["clear_of_defect_share"], run["not_defective_share"]])
     maybe, surely = defects.suspicion(torch.cat(logits)).quantile(wanted).tolist()
     tensors = guard.tensors | fitted(rows.index)
