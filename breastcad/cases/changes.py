@@ -126,8 +126,7 @@ def record_opinion(
         if answer.stage != due or (due == FINAL and finals == {category}):
             return
         listed = [own.files[name] for name in names]
-        new = [own.files[name].content for name in breast.new_files]
-        seen = due == FINAL or log.has_seen(database, viewers, new)
+        seen = due == FINAL or log.has_seen(database, viewers, (file.content for file in listed))
         case = breast.readings[0].case if len(breast.readings) == 1 else common_name(names)
         timed = (log.now(), seen, answer.suspicion, answer.seconds)
         opinion = Recorded(tuple(names), case, due, category, answer.reader, *timed)

@@ -43,13 +43,15 @@ def report_of(examination: Examination, date: str = "") -> Report:
         "Impression": [_impression(breast) for breast in breasts],
         "Recommendation": [_recommendation(breast) for breast in breasts],
     }
+    joined = [f"Caution: these images were joined by hand, although {examination.conflict}."]
+    joined *= bool(examination.conflict)
     written, sections = examination.work.texts(examination.id), {}
     for name, lines in own.items():
         theirs = [line for line in written.get(name, "").splitlines() if line.strip()]
         ours = [] if theirs and name in IN_THE_READERS_WORDS else lines
         sections[name] = tuple([*ours, *theirs] or ["Not stated."])
     return Report(
-        tuple(line for breast in breasts for line in _assessment(breast)),
+        (*joined, *(line for breast in breasts for line in _assessment(breast))),
         sections,
         tuple(
             _key_image(b, lesion) for b in breasts for lesion in b.lesions if is_reported(lesion)
@@ -248,8 +250,6 @@ def _notes(examination: Examination) -> Iterator[str]:
     yield from map(text.sentence, sentences(notes))
     for file, frame in examination.other_frames:
         yield f"{called[file]} is reported at one frame. The reader also worked on frame {frame}."
-    if examination.conflict:
-        yield f"The reader joined these images, although {examination.conflict}."
     if refused := [each for each in examination.readings if each.status != READ]:
         yield text.sentence(f"{_counted(refused, 'file')} could not be read")
     if any(reading.reader_scales for reading in examination.readings):

@@ -10,7 +10,7 @@ from breastcad.disk import digest_of
 from breastcad.errors import RefusedError
 from breastcad.export.report import is_reported, report_of
 from breastcad.reading.examination.examination import Examination
-from breastcad.reading.examination.work import KeyImage, Report, Signed, Step
+from breastcad.reading.examination.work import KeyImage, Report, Signed, Step, places_in
 from breastcad.reading.result.reading import NOTICE
 
 ADDENDUM = "Addendum"  # the section for the reader's own text, once the report is signed
@@ -66,6 +66,29 @@ def signature_for(examination: Examination, date: str, reader: str) -> Signed:
     return Signed(examination.id, _current(examination, date))
 
 
+def why_another_frame(examination: Examination) -> str:
+    """If a clip was only scrolled away from its lesion, what is shown must not be reported."""
+    last = [report for _, report in examination.work.signatures(examination.id)][-1:]
+    signed = {(x.image.file, x.image.frame) for report in last for x in report.key_images}
+    worked = {(x.mark.file, x.frame) for x in places_in(examination.work.entries)}
+    reported = {
+        x.mark.file for each in filter(is_reported, examination.lesions) for x in each.places
+    }
+    for reading in examination.readings:
+        for image in reading.images:
+            if image.file in reported or (image.file, image.frame) in worked | signed:
+                continue
+            frames = sorted(n for file, n in worked | signed if file == image.file and n)
+            if reading.call.other_frames and image.worst_frame:
+                frames.append(image.worst_frame[0])
+            if frames:
+                return (
+                    f"{image.file} is at a frame with no lesion. Go back to frame {frames[0]}, and "
+                    "report or reject the finding there."
+                )
+    return ""
+
+
 def version_of(examination: Examination, date: str) -> str:
     """Changes with the report. The reader's text is left out, as it may be sent as they sign."""
     return digest_of(repr(report_of(replace(examination, id=""), date)), 12)
@@ -96,17 +119,7 @@ def _current(examination: Examination, date: str) -> Report:
 def _why_out_of_sight(examination: Examination) -> str:
     if any(breast.for_comparison for breast in examination.breasts):
         return "A paper's model is for comparison, and hides your findings. Choose another to sign."
-    last = [report for _, report in examination.work.signatures(examination.id)][-1:]
-    signed = {(x.image.file, x.image.frame) for report in last for x in report.key_images}
-    reported = {p.mark.file for x in filter(is_reported, examination.lesions) for p in x.places}
-    for image in (image for reading in examination.readings for image in reading.images):
-        frames = (n for file, n in (*examination.other_frames, *signed) if file == image.file)
-        if image.file not in reported and (other := set(frames) - {image.frame, None}):
-            return (
-                f"{image.file} is at a frame with no lesion, and your work is on frame "
-                f"{min(filter(None, other))}. Go back to it, and then sign."
-            )
-    return ""
+    return why_another_frame(examination)
 
 
 def _by(step: Step) -> str:

@@ -94,7 +94,7 @@ def standing(reading: Reading, listed: Listed) -> str:
     """A finding's own probability, or else its rank; empty where that would only repeat."""
     call = reading.call
     if listed.finding.non_enhancing:
-        return "non-enhancing: no enhancement is marked here"
+        return "non-enhancing: marked on the low-energy image only"
     if not listed.stands or reading.rules is None:
         return ""
     if listed.probability is None or listed.malignant_if_lesion is None:

@@ -144,12 +144,13 @@ def test_a_report_is_signed_only_as_the_page_showed_it_with_any_text_just_typed(
 def test_a_view_that_comes_after_the_opinion_is_hidden_until_it_is_given_again(service):
     answer(tab := worklist(service, BREAST[0], blind=True), BREAST[0], "2")
     answer(tab, BREAST[0], "1", stage="final")
-    assert not case_of(tab, BREAST[0]).hidden
+    assert not case_of(drawn(tab), BREAST[0]).hidden
     assert case_of(tab := add(tab, source(BREAST[1])), BREAST[0]).hidden
     assert "You gave BI-RADS 1 before images were added" in panel_html(drawn(tab))
     answer(tab, BREAST[0], "1")
     (breast,) = case_of(tab, BREAST[0]).examination.saved.call.breasts
-    assert not breast.unanswered and not breast.opinions[-1].model_seen
+    assert not breast.unanswered and breast.opinions[-1].model_seen
+    assert breast.summaries[0].opinion.first == "2"
 
 
 def test_joining_keeps_both_reports_text_and_never_two_signatures(service):

@@ -151,10 +151,18 @@ def test_looking_through_a_clip_neither_drops_a_described_lesion_nor_withdraws_a
     worked = desk(at_frame(7, lesion(0.9))).answer("5")
     assert issued(signed(worked).read_as(at_frame(4)).call) == issued(signed(worked).call)
     described = worked.term(1, "shape", "oval")
-    with pytest.raises(RefusedError, match="your work is on frame 7"):
-        signed(described.read_as(at_frame(4)))
+    for each in (worked, described):
+        with pytest.raises(RefusedError, match="Go back to frame 7"):
+            signed(each.read_as(at_frame(4)))
+    twice = worked.rule(1, "reject").read_as(at_frame(6, lesion(0.8))).rule(1, "reject")
+    assert issued(signed(twice).call).is_signed
     other = issued(signed(described.read_as(at_frame(6, lesion(0.8)))).call)
     assert "also worked on frame 7" in as_text(other)
+
+
+def test_joining_another_woman_after_signing_is_an_addendum():
+    call = replace(signed(desk(LEFT).answer("4c")).call, conflict="their patient IDs differ")
+    assert "although their patient IDs differ" in issued(call).addenda[0].lines[0]
 
 
 def test_a_mass_that_does_not_enhance_is_only_counted_until_it_is_confirmed():

@@ -108,7 +108,9 @@ def test_an_opinion_is_kept_when_a_view_or_an_image_is_added_but_the_breast_asks
         sections = report_of(later.call).sections
         assert sections["Impression"][0].endswith("Awaits the reader's assessment.")
         assert "Routine" not in sections["Recommendation"][0]
-        assert not later.answer("4c").breast.unanswered
+        again = later.answer("4c").breast
+        assert not again.unanswered and again.category == "4c"
+        assert again.summaries[0].first_opinion == "1"
 
 
 def test_images_that_were_joined_are_never_said_to_be_split():

@@ -147,6 +147,8 @@ def test_a_dropped_folder_is_hidden_by_breast_and_quick_keys_reach_each(page, tm
 
 
 def test_two_women_are_never_one_breast_until_the_reader_joins_them(page, tmp_path):
+    asked = []
+    page.on("dialog", lambda question: (asked.append(question.message), question.accept()))
     page.get_by_role("tab", name="CESM dual-view").click()
     result, viewer = page.locator("#cesm-result"), page.locator("#cesm-viewer")
     for turn in twice(page):
@@ -158,6 +160,8 @@ def test_two_women_are_never_one_breast_until_the_reader_joins_them(page, tmp_pa
         result.get_by_text("Correct, remove or join").click()
         result.get_by_label("The same visit as").select_option(index=1)
         expect(viewer.locator("figure")).to_have_count(2)
+        expect(result).to_contain_text("joined by hand, although their names give different")
+        assert "another patient" in asked[turn]
 
 
 def test_report_text_outlives_a_reload_while_the_cursor_is_still_in_it(page):

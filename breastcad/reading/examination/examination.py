@@ -52,11 +52,7 @@ class Breast:
     @property
     def unanswered(self) -> bool:
         """Whether it has an image that no opinion has seen."""
-        return bool(self.new_files)
-
-    @property
-    def new_files(self) -> set[str]:
-        return set(self.files).difference(*(opinion.files for opinion in self.opinions))
+        return bool(set(self.files).difference(*(opinion.files for opinion in self.opinions)))
 
     @property
     def for_comparison(self) -> bool:
@@ -117,9 +113,9 @@ def examine(
         for n in numbers:
             readings[n] = with_opinions(readings[n], held)
         if numbers:
-            breast = _breast(side, {n: readings[n] for n in numbers}, groups)
+            breast = _breast(side, {n: readings[n] for n in numbers}, groups, held)
             earlier = (x for x in opinions if x not in held and not own.isdisjoint(x.files))
-            breasts.append(replace(breast, opinions=held, earlier=tuple(earlier)))
+            breasts.append(replace(breast, earlier=tuple(earlier)))
     own_id = next((reading.examination for reading in evidence), "")
     left = (tuple(replay.unjudged), tuple(sorted(replay.other_frames)))
     return Examination(own_id, tuple(readings), tuple(breasts), work, *left)
@@ -177,7 +173,12 @@ def _finding(reading: Reading, number: int, group: Sequence[Spot]) -> Finding:
     return together(own, lead)
 
 
-def _breast(side: Side | None, readings: dict[int, Reading], every: Sequence[list[Spot]]) -> Breast:
+def _breast(
+    side: Side | None,
+    readings: dict[int, Reading],
+    every: Sequence[list[Spot]],
+    opinions: tuple[Recorded, ...],
+) -> Breast:
     groups = [group for group in every if group[0].reading in readings]
     sightings: list[list[Sighting]] = [[] for _ in groups]
     for n, reading in readings.items():
@@ -190,7 +191,7 @@ def _breast(side: Side | None, readings: dict[int, Reading], every: Sequence[lis
     for n, reading in readings.items():
         by_finding = reading.modality is Modality.ULTRASOUND and reading.rules
         alike[(reading.model, repr(reading.site)) if by_finding else n].append(reading)
-    summaries = [_summary(own, sightings) for own in alike.values()]
+    summaries = [with_opinions(_summary(own, sightings), opinions) for own in alike.values()]
     summaries.sort(key=lambda each: each.modality is Modality.ULTRASOUND)
     lesions = (
         Lesion(
@@ -206,7 +207,7 @@ def _breast(side: Side | None, readings: dict[int, Reading], every: Sequence[lis
         )
         for number, (group, seen) in enumerate(zip(groups, sightings, strict=True), 1)
     )
-    return Breast(side, tuple(readings.values()), tuple(summaries), tuple(lesions))
+    return Breast(side, tuple(readings.values()), tuple(summaries), tuple(lesions), opinions)
 
 
 def _summary(readings: Sequence[Reading], sightings: Sequence[list[Sighting]]) -> Reading:
@@ -223,15 +224,10 @@ def _summary(readings: Sequence[Reading], sightings: Sequence[list[Sighting]]) -
             if scored and scored[-1][0] - scored[0][0] >= DISAGREE:
                 notes.append(Note(Why.IMAGES_DISAGREE, files=(scored[-1][1], scored[0][1])))
     unshown = (x for r in readings for x in r.candidates[len(r.call.findings) :])
-    answered = [reading for reading in readings if reading.first_opinion]
-    latest = most_pressing(each.final_opinion or each.first_opinion for each in answered)
     return replace(
         readings[0],
         images=tuple(image for reading in readings for image in reading.images),
         notes=tuple(notes),
         candidates=(*findings, *unshown),
         pictures=tuple(picture for reading in readings for picture in reading.pictures),
-        first_opinion=most_pressing(each.first_opinion for each in answered),
-        final_opinion=latest if any(each.final_opinion for each in answered) else None,
-        model_seen_first=any(each.model_seen_first for each in answered) if answered else None,
     )

@@ -30,14 +30,18 @@ def holds_for(opinion: Recorded, files: Collection[str], unread: Collection[str]
 
 
 def with_opinions(reading: Reading, opinions: Sequence[Recorded]) -> Reading:
-    """Where its images were answered apart, the most pressing answer counts."""
+    """Where its images were answered apart, the most pressing answer counts.
+
+    An answer that was asked for again, after an image was added, is a later one.
+    """
     each = ([x for x in opinions if image.file in x.files] for image in reading.images)
     if not (given := list(filter(None, each))):
         return reading
-    latest = most_pressing(own[-1].category for own in given)
+    later = [opinion for own in given for opinion in own[1:]]
+    firsts = [own[0] for own in given if not any(own[0] is x for x in later)]
     return replace(
         reading,
-        first_opinion=most_pressing(own[0].category for own in given),
-        final_opinion=latest if any(len(own) > 1 for own in given) else None,
-        model_seen_first=any(own[0].model_seen for own in given),
+        first_opinion=most_pressing(opinion.category for opinion in firsts),
+        final_opinion=most_pressing(own[-1].category for own in given) if later else None,
+        model_seen_first=any(opinion.model_seen for opinion in firsts),
     )

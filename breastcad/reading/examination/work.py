@@ -4,7 +4,7 @@ An entry names images, and places in them. It never names a model's candidate, s
 same after an added view, a correction or a new model.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Literal
@@ -265,10 +265,12 @@ class Work:
         return done, undone
 
 
-def files_in(entries: Iterable[Entry]) -> set[str]:
+def places_in(entries: Iterable[Entry]) -> list[Place]:
+    own = ((x.place,) if isinstance(x, Outlined) else getattr(x, "places", ()) for x in entries)
+    return [place for places in own for place in places]
+
+
+def files_in(entries: Sequence[Entry]) -> set[str]:
     """The images that the entries are anchored to."""
-    files: set[str] = set()
-    for entry in entries:
-        places = (entry.place,) if isinstance(entry, Outlined) else getattr(entry, "places", ())
-        files |= {*getattr(entry, "files", ()), *(place.mark.file for place in places)}
-    return files
+    named = {file for entry in entries for file in getattr(entry, "files", ())}
+    return named | {place.mark.file for place in places_in(entries)}

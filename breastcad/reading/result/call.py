@@ -333,11 +333,12 @@ def _opinion(call: Call, record: Record) -> Opinion | None:
     current, notes, combined = record.final_opinion or first, [], None
     if current in NEEDS_BIOPSY[:-1] and (call.probabilities or call.classes) and not call.band:
         notes.append(_NEVER_LESS.format(current))
-    if call.own and record.rules and record.rules.with_reader and first in COMBINABLE:
+    own = None if call.other_frames else call.own  # the reader may have judged another frame
+    if own and record.rules and record.rules.with_reader and first in COMBINABLE:
         if "malignant" in record.site:
             notes.append(_NOT_AT_THIS_SITE)
         else:
-            terms = reader_terms(call.own.malignant, first)
+            terms = reader_terms(own.malignant, first)
             combined = round(float(record.rules.with_reader(terms)), 4)
             notes.append(_ENRICHED)
     agrees, model_is = (

@@ -15,7 +15,7 @@ from breastcad.cases.store import files
 from breastcad.errors import RefusedError
 from breastcad.export.names import file_stem
 from breastcad.export.pdf import Document, write_pdf
-from breastcad.export.signing import issued
+from breastcad.export.signing import issued, why_another_frame
 from breastcad.reading.examination.work import KeyImage
 from breastcad.reading.failure import explain
 from breastcad.reading.result.reading import Picture, Reading
@@ -31,6 +31,8 @@ def prepare(tab: OpenList, action: Action) -> None:
     while (own := tab.examination) and own.file_at(action["case"]) and tab.call:
         if own.hidden or tab.busy or prepared(tab):
             return
+        if cause := why_another_frame(tab.call):
+            raise RefusedError(cause)
         # The DICOM results need each picture, and read each file's header again.
         dicom = [case for case in own.cases if own.saved.files[case.evidence.files[0]].whose.study]
         if any(case.needs_pictures for case in dicom):

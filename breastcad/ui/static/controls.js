@@ -84,5 +84,10 @@ element.addEventListener("keydown", ({ key, target }) => key === "Enter" && targ
 element.addEventListener("change", ({ target }) => {
   const { name, value, checked, type, dataset: { verb } } = target;
   if (!verb || (target.tagName !== "SELECT" && type !== "checkbox")) return;
+  const chosen = verb === "merge" ? target.selectedOptions[0].text : "";
+  if (chosen.endsWith("(another patient)") && !confirm(`Join this examination with ${chosen}?`)) {
+    target.value = "";
+    return;
+  }
   send({ ...placeOf(target), verb, name, value: type === "checkbox" && !checked ? "" : value });
 });

@@ -5,7 +5,7 @@ from typing import Any
 from breastcad.birads import BREAST_FIELDS
 from breastcad.cases import priors
 from breastcad.export.report import IN_THE_READERS_WORDS, SECTIONS
-from breastcad.export.signing import ADDENDUM, as_text, issued, version_of
+from breastcad.export.signing import ADDENDUM, as_text, issued, version_of, why_another_frame
 from breastcad.imaging import limits
 from breastcad.imaging.scan import Side
 from breastcad.reading.examination.examination import Breast
@@ -38,6 +38,7 @@ def report_html(tab: OpenList, own: OpenExamination, breast: Breast) -> str:
         named=named,
         to_sign="" if whole.is_signed else "Sign the addendum" if whole.signature else "Sign",
         version=version_of(tab.call, own.saved.fact("date")),
+        warning=why_another_frame(tab.call),
         is_dicom=bool(own.saved.fact("study")),
     )
 

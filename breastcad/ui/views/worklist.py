@@ -51,7 +51,7 @@ def _signing(tab: OpenList, own: OpenExamination) -> str:
     if not own.saved.work.signatures(own.saved.id):
         return ""
     whole = issued(tab.call_of(own), own.saved.fact("date"))
-    return "signed" if whole.is_signed else "changed since signing"
+    return "signed" if whole.is_signed else "to sign again"
 
 
 def lines_of(own: OpenExamination, signing: str = "") -> list[Line]:
