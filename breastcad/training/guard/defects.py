@@ -26,6 +26,7 @@ _MAPS = (
     "RAINBOW",
     "COOL",
 )
+_ENLARGING = (cv2.INTER_NEAREST, cv2.INTER_LINEAR, cv2.INTER_CUBIC, cv2.INTER_LANCZOS4)
 _HIDDEN, _TOKEN, _BATCH = 96, 24, 128
 _EMPHASIS = 4  # of the plain signs, which would drown among the embedding's many numbers
 _ORDINARY_SHARE = 0.5  # of the draws
@@ -114,7 +115,7 @@ def _tiled(pictures: list[Pixels], rng: np.random.Generator) -> Pixels:
 
 
 def _thumbnail(pixels: Pixels, rng: np.random.Generator) -> Pixels:
-    """Half of them are enlarged again, so that only their blur gives them away."""
+    """Most are enlarged again, so that only their blur or their blocks give them away."""
     scale = rng.uniform(64, 128) / max(pixels.shape)
     small = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     if rng.random() < 0.5:
@@ -122,7 +123,7 @@ def _thumbnail(pixels: Pixels, rng: np.random.Generator) -> Pixels:
         small = np.asarray(
             cv2.imdecode(cv2.imencode(".jpg", small, quality)[1], cv2.IMREAD_GRAYSCALE)
         )
-    if rng.random() < 0.5:
-        method = int(rng.choice([cv2.INTER_LINEAR, cv2.INTER_CUBIC, cv2.INTER_LANCZOS4]))
+    if rng.random() < 0.75:
+        method = int(rng.choice(_ENLARGING))
         small = cv2.resize(small, pixels.shape[::-1], interpolation=method)
     return np.asarray(small, np.uint8)
