@@ -43,15 +43,13 @@ def report_of(examination: Examination, date: str = "") -> Report:
         "Impression": [_impression(breast) for breast in breasts],
         "Recommendation": [_recommendation(breast) for breast in breasts],
     }
-    joined = [f"Caution: these images were joined by hand, although {examination.conflict}."]
-    joined *= bool(examination.conflict)
     written, sections = examination.work.texts(examination.id), {}
     for name, lines in own.items():
         theirs = [line for line in written.get(name, "").splitlines() if line.strip()]
         ours = [] if theirs and name in IN_THE_READERS_WORDS else lines
         sections[name] = tuple([*ours, *theirs] or ["Not stated."])
     return Report(
-        (*joined, *(line for breast in breasts for line in _assessment(breast))),
+        tuple(_assessments(examination)),
         sections,
         tuple(
             _key_image(b, lesion) for b in breasts for lesion in b.lesions if is_reported(lesion)
@@ -117,6 +115,13 @@ def _interval(earlier: str, date: str) -> str:
     days = (datetime.date.fromisoformat(date) - datetime.date.fromisoformat(earlier)).days
     count, unit = (days, "day") if days < 45 else (round(days / 30.44), "month")
     return f"{count} {unit}{'s' * (count != 1)} earlier"
+
+
+def _assessments(examination: Examination) -> Iterator[str]:
+    if examination.conflict:
+        yield f"Caution: these images were joined by hand, although {examination.conflict}."
+    for breast in examination.breasts:
+        yield from _assessment(breast)
 
 
 def _assessment(breast: Breast) -> Iterator[str]:

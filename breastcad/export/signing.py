@@ -70,16 +70,16 @@ def why_another_frame(examination: Examination) -> str:
     """If a clip was only scrolled away from its lesion, what is shown must not be reported."""
     last = [report for _, report in examination.work.signatures(examination.id)][-1:]
     signed = {(x.image.file, x.image.frame) for report in last for x in report.key_images}
-    worked = {(x.mark.file, x.frame) for x in places_in(examination.work.entries)}
+    worked = signed | {(x.mark.file, x.frame) for x in places_in(examination.work.entries)}
     reported = {
         x.mark.file for each in filter(is_reported, examination.lesions) for x in each.places
     }
     for reading in examination.readings:
         for image in reading.images:
-            if image.file in reported or (image.file, image.frame) in worked | signed:
+            if image.file in reported or (image.file, image.frame) in worked:
                 continue
-            frames = sorted(n for file, n in worked | signed if file == image.file and n)
-            if reading.call.other_frames and image.worst_frame:
+            frames = sorted(n for file, n in worked if file == image.file and n)
+            if reading.call.unread_frame_score and image.worst_frame:
                 frames.append(image.worst_frame[0])
             if frames:
                 return (

@@ -103,7 +103,8 @@ def test_a_slip_of_the_mouse_is_refused_and_a_click_never_lists_the_mass_twice()
 def test_an_opinion_is_kept_when_a_view_or_an_image_is_added_but_the_breast_asks_again():
     answered = desk(replace(BREAST, images=BREAST.images[:1], candidates=())).answer("1")
     assert not answered.breast.unanswered
-    for later in (answered.read_as(BREAST), answered.read_as(*answered.evidence, SCANS[0])):
+    for evidence in ([BREAST], [BREAST, SCANS[0]], [*answered.evidence, SCANS[0]]):
+        later = answered.read_as(*evidence)
         assert later.breast.category == "1" and later.breast.unanswered
         sections = report_of(later.call).sections
         assert sections["Impression"][0].endswith("Awaits the reader's assessment.")

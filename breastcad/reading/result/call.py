@@ -82,7 +82,7 @@ class Call:
     operating_point: str = BALANCED
     thresholds: dict[str, float] = field(default_factory=dict)
     suspicious: bool | None = None
-    other_frames: float = 0  # a clip's worst probability, if only an unread frame would be flagged
+    unread_frame_score: float = 0  # a clip's worst, if only an unread frame would be flagged
     opinion: Opinion | None = None
     # For a model whose task is stated in classes: each one's probability, and its spread.
     classes: dict[str, float] | None = None
@@ -246,7 +246,7 @@ def _with_probabilities(call: Call, record: Record, rules: Rules, own: Probabili
         operating_point=point,
         thresholds=thresholds,
         suspicious=malignant >= thresholds[point],
-        other_frames=max(passed_over.values(), default=0),
+        unread_frame_score=max(passed_over.values(), default=0),
     )
 
 
@@ -284,7 +284,9 @@ def _suspicious_frames(record: Record, threshold: float) -> dict[Note, float]:
     """Each clip's worst sample, if that is not the frame that was read, and would be flagged."""
     found = {}
     for image in record.images:
-        frame, own = image.worst_frame or (image.frame, 0)
+        if image.worst_frame is None:
+            continue
+        frame, own = image.worst_frame
         score = round(float(record.site.get("malignant", float)(own)), 4)
         if frame != image.frame and score >= threshold:
             found[Note(Why.SUSPICIOUS_FRAME, (str(frame),), (image.file,))] = score
@@ -333,7 +335,7 @@ def _opinion(call: Call, record: Record) -> Opinion | None:
     current, notes, combined = record.final_opinion or first, [], None
     if current in NEEDS_BIOPSY[:-1] and (call.probabilities or call.classes) and not call.band:
         notes.append(_NEVER_LESS.format(current))
-    own = None if call.other_frames else call.own  # the reader may have judged another frame
+    own = None if call.unread_frame_score else call.own  # the reader may have judged that frame
     if own and record.rules and record.rules.with_reader and first in COMBINABLE:
         if "malignant" in record.site:
             notes.append(_NOT_AT_THIS_SITE)

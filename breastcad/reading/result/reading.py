@@ -212,7 +212,7 @@ class Reading(Record):
     def suspicion(self) -> float:
         """What lists are ranked by. Refusals come last, and readings with no score above them."""
         if self.probabilities:
-            return max(self.probabilities["malignant"], self.call.other_frames)
+            return max(self.probabilities["malignant"], self.call.unread_frame_score)
         return (self.classes or {}).get("tumorous", -1 - (self.status == REFUSED))
 
     def plot(self, heatmaps: bool = True) -> "Figure":

@@ -90,7 +90,7 @@ def _line(own: OpenExamination, breast: Breast, summary: Reading, signing: str) 
         summary.category,
         "⚑" * bool(summary.suspicious),
         "look here"
-        if summary.call.look_here or summary.call.other_frames
+        if summary.call.look_here or summary.call.unread_frame_score
         else "deferred" * summary.defer,
     )
     reader = (
