@@ -210,6 +210,12 @@ def test_two_women_who_are_joined_by_hand_are_warned_of_until_they_are_parted(se
     assert "although" not in panel_html(drawn(tab))
 
 
+def test_joining_all_at_once_says_so_if_one_is_another_womans(service, visit_on):
+    days = visit_on("20250301"), visit_on("20240301"), visit_on("20250301", "Other^Two")
+    tab = act_on(add(worklist(service), *days), "20250301T", "open")
+    assert "All 2 others (another patient)" in panel_html(tab)
+
+
 def test_a_mammograms_lesion_is_compared_in_the_views_that_show_it_both_times():
     cc, mlo = (replace(mark(view), size_mm=(mm, 5)) for view, mm in (("CC", 30), ("MLO", 20)))
     earlier = desk(cesm((cc, mlo)))

@@ -15,6 +15,8 @@ from breastcad.ui.actions.on_examination import CHOICES, LONGEST_TEXT
 from breastcad.ui.state.open_case import OpenCase, OpenExamination
 from breastcad.ui.state.open_list import OpenList
 
+_ANOTHER_PATIENT = " (another patient)"  # static/controls.js asks before it joins such an option
+
 
 def report_html(tab: OpenList, own: OpenExamination, breast: Breast) -> str:
     assert tab.call is not None
@@ -82,14 +84,15 @@ def _joinable(tab: OpenList, own: OpenExamination) -> dict[str, str]:
         sharing = priors.sharing_anything(database, own.saved, limits.FILES_PER_CASE)
     near = {each.saved.id: each for each in (*map(tab.opened, sharing), *tab.rows)}
     others = {str(x.saved.summary["position"]): x for key, x in near.items() if key != own.saved.id}
+    strangers = {k for k, x in others.items() if conflict_between(own.saved.whose, x.saved.whose)}
     options = {
-        key: f"{each.title} {each.date}".strip()
-        + " (another patient)" * bool(conflict_between(own.saved.whose, each.saved.whose))
+        key: f"{each.title} {each.date}".strip() + _ANOTHER_PATIENT * (key in strangers)
         for key, each in others.items()
     }
     folder = own.saved.fact("folder")
     beside = [key for key, each in others.items() if each.saved.fact("folder") == folder]
     if len(beside) > 1 and (sharing or len(near) == tab.totals.examinations):
         whole = f"All {len(beside)} others{' in this folder' * bool(folder)}"
+        whole += _ANOTHER_PATIENT * (not strangers.isdisjoint(beside))
         return {" ".join(beside): whole} | options
     return options
