@@ -66,7 +66,6 @@ class Decisions:
     benign_worth: float = 0.0  # of marking a benign lesion, where marking a cancer is worth 1
     benign_from: float = 0.0  # the P(abnormal) below which only the risk of cancer earns a mark
     curve: Logistic | None = None  # bends P(malignant if abnormal): a slope for each of `stretches`
-    terms_from: float = 0.0  # the probability that a BI-RADS term needs to be suggested
 
     @classmethod
     def from_dict(cls, entry: dict[str, Any]) -> "Decisions":

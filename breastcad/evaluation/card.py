@@ -8,6 +8,8 @@ def card_markdown(card: Card, plots: str | None = None, command: bool = False) -
     members = [_member(entry, "the whole image") for entry in card.backbones]
     if close_up := card.close_up:
         members.append(_member(close_up, "a close-up of the finding"))
+    if card.cnn:
+        members.append(_member(card.cnn, "a close-up in true proportions"))
     members += map(_paper_member, card.classifier.members if card.classifier else ())
     lines = [
         f"## {card.name} (version {card.version})\n",

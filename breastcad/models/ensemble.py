@@ -1,18 +1,17 @@
 """A model's networks: the members that read the image, and the heads that read their tokens."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from breastcad.explainability.regions import Region, region_at, region_inside
 from breastcad.imaging.scan import Corners, Pixels
 from breastcad.models import scoring
-from breastcad.models.close_up import Window
 from breastcad.models.encoders import gpu_allowance
 from breastcad.models.encoders.members import Member
 from breastcad.models.heads import Architecture, Heads
 from breastcad.models.outliner import Prompt, trace
-from breastcad.models.own_outlines import outlined, redrawn
+from breastcad.models.own_outlines import redrawn
 from breastcad.preprocessing.framing import Framing
 
 Weighed = tuple[float, float]  # a candidate's P(lesion) and P(malignant)
@@ -23,6 +22,7 @@ class Ensemble:
     heads: Heads
     backbones: list[Member]  # the members that read the whole image
     close_up: Member | None = None
+    cnn: Member | None = None  # reads a second close-up, in ultrasound
 
     @property
     def architecture(self) -> Architecture:
@@ -37,12 +37,6 @@ class Ensemble:
             for number, square in enumerate(batch):
                 located.append(scoring.locate(self.heads, [g[number] for g in grids], square))
         return located
-
-    def candidates(self, located: scoring.Located) -> list[Region]:
-        """The places in an ultrasound image that are worth judging, the strongest first."""
-        if not self.architecture.outlines_its_own:
-            return located.candidates
-        return outlined(located.candidates, partial(self.region_at, located))
 
     def as_drawn(
         self, located: scoring.Located, judged: Sequence[Region], weighed: Sequence[Weighed]
@@ -71,14 +65,8 @@ class Ensemble:
     def examine_lesions(
         self, located: scoring.Located, regions: Sequence[Region], framing: Framing
     ) -> list[scoring.Examined]:
-        places = [self.place(located, region, framing) for region in regions]
-        return scoring.examine_lesions(places, self.close_up)
-
-    def place(self, located: scoring.Located, region: Region, framing: Framing) -> scoring.Place:
-        place = scoring.Place(located, region, framing.aspect)
-        if not self.architecture.square_close_up:
-            return place
-        return replace(place, window=Window.around(place.weights.numpy()).squared(framing.aspect))
+        places = [scoring.Place(located, region, framing.aspect) for region in regions]
+        return scoring.examine_lesions(places, self.close_up, self.cnn)
 
     def examine_views(
         self, strongest: Sequence[tuple[scoring.Located, Region]], alone: bool = False

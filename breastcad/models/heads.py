@@ -37,9 +37,8 @@ class Architecture:
     landmarks: int = 0  # of the likeness judge; with none, there is no such judge
     scores: list[str] = field(default_factory=list)  # if empty, all that such a judge can give
     outliner: int = 0  # its width; with none, the localiser's map outlines what a reader points at
-    outlines_its_own: bool = False  # the outliner draws the candidates before they are judged
-    redraws_its_own: bool = False  # it draws them afterwards, which changes no score
-    square_close_up: bool = False  # it keeps the finding's proportions, and is not stretched
+    redraws_its_own: bool = False  # the outliner draws the candidates again, once they are judged
+    cnn_channels: int = 0  # of the CNN's tokens; with none, there is no CNN
 
     @property
     def pooled(self) -> list[int]:
@@ -75,6 +74,25 @@ class Standardise(nn.Module):
         return (values - self.mean) / self.scale
 
 
+class CnnJudge(nn.Module):
+    """Scores malignancy from the CNN's close-up alone, so that calibration decides its weight.
+
+    Fitted on one vector with the tuned close-up, it would get next to none: that member has learnt
+    the training lesions, and so seems to leave nothing to explain.
+    """
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        features = POOLS * channels + SHAPE_FEATURES
+        self.standardise = Standardise(features)
+        self.dropout = Dropout(0.2)
+        self.linear = nn.Linear(features, 1)
+
+    def forward(self, vector: torch.Tensor) -> torch.Tensor:
+        """Its logit, in a row for each MC-dropout pass."""
+        return self.linear(self.dropout(self.standardise(vector).expand(PASSES, -1)))
+
+
 class Heads(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
@@ -96,6 +114,8 @@ class Heads(nn.Module):
             self.likeness = Likeness(features, architecture.landmarks)
         if architecture.outliner:
             self.outliner = Outliner(architecture.channels[0], architecture.outliner)
+        if architecture.cnn_channels:
+            self.cnn = CnnJudge(architecture.cnn_channels)
 
     def locate(
         self, grids: Sequence[torch.Tensor], picture: torch.Tensor

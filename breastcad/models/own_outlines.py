@@ -16,20 +16,6 @@ _SHARED = 0.25  # of the smaller outline: two that share more are one lesion's
 Outline = Callable[[Corners], Region]
 
 
-def outlined(found: Sequence[Region], outline: Outline) -> list[Region]:
-    """Strongest first, as they come. Fragments are merged, and none lies inside another."""
-    regions: list[Region] = []
-    for candidate in found:
-        region = outline(_box_round(candidate))
-        place = len(regions)
-        for number, stronger in reversed(list(enumerate(regions))):
-            if _overlap(region, stronger):
-                region, place = outline(_box_round(region, stronger)), number
-                del regions[number]
-        regions.insert(place, region)
-    return regions
-
-
 def redrawn(
     found: Sequence[Region], outline: Outline, absorbs: Callable[[int, int], bool]
 ) -> dict[int, Region]:

@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 LIKENESS = "likeness_malignant"  # a linear row like the others, to which `Likeness` adds
+CNN = "cnn_malignant"  # not among SCORES, as `CnnJudge` gives it
 
 
 class Score(NamedTuple):

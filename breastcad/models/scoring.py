@@ -15,6 +15,7 @@ from breastcad.models.encoders.members import Member
 from breastcad.models.heads import Heads
 from breastcad.models.localiser import UPSCALE, lesion_weights
 from breastcad.models.pooling import pool_tokens, shape_features
+from breastcad.models.scores import CNN
 from breastcad.preprocessing.framing import resize
 
 Scores = dict[str, Numbers]  # each named logit, once for every MC-dropout pass
@@ -49,12 +50,19 @@ class Place:
     located: Located
     region: Region
     aspect: float = 1.0  # the crop's width over its height
-    window: Window | None = None  # of its close-up; with none, the place is stretched to fill one
 
     @cached_property
     def weights(self) -> torch.Tensor:
         given = self.region.weights
         return self.located.weights(self.region.area) if given is None else torch.from_numpy(given)
+
+    @cached_property
+    def window(self) -> Window:
+        return Window.around(self.weights.numpy())
+
+    @cached_property
+    def shape(self) -> torch.Tensor:
+        return shape_features(self.weights.numpy(), self.located.picture.numpy(), self.aspect)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +73,10 @@ class MemberTokens:
     weights: torch.Tensor
     window: Window | None = None  # None where it sees the whole square
 
+    @property
+    def pooled(self) -> torch.Tensor:
+        return pool_tokens(self.tokens, self.weights)
+
 
 @dataclass(frozen=True, eq=False)
 class Examined:
@@ -74,11 +86,12 @@ class Examined:
     area: Floats | None
     sights: list[MemberTokens]
     shape: torch.Tensor  # empty for a mammogram, whose pixels may not be square
+    cnn_vector: torch.Tensor | None = None  # what the CNN's own judge reads
 
     @cached_property
     def vector(self) -> torch.Tensor:
-        """Every member's pooled tokens and the outline's shape, concatenated."""
-        return torch.cat([*(pool_tokens(s.tokens, s.weights) for s in self.sights), self.shape])
+        """The transformers' pooled tokens and the outline's shape, concatenated."""
+        return torch.cat([*(sight.pooled for sight in self.sights), self.shape])
 
 
 def map_picture(square: Pixels, tokens: Sequence[torch.Tensor]) -> torch.Tensor:
@@ -91,17 +104,25 @@ def locate(heads: Heads, tokens: Sequence[torch.Tensor], square: Pixels) -> Loca
     return Located(square, grids, picture, *heads.locate(grids, picture))
 
 
-def examine_lesions(places: Sequence[Place], close_up: Member | None) -> list[Examined]:
+def examine_lesions(
+    places: Sequence[Place], close_up: Member | None, cnn: Member | None = None
+) -> list[Examined]:
     """Places in ultrasound images. Their close-ups are read as one batch."""
-    return [
-        Examined(
-            place.located,
-            place.region.area,
-            [*(MemberTokens(grid, place.weights) for grid in place.located.tokens), *near],
-            shape_features(place.weights.numpy(), place.located.picture.numpy(), place.aspect),
+    examined = []
+    for place, near in zip(places, _close_ups(places, close_up), strict=True):
+        whole = [MemberTokens(grid, place.weights) for grid in place.located.tokens]
+        vector = cnn_vector(place, cnn, place.window) if cnn else None
+        examined.append(
+            Examined(place.located, place.region.area, [*whole, *near], place.shape, vector)
         )
-        for place, near in zip(places, _close_ups(places, close_up), strict=True)
-    ]
+    return examined
+
+
+def cnn_vector(place: Place, cnn: Member, window: Window) -> torch.Tensor:
+    """The CNN sees the finding in its true proportions, where a transformer's is stretched."""
+    window = window.squared(place.aspect)
+    (grid,) = cnn.batch([window.cut(place.located.square, cnn.spec.size)])
+    return torch.cat([_seen_through(window, place, grid).pooled, place.shape])
 
 
 def examine_views(
@@ -125,9 +146,13 @@ def view_pair(views: Mapping[View, Examined]) -> torch.Tensor:
 
 @torch.no_grad()
 def score_lesion(heads: Heads, examined: Examined) -> Scores:
+    names = heads.architecture.outputs
     with sampling():
         columns = [_opinions(heads, examined), heads.judge_lesion(examined.vector)]
-    return _named(torch.cat(columns, 1), *heads.architecture.outputs)
+        if examined.cnn_vector is not None:
+            columns.append(heads.cnn(examined.cnn_vector))
+            names = (*names, CNN)
+    return _named(torch.cat(columns, 1), *names)
 
 
 @torch.no_grad()
@@ -141,19 +166,12 @@ def score_breast(heads: Heads, views: Mapping[View, Examined]) -> tuple[Scores, 
 
 
 @torch.no_grad()
-def likeliest_terms(heads: Heads, vector: torch.Tensor) -> dict[str, tuple[str, float]]:
-    """For each BI-RADS descriptor that the heads were trained on, a term and its probability."""
-    found = {}
-    for name, terms in heads.architecture.descriptors.items():
-        probability, place = heads.describe(name, vector).softmax(0).max(0)
-        found[name] = terms[int(place)], float(probability)
-    return found
-
-
-def describe(heads: Heads, vector: torch.Tensor, sure_from: float = 0) -> dict[str, str]:
-    """Those terms, but for any that is less probable than `sure_from`."""
-    found = likeliest_terms(heads, vector)
-    return {name: term for name, (term, probability) in found.items() if probability >= sure_from}
+def describe(heads: Heads, vector: torch.Tensor) -> dict[str, str]:
+    """The likeliest term for each BI-RADS descriptor that the heads were trained on."""
+    return {
+        name: terms[int(heads.describe(name, vector).argmax())]
+        for name, terms in heads.architecture.descriptors.items()
+    }
 
 
 def means(scores: Scores) -> dict[str, float]:
@@ -164,16 +182,13 @@ def _close_ups(places: Sequence[Place], encoder: Member | None) -> list[list[Mem
     """For each place, its close-up; or nothing, for a bundle that has no such member."""
     if encoder is None:
         return [[] for _ in places]
-    framed = [(place, place.window or Window.around(place.weights.numpy())) for place in places]
-    grids = encoder.batch([window.cut(p.located.square, encoder.spec.size) for p, window in framed])
-    return [
-        [
-            MemberTokens(
-                grid, torch.from_numpy(window.cut(p.weights.numpy(), UPSCALE * len(grid))), window
-            )
-        ]
-        for grid, (p, window) in zip(grids, framed, strict=True)
-    ]
+    grids = encoder.batch([x.window.cut(x.located.square, encoder.spec.size) for x in places])
+    return [[_seen_through(x.window, x, grid)] for x, grid in zip(places, grids, strict=True)]
+
+
+def _seen_through(window: Window, place: Place, grid: torch.Tensor) -> MemberTokens:
+    weights = window.cut(place.weights.numpy(), UPSCALE * len(grid))
+    return MemberTokens(grid, torch.from_numpy(weights), window)
 
 
 def _opinions(heads: Heads, examined: Examined) -> torch.Tensor:

@@ -149,6 +149,7 @@ class ModelRecipe(BundleRecipe):
     precision: Literal["float32", "bfloat16"]
     preprocessing: str
     close_up: Backbone | Literal[False]
+    cnn: Backbone | Literal[False] = False
     width: PositiveInt
     benign_worth: Annotated[Share, _NOT_LEARNT]
     deferred_share: Annotated[Share, _NOT_LEARNT]
@@ -168,10 +169,6 @@ class UltrasoundRecipe(ModelRecipe):
     normal_share: Annotated[float, Field(ge=0, lt=1), _NOT_LEARNT]
     mark_from: Annotated[Share, _NOT_LEARNT]
     further_from: Annotated[Share, _NOT_LEARNT]
-    terms_from: Annotated[Share, _NOT_LEARNT]
-    square_close_up: bool
-    judges_outlines: bool
-    outline_stress: PositiveFloat
     descriptors: list[str]
     leave_out: Annotated[list[str], _NOT_LEARNT]
     held_out: list[str]
@@ -180,6 +177,7 @@ class UltrasoundRecipe(ModelRecipe):
 
 class CesmRecipe(ModelRecipe):
     judges: Literal["views"]
+    cnn: Literal[False] = False
     kind: Literal["recombined", "low-energy"]
     fusion_epochs: NonNegativeInt
     marked_share: Annotated[Share, _NOT_LEARNT]

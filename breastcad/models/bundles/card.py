@@ -101,6 +101,7 @@ class Card(BaseModel):
     preprocessing: str
     backbones: list[Member]
     close_up: Member | None = None
+    cnn: Member | None = None  # reads a second close-up
     architecture: dict[str, Any] | None = None  # heads.Architecture; the guard has none
     decisions: dict[str, Any] | None = None  # a Decisions, or the guard's limits
     classifier: ClassifierCard | None = None  # in the place of those two, in a paper's model

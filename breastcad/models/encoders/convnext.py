@@ -21,10 +21,11 @@ class ConvNext:
         self.spec, self._device = spec, device
         checkpoint = CHECKPOINTS[spec.name]
         self._greys = torch.tensor([checkpoint.mean, checkpoint.std]).view(2, 3, 1, 1).to(device)
+        needed = ("stem.", *(f"stages.{stage}." for stage in range(max(spec.taps) + 1)))
         self._weights = {
             name: value.to(device)
             for name, value in checkpoint.state_dict(folder).items()
-            if not name.startswith("head.")
+            if name.startswith(needed)
         }
 
     @torch.no_grad()

@@ -116,14 +116,16 @@ def _model(name: str, settings: Settings) -> Model:
     try:
         heads, decisions = _heads_and_decisions(card, own)
         close_up = close_up_member(card.close_up.spec, tensors, settings) if card.close_up else None
-        if bool(close_up) != heads.architecture.close_up:
-            raise KeyError("close_up")
+        cnn = load_member(card.cnn.spec, {}, settings) if card.cnn else None
+        expected = heads.architecture.close_up, bool(heads.architecture.cnn_channels)
+        if (bool(close_up), bool(cnn)) != expected:
+            raise KeyError("members")
         backbones = whole_image_members([each.spec for each in card.backbones], tensors, settings)
     except (RuntimeError, KeyError, TypeError, AttributeError) as error:
         if is_out_of_memory(error):
             raise MemoryError from error
         raise ModelError(f"The weights of {opened.title} don't match its card.") from error
-    return Model(opened, Ensemble(heads, backbones, close_up), decisions, index)
+    return Model(opened, Ensemble(heads, backbones, close_up, cnn), decisions, index)
 
 
 @functools.lru_cache(2)  # each holds its own backbones, of up to 700 MB

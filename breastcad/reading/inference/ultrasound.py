@@ -60,7 +60,7 @@ def judge_frames(model: Model, frames: Sequence[tuple[Pixels, Framing]]) -> list
     evidence = []
     every = model.locate([square for square, _ in frames])
     for located, (_, framing) in zip(every, frames, strict=True):
-        strongest = model.ensemble.candidates(located)[:1]
+        strongest = located.candidates[:1]
         (examined,) = model.ensemble.examine_lesions(located, strongest, framing)
         probabilities, _ = assemble.weigh(
             model, scoring.score_lesion(model.ensemble.heads, examined)
@@ -85,7 +85,7 @@ def judge_regions(model: Model, picture: Picture, regions: Sequence[Region]) -> 
 def _candidates(model: Model, picture: Picture) -> list[Judged]:
     """Most important first."""
     assert picture.located is not None
-    regions, _ = model.ensemble.heads.to_judge(model.ensemble.candidates(picture.located))
+    regions, _ = model.ensemble.heads.to_judge(picture.located.candidates)
     judged = sorted(judge_regions(model, picture, regions), key=lambda x: -x.finding.importance)
     weighed = [(p.abnormal, p.malignant) for x in judged if (p := x.finding.probabilities)]
     drawn = model.ensemble.as_drawn(picture.located, [x.region for x in judged], weighed)
@@ -145,7 +145,7 @@ def _unjudged(model: Model, picture: Picture, importance: float) -> list[Finding
 def _terms(model: Model, vector: torch.Tensor, own: Probabilities) -> dict[str, str]:
     """Only sure terms, of the kinds that the card shows to beat always giving the commonest."""
     assert model.decisions is not None
-    terms = scoring.describe(model.ensemble.heads, vector, model.decisions.terms_from)
+    terms = scoring.describe(model.ensemble.heads, vector)
     shown = model.bundle.card.descriptors_shown or ()
     words = {name: lexicon_word(term) for name, term in terms.items() if name in shown}
     risk, rules = own.if_a_lesion.malignant, model.decisions.rules

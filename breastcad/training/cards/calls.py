@@ -38,8 +38,6 @@ def weighed(cases: pd.DataFrame, candidates: pd.DataFrame, decisions: Decisions)
         name = str(column).removeprefix("likeliest ")
         pairs = zip(found[column], risks, strict=True)
         is_sure = np.array([decisions.rules.suggests(name, lexicon_word(t), p) for t, p in pairs])
-        if decisions.terms_from:
-            is_sure &= found[f"probability of {name}"].to_numpy() >= decisions.terms_from
         found = found.assign(**{f"suggested {name}": found[column].where(is_sure)})
     return found.assign(**own, importance=list(map(decisions.importance, *own.values())))
 

@@ -21,6 +21,7 @@ from breastcad.calibration.decisions import (
 )
 from breastcad.calibration.logistic import Logistic, logit, sigmoid
 from breastcad.evaluation import metrics
+from breastcad.models.scores import CNN, LIKENESS
 from breastcad.training.cards import figures
 from breastcad.training.cards.calls import called, shown, weighed
 from breastcad.training.datasets.sample import DataError
@@ -32,7 +33,7 @@ FEWEST_NORMALS = 30  # with fewer, a continued model keeps its starting point's 
 _CURVE_FIRMNESS = 2.0
 _FINDING_SCORES = (
     ("presence", "linear_abnormal", "scene_abnormal", "close_up_abnormal"),
-    ("vote", "linear_malignant", "scene_malignant", "close_up_malignant", "likeness_malignant"),
+    ("vote", "linear_malignant", "scene_malignant", "close_up_malignant", LIKENESS, CNN),
 )
 # A breast's scores are too alike for a few hundred breasts to weigh, so they are mixed by rule.
 # The fusion's are the linear head's, corrected, so the linear head's are not used again.
@@ -51,7 +52,6 @@ class Policy:
     marked_share: float = 0.0  # of the CESM cancers
     mark_from: float = 0.0  # in ultrasound, the risk of cancer that earns a faint candidate a mark
     further_from: float = 0.0  # as Rules has it
-    terms_from: float = 0.0  # as Decisions has it
     normal_share: float | None = None  # of each set, in calibrating; None: the data's own
     normal_or_tumorous: bool = False  # as Rules has it
     start: Decisions | None = None  # those of the bundle that a run continues from
@@ -100,7 +100,6 @@ def fit_decisions(cases: pd.DataFrame, candidates: pd.DataFrame, policy: Policy)
         fits[1](lesions, lesions.label == "malignant", earlier[1]),
         Rules({BALANCED: 0.5}, 0, policy.mark_from, None, policy.normal_or_tumorous),
         policy.benign_worth,
-        terms_from=policy.terms_from,
     )
     if not whole:
         curve = _curve(decisions.malignant_if_abnormal, lesions, start.curve if start else None)

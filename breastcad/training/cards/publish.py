@@ -56,6 +56,8 @@ def write_model(
     if run.recipe.close_up:
         tuned = bool(adapters.among(tensors, adapters.CLOSE_UP))
         card["close_up"] = run.recipe.close_up.spec.to_dict() | {"tuned": tuned}
+    if run.recipe.cnn:
+        card["cnn"] = run.recipe.cnn.spec.to_dict()
     if adapters.among(tensors, adapters.WHOLE_IMAGE):
         first, *rest = (entry.spec.to_dict() for entry in run.recipe.backbones)
         card["backbones"] = [first | {"tuned": True}, *rest]

@@ -44,6 +44,7 @@ def continuing(run: Run[AnyModel]) -> Run[AnyModel]:
         "preprocessing": card.preprocessing,
         "backbones": [as_in_a_recipe(member) for member in card.backbones],
         "close_up": as_in_a_recipe(card.close_up) if card.close_up else False,
+        "cnn": as_in_a_recipe(card.cnn) if card.cnn else False,
     }
     return replace(run, recipe=run.recipe.model_copy(update=inherited))
 
@@ -60,6 +61,5 @@ def policy_of(run: Run[ModelRecipe]) -> Policy:
         policy,
         mark_from=recipe.mark_from,
         further_from=recipe.further_from,
-        terms_from=recipe.terms_from,
         normal_share=recipe.normal_share or None,
     )

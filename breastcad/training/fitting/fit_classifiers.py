@@ -9,20 +9,21 @@ from numpy.typing import ArrayLike
 from sklearn.linear_model import LogisticRegression, Ridge
 from torch import nn
 
-from breastcad.models.heads import Heads
+from breastcad.models.heads import CnnJudge, Heads
 
 _RESTRAINT = 0.01  # on the size of the fusion's correction
 
 
-def fit_standardiser(heads: Heads, vectors: torch.Tensor) -> None:
-    heads.standardise.mean.copy_(vectors.mean(0))
+def fit_standardiser(
+    judge: Heads | CnnJudge, channels: Sequence[int], vectors: torch.Tensor
+) -> None:
+    """`channels` are each member's. The judge's linear layer then starts from nothing."""
+    judge.standardise.mean.copy_(vectors.mean(0))
     # The whole image mostly tells the scanner; the few shape features would drown among the rest.
-    pools = [torch.tensor([1, 1, 0.5]).repeat_interleave(n) for n in heads.architecture.channels]
-    emphasis = F.pad(
-        torch.cat(pools), (0, vectors.shape[1] - sum(heads.architecture.pooled)), value=6
-    )
-    heads.standardise.scale.copy_((vectors.std(0) + 0.02) / emphasis)
-    for parameter in heads.linear.parameters():
+    pools = torch.cat([torch.tensor([1, 1, 0.5]).repeat_interleave(n) for n in channels])
+    emphasis = F.pad(pools, (0, vectors.shape[1] - len(pools)), value=6)
+    judge.standardise.scale.copy_((vectors.std(0) + 0.02) / emphasis)
+    for parameter in judge.linear.parameters():
         nn.init.zeros_(parameter)
 
 
@@ -73,15 +74,12 @@ def fit_descriptor(
     truth: Sequence[str],
     terms: Sequence[str],
     ridge: float,
-    stress: torch.Tensor | float = 1.0,
 ) -> None:
-    """`stress` weighs each feature, so that the penalty holds some back less."""
     assert isinstance(layer, nn.Linear)
     rows = torch.zeros(len(terms), vectors.shape[1] + 1)
     rows[:, -1] = -100  # a term that this fold never saw is never given
     seen = sorted(set(truth))
-    fitted = fit_logistic(vectors * stress, truth, ridge) if len(seen) > 1 else rows[:1] * 0
-    fitted[:, :-1] *= stress
+    fitted = fit_logistic(vectors, truth, ridge) if len(seen) > 1 else rows[:1] * 0
     rows[[terms.index(term) for term in seen]] = (
         torch.cat([-fitted, fitted]) / 2 if len(seen) == 2 else fitted
     )

@@ -1,7 +1,6 @@
 """Fit the heads that judge a finding or a breast, once the encoders are settled."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
@@ -14,10 +13,9 @@ from breastcad.imaging.scan import View
 from breastcad.models import scoring
 from breastcad.models.ensemble import Ensemble
 from breastcad.models.heads import Architecture
-from breastcad.models.pooling import SHAPE_FEATURES
 from breastcad.models.scores import LIKENESS, SCORES, Score
 from breastcad.training.datasets.cesm import Breast, breasts_of
-from breastcad.training.features import ALTERED, DRAWN, MEASURED, PLAIN, Cached, Item, suspicion
+from breastcad.training.features import ALTERED, PLAIN, Item, suspicion
 from breastcad.training.fitting.balance import balanced_shares, fair_shares
 from breastcad.training.fitting.fit_classifiers import (
     fit_descriptor,
@@ -28,8 +26,7 @@ from breastcad.training.fitting.fit_classifiers import (
     set_linear,
 )
 from breastcad.training.fitting.fit_likeness import choose_landmarks, fit_likeness
-from breastcad.training.fitting.judge_examples import TRUE_SHARE, JudgeExample
-from breastcad.training.fitting.shared_windows import with_shared_window
+from breastcad.training.fitting.judge_examples import TRUE_SHARE, JudgeExample, overlay_pairs
 from breastcad.training.fitting.steps import Training
 from breastcad.training.schema import CesmRecipe, UltrasoundRecipe
 
@@ -41,14 +38,9 @@ _LINEAR_SHARE = 0.5  # of a breast's logit; at full strength, it leaves the fusi
 def example_vectors(
     ensemble: Ensemble, examples: Sequence[JudgeExample], title: str
 ) -> torch.Tensor:
-    vectors, is_shared = [], isinstance(ensemble.close_up, Cached)
+    vectors = []
     for batch in _in_batches(examples, 16, title):
-        places = []
-        for example in batch:
-            item = example.item
-            located = replace(example.located, tokens=[grid.float() for grid in item.tokens])
-            place = ensemble.place(located, example.region, item.framing)
-            places.append(with_shared_window(place, item) if is_shared else place)
+        places = [example.place for example in batch]
         vectors += [each.vector for each in scoring.examine_lesions(places, ensemble.close_up)]
     return torch.stack(vectors)
 
@@ -62,16 +54,10 @@ def fit_finding_judge(
     heads, run = ensemble.heads, training.run
     real = torch.tensor([example.real for example in examples])
     if not training.continues:
-        fit_standardiser(heads, vectors[real])
+        fit_standardiser(heads, heads.architecture.channels, vectors[real])
     standard = heads.standardise(vectors)
     samples = [example.item.sample for example in examples]
-    row_of = {(x.item.sample, x.item.version): row for row, x in enumerate(examples) if x.real}
-    pairs = [
-        (row, row_of[sample, PLAIN])
-        for (sample, version), row in row_of.items()
-        if version in (MEASURED, DRAWN) and (sample, PLAIN) in row_of
-    ]
-    overlaid, without = torch.tensor(pairs, dtype=torch.long).view(-1, 2).T
+    overlaid, without = overlay_pairs(examples)
     twins = standard[overlaid], standard[without]
     calipers = run.recipe.consistency_weight**0.5 * (twins[0] - twins[1])
     cancer = [example.real and example.item.label == "malignant" for example in examples]
@@ -108,15 +94,13 @@ def fit_finding_judge(
         )
     set_linear(heads.linear, rows)
 
-    # One set gives the terms. The outline's measures carry over to other scanners, as tokens don't.
-    stress = torch.ones(standard.shape[1])
-    stress[-SHAPE_FEATURES:] = run.recipe.outline_stress
+    row_of = {(x.item.sample, x.item.version): row for row, x in enumerate(examples) if x.real}
     for name, terms in heads.architecture.descriptors.items():
         described = {row: sample for (sample, _), row in row_of.items() if name in sample.facts}
         if described and not training.continues:
             given = [sample.facts[name] for sample in described.values()]
             layer, ridge = heads.descriptors[name], run.recipe.descriptor_ridge
-            fit_descriptor(layer, standard[list(described)], given, terms, ridge, stress)
+            fit_descriptor(layer, standard[list(described)], given, terms, ridge)
 
 
 def fit_breast_judge(
@@ -134,7 +118,7 @@ def fit_breast_judge(
     )
     teaches = torch.tensor([breast.teaches_label for breast, _ in copies])
     if not training.continues:
-        fit_standardiser(heads, pairs[teaches].mean(1))
+        fit_standardiser(heads, heads.architecture.channels, pairs[teaches].mean(1))
         for name, terms in heads.architecture.descriptors.items():
             given = {n: term for n, (b, _) in enumerate(copies) if (term := b.fact(name))}
             means = heads.standardise(pairs[list(given)]).mean(1)

@@ -6,7 +6,6 @@ from typing import Any
 
 import torch
 
-from breastcad.errors import BreastCADError
 from breastcad.models import neighbours
 from breastcad.models.bundles import bundle
 from breastcad.models.bundles.weights import read_tensors
@@ -17,13 +16,14 @@ from breastcad.models.encoders.members import (
     load_member,
     whole_image_members,
 )
-from breastcad.models.encoders.specs import CONVNEXT, BackboneSpec
+from breastcad.models.encoders.specs import BackboneSpec
 from breastcad.models.ensemble import Ensemble
 from breastcad.models.heads import FINDINGS, VIEWS, Architecture, Heads
 from breastcad.training import loop
 from breastcad.training.cards.start import starting_card
-from breastcad.training.features import ALTERED, Cached, Item, encoded
+from breastcad.training.features import ALTERED, Item, encoded
 from breastcad.training.fitting import fit_judges, fit_localiser, folds
+from breastcad.training.fitting.fit_cnn_judge import fit_cnn_judge
 from breastcad.training.fitting.fit_outliner import fit_outliner
 from breastcad.training.fitting.judge_examples import examples_from
 from breastcad.training.fitting.steps import Training
@@ -43,10 +43,6 @@ def architecture_of(
     run: Run[ModelRecipe], items: Sequence[Item], terms: dict[str, list[str]]
 ) -> Architecture:
     spec = close_up_spec(run)
-    if spec and spec.name == CONVNEXT and run.recipe.tuning.epochs:
-        raise BreastCADError(
-            f"Only a transformer can be tuned. For {spec.name}, set tuning.epochs=0."
-        )
     if earlier := starting_card(run):
         return Architecture(**earlier.architecture or {})
     members = [*folds.backbones(run), *([spec] if spec else [])]
@@ -55,15 +51,14 @@ def architecture_of(
     architecture = Architecture(run.recipe.judges, channels, run.recipe.width, terms, bool(spec))
     if not isinstance(run.recipe, UltrasoundRecipe):
         return architecture
-    outliner = run.recipe.outliner.width
+    cnn = _cnn(run)
     return replace(
         architecture,
         landmarks=run.recipe.landmarks,
         scores=run.recipe.scores,
-        outliner=outliner,
-        outlines_its_own=run.recipe.judges_outlines,
-        redraws_its_own=not run.recipe.judges_outlines,
-        square_close_up=run.recipe.square_close_up,
+        outliner=run.recipe.outliner.width,
+        redraws_its_own=True,
+        cnn_channels=cnn.batch([items[0].square]).shape[-1] if cnn else 0,
     )
 
 
@@ -109,7 +104,7 @@ def _train(training: Training[Any], architecture: Architecture) -> Tensors:
     # Altered lesions are for the localiser: the close-up is altered afresh at every step.
     judged = [item for item in items if item.version != ALTERED or item.label == "normal"]
     needed = tunes or architecture.judges == FINDINGS
-    examples = examples_from(Ensemble(heads, []), judged, training.title) if needed else []
+    examples = examples_from(heads, judged, training.title) if needed else []
     if spec and tunes:
         start = adapters.among(tensors, adapters.CLOSE_UP)
         tensors |= _as_stored(tune_close_up(training, spec, examples, start), adapters.CLOSE_UP)
@@ -118,6 +113,8 @@ def _train(training: Training[Any], architecture: Architecture) -> Tensors:
     if architecture.judges == FINDINGS:
         vectors = fit_judges.example_vectors(ensemble, examples, training.title)
         fit_judges.fit_finding_judge(training, ensemble, examples, vectors)
+        if cnn := _cnn(run):
+            fit_cnn_judge(training, heads, cnn, examples)
     elif architecture.judges == VIEWS:
         fit_judges.fit_breast_judge(training, ensemble, items)
     return tensors | _as_stored(heads.state_dict(), _HEADS)
@@ -138,12 +135,14 @@ def _heads(run: Run[ModelRecipe], architecture: Architecture, tensors: Tensors) 
 
 def ensemble_of(run: Run[ModelRecipe], architecture: Architecture, tensors: Tensors) -> Ensemble:
     members = whole_image_members(folds.backbones(run), tensors, run.environment)
-    return Ensemble(_heads(run, architecture, tensors), members, _close_up(run, tensors))
+    heads = _heads(run, architecture, tensors)
+    return Ensemble(heads, members, _close_up(run, tensors), _cnn(run))
 
 
 def _close_up(run: Run[ModelRecipe], tensors: Tensors) -> Member | None:
-    if (spec := close_up_spec(run)) is None:
-        return None
-    member = close_up_member(spec, tensors, run.environment)
-    is_shared = run.recipe.judges == FINDINGS and not member.tuned
-    return Cached(member, run.environment.cache) if is_shared else member
+    spec = close_up_spec(run)
+    return close_up_member(spec, tensors, run.environment) if spec else None
+
+
+def _cnn(run: Run[ModelRecipe]) -> Member | None:
+    return load_member(run.recipe.cnn.spec, {}, run.environment) if run.recipe.cnn else None

@@ -37,7 +37,7 @@ def candidate_rows(
 ) -> tuple[list[Row], torch.Tensor]:
     """The rows, and the key for finding similar cases. Unless `checked`, they hold only scores."""
     located = scoring.locate(ensemble.heads, item.tokens, item.square)
-    regions = ensemble.candidates(located)
+    regions = located.candidates
     places = ensemble.examine_lesions(located, regions, item.framing)
     mask = item.sample.mask(item.shape) if checked else None
     rows = []
@@ -56,8 +56,8 @@ def candidate_rows(
             if heatmaps and region is regions[0]:
                 row |= folds.heatmap_checks(ensemble.heads, located, item)
                 row |= deletion_check(ensemble.heads, examined) if real else {}
-        for name, (term, sure) in scoring.likeliest_terms(ensemble.heads, examined.vector).items():
-            row |= {f"likeliest {name}": term, f"probability of {name}": sure}
+        for name, term in scoring.describe(ensemble.heads, examined.vector).items():
+            row[f"likeliest {name}"] = term
             row |= {f"given {name}": item.sample.facts.get(name)} if checked else {}
         rows.append(row)
     return rows, lesion_key(places[0].vector, ensemble.architecture)
