@@ -7,7 +7,7 @@ from pathlib import Path
 from breastcad import disk
 from breastcad.errors import BreastCADError
 from breastcad.models.bundles import bundle
-from breastcad.models.encoders.specs import CHECKPOINTS, SHARED
+from breastcad.models.encoders.specs import CHECKPOINTS, CONVNEXT, SHARED
 
 CPU_WHEELS = "https://download.pytorch.org/whl/cpu"
 _HARDWARE = {"zero": "zero-a10g", "cpu": "cpu-basic"}
@@ -30,7 +30,8 @@ python_version: "3.12"
 app_file: app.py
 license: apache-2.0
 preload_from_hub:
-  - {backbone.repo} model.safetensors {backbone.revision}
+  - {transformer.repo} model.safetensors {transformer.revision}
+  - {cnn.repo} model.safetensors {cnn.revision}
 ---
 
 An open second reader for breast ultrasound and contrast-enhanced mammography.
@@ -63,7 +64,9 @@ def stage(folder: Path, hardware: str) -> None:
         shutil.copyfile(bundle.SHIPPED.parent / "LICENSE", folder / "LICENSE")
         texts = {
             "app.py": _APP,
-            "README.md": _README.format(gradio=f"{gradio}.0", backbone=CHECKPOINTS[SHARED]),
+            "README.md": _README.format(
+                gradio=f"{gradio}.0", transformer=CHECKPOINTS[SHARED], cnn=CHECKPOINTS[CONVNEXT]
+            ),
             "requirements.txt": "\n".join(_requirements(requirements, hardware)) + "\n",
         }
         for name, text in texts.items():

@@ -4,7 +4,7 @@ The judge's logit moves from the average training lesion's by a slope times the 
 that move is a sum over the tokens. A token's share is positive if it is more like a cancer's.
 
 For the likeness judge that slope is an integrated gradient. The map leaves out the shape features,
-the localiser's vote and the fusion's correction.
+the localiser's vote, the CNN's judge and the fusion's correction.
 """
 
 from dataclasses import replace

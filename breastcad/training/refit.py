@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from breastcad.calibration.decisions import BALANCED, Decisions
+from breastcad.calibration.decisions import Decisions
 from breastcad.errors import BreastCADError
 from breastcad.imaging.kinds import Kind
 from breastcad.models.bundles import bundle
@@ -16,8 +16,7 @@ from breastcad.training.cards import decide, publish, start
 from breastcad.training.cesm import low_energy_figures, recombined_figures
 from breastcad.training.recipe import Run
 from breastcad.training.schema import ModelRecipe
-from breastcad.training.ultrasound import ultrasound_figures
-from breastcad.training.ultrasound.ultrasound_figures import AS_TRAINED
+from breastcad.training.ultrasound import trials, ultrasound_figures
 
 Refitted = tuple[pd.DataFrame, pd.DataFrame, Figure, dict[str, Any]]  # with the card's changes
 _OF_THE_PASSES = ["spread", "logit_spread"]  # the passes themselves are not stored
@@ -34,7 +33,8 @@ def refit(run: Run[ModelRecipe]) -> None:
     table, candidates, figure, changes = again(run, opened, table, candidates)
     stored = json.loads((run.out / bundle.CARD).read_text("utf-8"))
     bundles.withdraw(run)
-    publish.write_tables(run, table, candidates)
+    publish.write_table(run, bundle.PREDICTIONS, table)
+    publish.write_table(run, bundle.CANDIDATES, candidates)
     figure.savefig(run.out / bundle.FIGURES, dpi=90)
     run.write_json(bundle.CARD, stored | changes | {"format": bundle.FORMAT})
 
@@ -60,38 +60,15 @@ def _mammograms(
 def _ultrasound(
     run: Run[ModelRecipe], opened: bundle.Bundle, before: pd.DataFrame, candidates: pd.DataFrame
 ) -> Refitted:
-    policy, tested = start.policy_of(run), before.dropna(subset="malignant")
-    for column in candidates.filter(regex="^suggested "):  # format 3 left no term blank
-        if (likeliest := str(column).replace("suggested", "likeliest")) not in candidates:
-            candidates = candidates.assign(**{likeliest: candidates[column]})
-    table, candidates = decide.apply(decide.cross_fit(tested, candidates, policy), candidates)
-    table[_OF_THE_PASSES] = tested[_OF_THE_PASSES]
-    table[AS_TRAINED] = tested.get(AS_TRAINED, tested.malignant)
-    decisions = decide.fit_decisions(table, candidates, policy)
-    table = pd.concat([table, before.drop(tested.index)]).sort_index()
-    table = publish.as_stored(_left_out_marked_by(decisions, table))
-    candidates = publish.as_stored(candidates)
-    weights, architecture = (run.out / bundle.WEIGHTS).read_bytes(), opened.card.architecture or {}
-    redraws = bool(architecture.get("outliner")) and not architecture.get("outlines_its_own")
-    changes = {
-        "version": bundles.version_of(weights, asdict(decisions)),
-        "known_failures": run.recipe.card.known_failures,
-        "architecture": architecture | {"redraws_its_own": redraws},
-        "decisions": asdict(decisions),
-        "metrics": ultrasound_figures.summarise(table, candidates, policy.normal_share),
-    }
+    if not (run.out / trials.FILE).exists():
+        raise BreastCADError(f"{run.out} has no {trials.FILE}, so it must be trained again.")
+    policy, others = start.policy_of(run), publish.read_predictions(run.out / trials.FILE)
+    images = before[before.columns[: list(before).index("fold") + 1]]  # the calls come after that
+    table, candidates = trials.with_calls(images, candidates, others, policy)
+    table[_OF_THE_PASSES] = before[_OF_THE_PASSES]
+    table, candidates = publish.as_stored(table), publish.as_stored(candidates)
+    changes = trials.fitted_details(table, candidates, policy)
+    weights = (run.out / bundle.WEIGHTS).read_bytes()
+    changes["version"] = bundles.version_of(weights, changes["decisions"])
+    changes["known_failures"] = run.recipe.card.known_failures
     return table, candidates, ultrasound_figures.plot(table), changes
-
-
-def _left_out_marked_by(decisions: Decisions, table: pd.DataFrame) -> pd.DataFrame:
-    """A left-out set's candidates are not stored, so its images keep the run's probabilities.
-
-    One whose probabilities no longer earn a mark loses its marks, and all that followed from them.
-    """
-    if "unseen_marks" not in table:
-        return table
-    importance = map(decisions.importance, table.unseen_abnormal, table.unseen_malignant)
-    lost = table.unseen_marks.notna() & ~pd.Series(map(decisions.rules.shows, importance))
-    table.loc[lost, ["unseen_marks", f"unseen_called at {BALANCED}"]] = 0
-    table.loc[lost, "unseen_look_here"] = False
-    return table

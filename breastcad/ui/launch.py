@@ -18,6 +18,7 @@ from breastcad.cases.examples import Examples
 from breastcad.cases.store.connection import Store
 from breastcad.errors import BreastCADError
 from breastcad.imaging import limits
+from breastcad.models.bundles import catalogue
 from breastcad.models.encoders.specs import fetch_shared
 from breastcad.reading import inference
 from breastcad.settings import Settings
@@ -83,13 +84,15 @@ def _private_folder(settings: Settings) -> Iterator[Path]:
 
 
 def _prepare_models(settings: Settings) -> None:
-    """Without its backbone the page still opens, and says what is missing at each reading."""
+    """Without its backbones the page still opens, and says what is missing at each reading."""
     try:
         fetch_shared(settings)
         if settings.zero_gpu:
             from breastcad.models.encoders import zero_gpu
 
             zero_gpu.start(settings.backbones)
+        for opened in catalogue.in_use(settings):
+            catalogue.fetch_backbones(opened, settings)
     except BreastCADError as error:
         print(error, file=sys.stderr)
 

@@ -102,13 +102,11 @@ def test_zero_gpu_runs_the_encoder_in_the_marked_function_and_goes_on_without_a_
     assert zero_gpu.encode.called
 
 
-def test_the_default_bundles_need_one_small_backbone():
-    cards = [bundle.open_bundle(n, ()).card.model_dump() for n in (*bundle.DEFAULTS, bundle.GUARD)]
-    members = [
-        each for card in cards for each in (*card["backbones"], card.get("close_up")) if each
-    ]
-    assert {member["name"] for member in members} == {SHARED}
-    assert CHECKPOINTS[SHARED].fetch(None).stat().st_size < 250e6
+def test_the_default_bundles_need_two_small_backbones():
+    cards = [bundle.open_bundle(name, ()).card for name in (*bundle.DEFAULTS, bundle.GUARD)]
+    names = {each.name for x in cards for each in (*x.backbones, x.close_up, x.cnn) if each}
+    assert names == {SHARED, CONVNEXT}
+    assert all(CHECKPOINTS[name].fetch(None).stat().st_size < 250e6 for name in names)
 
 
 def test_our_convnext_gives_timms_stages():

@@ -9,7 +9,7 @@ from breastcad.explainability.gradcam import grad_cam
 from breastcad.explainability.regions import candidates, find_regions, region_inside
 from breastcad.imaging.scan import View
 from breastcad.models.close_up import Window
-from breastcad.models.own_outlines import outlined, redrawn
+from breastcad.models.own_outlines import redrawn
 from breastcad.reading.inference.loaded import load_model
 from breastcad.reading.inference.pairing import Placed, pair_up
 from breastcad.reading.inference.pointer import evidence_of
@@ -79,7 +79,7 @@ def test_fragments_of_one_lesion_merge_and_another_lesion_stays_apart():
         return region_inside([(x0, y0), (x1, y0), (x1, y1), (x0, y1)], logits)
 
     assert len(found := candidates(logits)) == 3
-    merged, apart = outlined(found, outline)
+    merged, apart = redrawn(found, outline, lambda *_: True).values()
     assert merged.area[20, 10] == merged.area[20, 28] == apart.area[50, 50] == 1
     assert not (merged.area * apart.area).any()
     assert list(redrawn(found, outline, lambda *_: True)) == [0, 1]

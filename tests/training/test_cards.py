@@ -167,5 +167,17 @@ def test_refitting_a_cesm_bundle_moves_its_rules_and_keeps_its_version(tmp_path,
     assert main(["refit", "cesm-low-energy", "--out", str(own)]) == 2
 
 
+def test_refitting_ultrasound_calls_every_trial_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(metrics, "RESAMPLES", 2)
+    own = shutil.copytree(bundle.SHIPPED / "ultrasound", tmp_path / "own")
+    assert main(["refit", "ultrasound", "--out", str(own), "--set", "mark_from=0.02"]) == 0
+    before, after = predictions("ultrasound"), publish.read_predictions(own / bundle.PREDICTIONS)
+    assert list(after) == list(before) and card(str(own)).version != card("ultrasound").version
+    for column in ("marks", "unseen_marks"):
+        assert after[column].sum() > before[column].sum()
+    for column in ("spread", "boxed"):
+        assert np.allclose(after[column], before[column], atol=1e-3, equal_nan=True)
+
+
 def test_the_pages_of_results_are_current():
     assert all((ROOT / path).read_text("utf-8") == text for path, text in pages().items())

@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 from benchmarks.server import APP, free_port, running_app
 from breastcad.cli import main
 from breastcad.errors import BreastCADError
-from breastcad.models.encoders.specs import fetch_shared
+from breastcad.models.encoders.specs import CHECKPOINTS, CONVNEXT, fetch_shared
 from breastcad.settings import Settings
 from breastcad.ui.server import network
 from tests.pacs.peers import until
@@ -36,6 +36,7 @@ runpy.run_module("breastcad", run_name="__main__")
 def laptop(folder):
     """With a proxy that leads nowhere, and macOS's limit on open files."""
     fetch_shared(Settings.from_environment())
+    CHECKPOINTS[CONVNEXT].fetch(None)
     closed = f"127.0.0.1:{free_port()}"
     own = {"BREASTCAD_STORE": str(folder / "store"), "GRADIO_TEMP_DIR": str(folder / "temporary")}
     own |= {"HTTP_PROXY": f"http://{closed}", "ALL_PROXY": f"socks://{closed}"}

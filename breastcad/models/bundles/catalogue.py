@@ -69,8 +69,9 @@ def in_use(settings: Settings) -> list[Bundle]:
 
 def fetch_backbones(opened: Bundle, settings: Settings) -> None:
     """Download those that are pinned, which takes neither torch nor the models' lock."""
-    members = opened.card.classifier.members if opened.card.classifier else ()
-    names = [*(each.network for each in members), *(each.name for each in opened.card.backbones)]
+    card = opened.card
+    names = [member.name for member in (*card.backbones, card.close_up, card.cnn) if member]
+    names += [member.network for member in card.classifier.members] if card.classifier else []
     for name in (name for name in names if name in CHECKPOINTS and name != SHARED):
         with one_at_a_time("download of", name):
             CHECKPOINTS[name].fetch(settings.backbones)

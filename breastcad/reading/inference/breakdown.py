@@ -11,6 +11,7 @@ from breastcad.calibration.logistic import sigmoid
 from breastcad.imaging.scan import View
 from breastcad.models import scoring
 from breastcad.models.lock import MODELS
+from breastcad.models.scores import CNN
 from breastcad.reading.inference import assemble
 from breastcad.reading.inference.loaded import Model
 from breastcad.reading.inference.places import region_of
@@ -53,13 +54,15 @@ def _of_finding(
     listed: ShownFinding, own: Probabilities, model: Model, read: Sequence[Picture]
 ) -> Breakdown:
     heads, pictures = model.ensemble.heads, {p.scan.name: p for p in read}
-    vectors, views = [], {}
+    vectors, views, cnn_logits = [], {}, []
     for mark in listed.finding.marks:
         picture = pictures[mark.file]
         assert picture.located is not None
         regions = [region_of(picture, mark)]
         (examined,) = model.ensemble.examine_lesions(picture.located, regions, picture.framing)
-        probabilities, _ = assemble.weigh(model, scoring.score_lesion(heads, examined))
+        scores = scoring.score_lesion(heads, examined)
+        probabilities, _ = assemble.weigh(model, scores)
+        cnn_logits += list(scores.get(CNN, ()))
         views[mark.file] = probabilities.if_a_lesion.malignant
         vectors.append(heads.standardise(examined.vector))
     with torch.no_grad():
@@ -68,6 +71,8 @@ def _of_finding(
             for name, kept in _members(model, len(vectors[0])).items()
         }
     members = {name: float(logit.sigmoid()) for name, logit in logits.items()}
+    if cnn_logits:
+        members["CNN close-up"] = float(sigmoid(np.mean(cnn_logits)))
     question = "malignant, if it is a lesion"
     return Breakdown(question, own.malignant, own.malignant_passes, members, _if_several(views))
 

@@ -6,6 +6,7 @@ from breastcad.errors import RefusedError
 from breastcad.explainability.evidence import evidence_map
 from breastcad.explainability.regions import Region
 from breastcad.imaging.scan import Corners, Floats
+from breastcad.models import scoring
 from breastcad.models.lock import MODELS
 from breastcad.reading.inference.cesm import judge_region
 from breastcad.reading.inference.places import region_in, region_of
@@ -41,7 +42,8 @@ def evidence_of(reading: Reading, listed: ShownFinding) -> dict[str, Floats]:
         if picture.kind.is_mammogram:
             examined = ensemble.examine_mark(picture.located, region)
         else:
-            (examined,) = ensemble.examine_lesions(picture.located, [region], picture.framing)
+            place = scoring.Place(picture.located, region, picture.framing.aspect)
+            (examined,) = scoring.examine_lesions([place], ensemble.close_up)
         maps[mark.file] = evidence_map(ensemble.heads, examined)
     return maps | {i.file: maps[i.marks_of] for i in reading.images if i.marks_of in maps}
 

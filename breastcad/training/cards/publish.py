@@ -31,9 +31,8 @@ def as_stored(table: pd.DataFrame) -> pd.DataFrame:
     return read_predictions(io.StringIO(_csv(table)))
 
 
-def write_tables(run: Run[Recipe], table: pd.DataFrame, candidates: pd.DataFrame) -> None:
-    for name, rows in ((bundle.PREDICTIONS, table), (bundle.CANDIDATES, candidates)):
-        (run.out / name).write_text(_csv(rows), encoding="utf-8")
+def write_table(run: Run[Recipe], name: str, table: pd.DataFrame) -> None:
+    (run.out / name).write_text(_csv(table), encoding="utf-8")
 
 
 def write_model(
@@ -66,7 +65,7 @@ def write_model(
         used = bundles.data_used(samples)
         card |= earlier.model_dump(include={"examples"})
         card["data"] = used + [each.model_dump() for each in earlier.data]
-    (run.out / bundle.CANDIDATES).write_text(_csv(candidates), encoding="utf-8")
+    write_table(run, bundle.CANDIDATES, candidates)
     write_bundle(run, samples, tensors, table, figure, card | details)
     shutil.rmtree(run.out / CHECKPOINTS, ignore_errors=True)
 
@@ -80,7 +79,7 @@ def write_bundle(
     details: dict[str, Any],
 ) -> None:
     bundles.withdraw(run)
-    (run.out / bundle.PREDICTIONS).write_text(_csv(table), encoding="utf-8")
+    write_table(run, bundle.PREDICTIONS, table)
     figure.savefig(run.out / bundle.FIGURES, dpi=90)
     run.write_json("metrics.json", details["metrics"])
     print(metrics_markdown(details["metrics"]))

@@ -35,10 +35,13 @@ def left_out(rows: pd.DataFrame, suffix: str) -> Section:
     own = rows.filter(regex="^unseen_").rename(columns=lambda name: name.removeprefix("unseen_"))
     own = own.join(rows[["group", "label"]])
     suffix += ", left out"
-    judged = figures.cancer_auc(own[own.label != "normal"], "if_lesion")
-    section = detection(own, suffix)
-    section.pop(f"Marks on a marked normal image{suffix}", None)  # a refit can't count them
-    return section | {f"AUC if a lesion{suffix}": judged}
+    lesions = own[own.label != "normal"]
+    return detection(own, suffix) | {
+        f"AUC if a lesion{suffix}": figures.cancer_auc(lesions, "if_lesion"),
+        f"The CNN's gain in that (paired){suffix}": figures.gain(
+            lesions, "if_lesion", "without_cnn"
+        ),
+    }
 
 
 def pointing(lesions: pd.DataFrame, suffix: str) -> Section:
@@ -66,14 +69,12 @@ def measuring(rows: pd.DataFrame, suffix: str) -> Section:
 def marks(top: pd.DataFrame, suffix: str) -> Section:
     if "hit" not in top:
         return {}
-    section = {
+    return {
         f"Top mark inside the mask, and shown{suffix}": share(top, top.hit * top.shown),
         f"Top candidate inside the mask, shown or not{suffix}": share(top, top.hit),
         f"Dice of the outline that is judged{suffix}": share(top, top.dice),
+        f"Dice of the outline that is shown{suffix}": share(top, top.get("redrawn_dice", top.dice)),
     }
-    if "redrawn_dice" in top:
-        section[f"Dice of the outline as it is redrawn{suffix}"] = share(top, top.redrawn_dice)
-    return section
 
 
 def false_marks(found: pd.DataFrame, suffix: str) -> Section:
@@ -84,8 +85,6 @@ def false_marks(found: pd.DataFrame, suffix: str) -> Section:
 
 def drawings(rows: pd.DataFrame, suffix: str) -> Section:
     """What a random drawing does to an image's reading, beside its clean twin's."""
-    if "said_drawn_on" not in rows:
-        return {}
     section = {f"Clean images said to be drawn on{suffix}": share(rows, rows.said_drawn_on)}
     if "drawn" not in rows:
         return section

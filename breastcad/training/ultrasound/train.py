@@ -1,7 +1,7 @@
 """Train and evaluate the ultrasound bundle."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -10,13 +10,11 @@ import pandas as pd
 import torch
 from tqdm import tqdm
 
-from breastcad.calibration.decisions import BALANCED, Decisions
 from breastcad.imaging.kinds import Kind
 from breastcad.models.heads import Architecture
 from breastcad.models.neighbours import index_tensors
-from breastcad.models.scores import SCORES
 from breastcad.training import augment
-from breastcad.training.cards import decide, publish, start
+from breastcad.training.cards import publish, start
 from breastcad.training.cards.calls import PASSES
 from breastcad.training.datasets.sample import LABELS, DataError, Sample
 from breastcad.training.datasets.site import load_site
@@ -36,30 +34,14 @@ from breastcad.training.fitting.steps import Training
 from breastcad.training.jobs import side_by_side
 from breastcad.training.recipe import Run
 from breastcad.training.schema import UltrasoundRecipe
-from breastcad.training.ultrasound import ultrasound_figures
+from breastcad.training.ultrasound import trials, ultrasound_figures
 from breastcad.training.ultrasound.rows import candidate_rows, image_row, measured_row, pointed_row
+from breastcad.training.ultrasound.trials import BOXED, UNSEEN
 from breastcad.training.ultrasound.ultrasound_figures import AUC
 
 Tested = tuple[pd.DataFrame, dict[str, torch.Tensor]]  # candidates, and each image's key
-UNSEEN = "unseen"  # a trial, beside the versions: by a model that saw none of the image's set
-BOXED = "boxed"  # another: from a loose box round the lesion
-# The column for the probability of each version that is only tested.
-_REDRAWN = {
-    CALIPERS: "with_calipers",
-    MISSED_CALIPERS: "with_missed_calipers",
-    MIRRORED: "mirrored",
-}
 _MIRRORED_EVERY, _DRAWN_EVERY = 12, 4
 _SPOT_CHECKS = 250  # of each set's lesions, or about as many, test pointing and the heatmaps
-_OF_UNSEEN = (
-    "malignant",
-    "abnormal",
-    "if_lesion",
-    "marks",
-    "category",
-    "look_here",
-    f"called at {BALANCED}",
-)
 
 
 def train(run: Run[UltrasoundRecipe]) -> None:
@@ -69,8 +51,10 @@ def train(run: Run[UltrasoundRecipe]) -> None:
         samples = load_site(run.data, Kind.ULTRASOUND, run.environment)
     else:
         samples = load_ultrasound(run.data)
-    for label in () if earlier else set(LABELS) - {sample.label for sample in samples}:
-        raise DataError(f"The ultrasound model needs {label} images, and {run.data} has none.")
+        if missing := " or ".join(sorted(set(LABELS) - {sample.label for sample in samples})):
+            raise DataError(
+                f"The ultrasound model needs every class, and {run.data} has no {missing} images."
+            )
     study = Study.of(run, samples)
     tested_folds = min(run.recipe.folds, run.recipe.tested_folds)
     sets = {sample.source for sample in study.samples}
@@ -84,89 +68,31 @@ def train(run: Run[UltrasoundRecipe]) -> None:
     table = pd.DataFrame(
         [image_row(i) | measured_row(i) | {"fold": study.fold_of[i.sample.group]} for i in plain]
     )
-    table, candidates = _with_calls(table, pd.concat([rows for rows, _ in results]), policy)
-    table = publish.as_stored(table)
-    candidates = publish.as_stored(candidates.drop(columns=PASSES))
-    metrics = ultrasound_figures.summarise(table, candidates, policy.normal_share)
-    called = table.dropna(subset="malignant")
+    found = pd.concat([rows for rows, _ in results], ignore_index=True)
+    is_plain = found.trial == PLAIN
+    own = found[is_plain].drop(columns="trial").dropna(axis=1, how="all")
+    others = publish.as_stored(found[~is_plain].drop(columns=PASSES).dropna(axis=1, how="all"))
+    table, candidates = map(publish.as_stored, trials.with_calls(table, own, others, policy))
+    fitted = trials.fitted_details(table, candidates, policy)
+    metrics = fitted["metrics"]
     details = {
         "kind": Kind.ULTRASOUND.value,
         "architecture": asdict(study.architecture),
-        "decisions": asdict(decide.fit_decisions(called, candidates, policy)),
         "tested_folds": tested_folds,
-        "normal_share": policy.normal_share,
         "descriptors_shown": (earlier and earlier.descriptors_shown)
         or ultrasound_figures.descriptors_worth_showing(metrics),
-        "prevalence": decide.prevalence(called, policy),
         "must_beat_chance": [ultrasound_figures.HEADLINE],
         "headline": {
             f"AUC for benign against malignant, {name}": {"section": AUC, "measure": name}
             for name in metrics.get(AUC, {})
             if "," not in name and name != "All sets"
         },
-        "metrics": metrics,
+        **fitted,
     }
     tensors = served | index_tensors(torch.stack([keys[name] for name in table.name]))
     figure = ultrasound_figures.plot(table)
+    publish.write_table(run, trials.FILE, others)
     publish.write_model(run, study.served, tensors, table, candidates, figure, details)
-
-
-def _with_calls(
-    table: pd.DataFrame, trials: pd.DataFrame, policy: decide.Policy
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each image's call and candidates, and its probability in each of the other trials.
-
-    An image in a fold that was not tested has no call, and is there for its `unseen` probability.
-    """
-    trials = trials.reset_index(drop=True)
-    of = {
-        str(name): rows.drop(columns="trial").dropna(axis=1, how="all")
-        for name, rows in trials.groupby("trial")
-    }
-    images, table = table, table[table.name.isin(of[PLAIN].name)]
-    parts = decide.cross_fit(table, of[PLAIN], policy)
-    called, candidates = decide.apply(parts, of[PLAIN])
-    for trial, column in _REDRAWN.items():
-        if trial in of:
-            called[column] = _called_again(parts, of[trial]).malignant
-    if TEST_DRAWN in of:
-        drawn = _called_again(parts, of[TEST_DRAWN])
-        called["drawn"], called["drawn_flagged"] = drawn.malignant, drawn[f"called at {BALANCED}"]
-        named = of[TEST_DRAWN].groupby("name").drawn_on.max()
-        called["drawing_named"] = called.name.map(named.astype(float))
-    blind = of[PLAIN].copy()
-    blind[[n for n, score in SCORES.items() if n in blind and score.reads != "whole image"]] = 0.0
-    blind = blind.drop(columns=PASSES)
-    without = decide.apply(decide.cross_fit(table, blind, policy), blind)[0]
-    called["without_close_up"] = without.malignant
-    if BOXED in of:
-        called = called.join(_from_boxes(parts, of[BOXED]), on="name")
-    if UNSEEN in of:
-        whole_sets = [
-            (rows, decide.fit_decisions(table[table.source != source], of[PLAIN], policy))
-            for source, rows in images[images.name.isin(of[UNSEEN].name)].groupby("source")
-        ]
-        called = pd.concat([called, images.drop(called.index)]).sort_index()
-        unseen = decide.apply(whole_sets, of[UNSEEN])[0]
-        called = called.join(unseen[list(_OF_UNSEEN)].add_prefix(f"{UNSEEN}_"))
-    return called, candidates
-
-
-def _called_again(
-    parts: Sequence[tuple[pd.DataFrame, Decisions]], found: pd.DataFrame
-) -> pd.DataFrame:
-    """The calls on the images that have those candidates, each by its own fold's decisions."""
-    own = [(rows[rows.name.isin(found.name)], decisions) for rows, decisions in parts]
-    return decide.apply([(rows, decisions) for rows, decisions in own if len(rows)], found)[0]
-
-
-def _from_boxes(
-    parts: Sequence[tuple[pd.DataFrame, Decisions]], boxed: pd.DataFrame
-) -> pd.DataFrame:
-    """By name. A boxed place is a lesion, so the second calibration alone gives its probability."""
-    own = ((boxed[boxed.name.isin(cases.name)], decisions) for cases, decisions in parts)
-    judged = [rows.assign(boxed=fit.if_a_lesion(dict(rows))) for rows, fit in own]
-    return pd.concat(judged).set_index("name")[["boxed", "box_dice", "click_dice"]]
 
 
 @dataclass(frozen=True)
@@ -239,7 +165,7 @@ class Study:
             name = trial if item.version == PLAIN else item.version
             in_full = name == PLAIN and item.sample in self.spot_checked
             found, key = candidate_rows(ensemble, item, checked=name == PLAIN, heatmaps=in_full)
-            facts = {"drawn_on": item.drawn_on} if name == TEST_DRAWN else {}
+            facts = {"drawn_on": float(item.drawn_on)} if name == TEST_DRAWN else {}
             rows += [{"trial": name} | facts | row for row in found]
             if in_full and (pointed := pointed_row(ensemble, item)):
                 rows.append({"trial": BOXED} | pointed)

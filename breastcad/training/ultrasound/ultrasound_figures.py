@@ -27,7 +27,6 @@ AUC, WORDS = "Benign against malignant: AUC per image", "BI-RADS terms"
 NORMALS = "Normal images and lesions, as the app shows them"
 Measures = Callable[[pd.DataFrame, str], Section]
 HEADLINE = {"section": AUC, "measure": "All sets", "chance": 0.5}
-AS_TRAINED = "malignant_as_trained"  # a column that a refit adds
 _UNSEEN = "unseen_malignant"
 _GAIN = ": gain over the commonest term (paired)"
 
@@ -53,7 +52,8 @@ def summarise(table: pd.DataFrame, candidates: pd.DataFrame, normal_share: float
                 for name, rows in left_out[left_out.label != "normal"].groupby("source")
             }
             | each_set(_close_up_gain)
-            | each_set(_if_a_lesion),
+            | each_set(_if_a_lesion)
+            | _if_a_lesion(lesions, ", all sets"),
             NORMALS: each_set(detection_figures.detection, table)
             | detection_figures.detection(table, ", all sets"),
             "Hospitals left out of training": each_set(detection_figures.left_out, left_out),
@@ -84,12 +84,12 @@ def summarise(table: pd.DataFrame, candidates: pd.DataFrame, normal_share: float
                 lesions, lesions.type.str.lower(), "Type"
             ),
             "Heatmaps": each_set(figures.heatmaps, found),
-            "Calipers drawn onto BrEaST's lesions": _calipers(_as_trained(lesions)),
+            "Calipers drawn onto BrEaST's lesions": _calipers(lesions),
             "Drawings, added at random to one image in four": detection_figures.drawings(
-                _as_trained(table), ", all sets"
+                table, ", all sets"
             )
-            | each_set(detection_figures.drawings, _as_trained(table)),
-            "Mirrored left for right": _mirror(_as_trained(lesions)),
+            | each_set(detection_figures.drawings, table),
+            "Mirrored left for right": _mirror(lesions),
         }
     )
 
@@ -124,18 +124,16 @@ def _called(table: pd.DataFrame) -> pd.DataFrame:
     return _scored(table).dropna(subset="malignant").astype({"deferred": bool})
 
 
-def _as_trained(rows: pd.DataFrame) -> pd.DataFrame:
-    """A refit can't call altered copies again, so they are compared on the run's own scale."""
-    return rows.assign(malignant=rows[AS_TRAINED]) if AS_TRAINED in rows else rows
-
-
 def _close_up_gain(rows: pd.DataFrame, suffix: str) -> Section:
-    gain = figures.gain(_as_trained(rows), "malignant", "without_close_up")
-    return {f"Gain from the judges that read the close-up (paired){suffix}": gain}
+    gain = figures.gain(rows, "malignant", "without_close_up")
+    return {f"Gain from the judges that read a close-up (paired){suffix}": gain}
 
 
 def _if_a_lesion(rows: pd.DataFrame, suffix: str) -> Section:
-    return {f"AUC if a lesion{suffix}": figures.cancer_auc(rows, "if_lesion")}
+    return {
+        f"AUC if a lesion{suffix}": figures.cancer_auc(rows, "if_lesion"),
+        f"The CNN's gain in that (paired){suffix}": figures.gain(rows, "if_lesion", "without_cnn"),
+    }
 
 
 def _foreseeing_errors(lesions: pd.DataFrame) -> Section:
@@ -186,6 +184,7 @@ def _bands_if_a_lesion(lesions: pd.DataFrame) -> Section:
 def _advice(lesions: pd.DataFrame, suffix: str) -> Section:
     """By itself the model never suggests category 2, which needs the reader's word."""
     cancer, told = lesions.label == "malignant", lesions.category == "3"
+    low = lesions[lesions.birads.isin(("2", "3"))]
     section = {
         f"Benign lesions given category 3{suffix}": share(lesions[~cancer], told),
         f"Cancers given category 3{suffix}": share(lesions[cancer], told),
@@ -193,7 +192,6 @@ def _advice(lesions: pd.DataFrame, suffix: str) -> Section:
     }
     if "challenged" not in lesions:
         return section
-    low = lesions[lesions.birads.isin(("2", "3"))]
     return section | {
         f"The radiologists' 2s and 3s that it challenges{suffix}": share(low, low.challenged),
         f"Share of cancer in those that it does not{suffix}": share(
