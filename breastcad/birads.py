@@ -62,6 +62,10 @@ _SHAPES = ("oval", "round", "irregular")
 _SKIN = ("normal", "thickening", "retraction", "edema")
 _NIPPLE = ("normal", "retraction")
 _PRESENCE = ("absent", "present")
+_LOCATIONS = (
+    "upper outer quadrant", "upper inner quadrant", "lower outer quadrant", "lower inner quadrant",
+    "upper", "lower", "outer", "inner", "retroareolar", "central", "axillary tail", "axilla",
+)  # fmt: skip
 # The special cases that are category 2 once a reader names them. A complicated cyst is not one.
 TYPICALLY_BENIGN = (
     "simple cyst", "clustered microcysts", "intramammary lymph node", "fat necrosis",
@@ -104,7 +108,9 @@ FINDING_FIELDS: dict[str, Fields] = {
     "ultrasound": {
         "type": ("mass", "non-mass lesion"),
         "clock position": tuple(clock_position(half / 2) for half in range(2, 26)),
+        "location": _LOCATIONS,
         "distance from the nipple": (),
+        "plane": ("radial", "antiradial", "transverse", "longitudinal"),
         "size": (),
         "shape": ("oval", "lobulated", "round", "irregular"),
         "orientation": ("parallel", "not parallel"),
@@ -128,11 +134,7 @@ FINDING_FIELDS: dict[str, Fields] = {
     "cesm": {
         "type": ("mass", "non-mass enhancement", "enhancing asymmetry"),
         "conspicuity": ("low", "moderate", "high"),
-        "location": (
-            "upper outer quadrant", "upper inner quadrant", "lower outer quadrant",
-            "lower inner quadrant", "upper", "lower", "outer", "inner", "retroareolar", "central",
-            "axillary tail",
-        ),
+        "location": _LOCATIONS,
         "depth": ("anterior third", "middle third", "posterior third"),
         "size": (),
         "shape": _SHAPES,

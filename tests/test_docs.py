@@ -14,6 +14,7 @@ from breastcad.training.recipe import read_recipe
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES += [ROOT / "benchmarks/README.md", *sorted((ROOT / "breastcad").rglob("README.md"))]
 OURS = ("breastcad", "python", "pip", "make", "hf", "torchrun", "pytest")
 # These are the system's own, and the shell checks how they are written.
 SYSTEM = {"mkdir", "cd", "tar", "py", "python3"}
@@ -99,7 +100,9 @@ def test_a_wrong_command_would_not(line):
         parse(program, words, whole=True)
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: str(page.relative_to(ROOT))
+)
 def test_every_link_leads_somewhere(page):
     for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         assert (path := page.parent / target if target else page).exists(), target

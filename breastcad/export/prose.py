@@ -12,6 +12,7 @@ _PLACE = {
     "location": "{}",
     "depth": "{}",
     "distance from the nipple": "{} from the nipple",
+    "plane": "{} plane",
 }
 _NOUNS = ("special case", "type")
 _ADJECTIVES = ("shape", "echo pattern")

@@ -16,6 +16,7 @@ from breastcad.models.bundles.headline import area
 from breastcad.preprocessing.papers import paper_square
 
 PAGE = (Path(__file__).parents[2] / "docs/reproduction.md").read_text("utf-8")
+IN_FULL = (Path(__file__).parents[2] / "breastcad/training/papers/README.md").read_text("utf-8")
 each_paper = pytest.mark.parametrize("paper", papers.PAPERS, ids=lambda paper: paper.replica)
 
 
@@ -49,7 +50,7 @@ def test_the_shipped_replica_comes_from_the_run_that_is_shown():
 def test_every_interval_to_three_places_in_the_docs_is_a_runs():
     runs = [papers.run_metrics(path.stem) for path in papers.RUNS.glob("*.json")]
     stated = {with_interval(x) for run in runs for rows in run.values() for x in rows.values()}
-    quoted = re.findall(r"-?\d\.\d{3} \(-?[\d.]+ to -?[\d.]+\)", PAGE)
+    quoted = re.findall(r"-?\d\.\d{3} \(-?[\d.]+ to -?[\d.]+\)", PAGE + IN_FULL)
     assert len(quoted) >= 20 and set(quoted) <= stated
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from breastcad.errors import RefusedError
 from breastcad.export.findings import readers_edits
 from breastcad.export.report import report_of
-from breastcad.imaging.scan import Side
+from breastcad.imaging.scan import Lettering, Side
 from breastcad.reading.examination import edits
 from breastcad.reading.examination.lesions import lesion_score
 from breastcad.reading.examination.work import Author, Corrected, SameLesion
@@ -64,6 +64,36 @@ def test_one_click_joins_only_lesions_of_a_known_breast_that_are_alone_on_their_
     assert not edits.likely_one(
         worked.term(1, "clock position", "2 o'clock").rule(3, "reject").breast
     )
+
+
+def lettered(*captions):
+    scans = map(sided, one_lesion_on(*[0.8] * len(captions)))
+    pairs = zip(scans, captions, strict=True)
+    return desk(*(replace(x, images=(replace(x.images[0], lettering=on),)) for x, on in pairs))
+
+
+@pytest.mark.parametrize(
+    ("here", "elsewhere"),
+    [
+        ({"clock": 2}, {"clock": 9}),
+        ({"clock": 2, "distance": 3}, {"clock": 2, "distance": 8}),
+        ({"quadrant": "upper outer quadrant"}, {"quadrant": "lower inner quadrant"}),
+        ({}, {"axilla": True}),
+    ],
+)
+def test_only_images_with_the_same_written_position_are_offered_as_one(here, elsewhere):
+    planes = (Lettering(**here, plane=plane) for plane in ("radial", "antiradial"))
+    worked = lettered(Lettering(**elsewhere), *planes)
+    assert [each.number for each in edits.likely_one(worked.breast)] == [2, 3]
+
+
+def test_a_written_quadrant_axilla_and_plane_reach_the_report_and_can_be_corrected():
+    worked = lettered(Lettering(quadrant="upper outer quadrant", plane="radial"))
+    assert "Left breast, upper outer quadrant, radial plane: " in worked.text
+    assert "Left breast, retroareolar: " in (
+        worked.term(1, "location", "retroareolar").term(1, "plane", "").text
+    )
+    assert "Left breast, axilla: " in lettered(Lettering(axilla=True)).text
 
 
 def test_findings_of_two_breasts_are_never_joined_and_a_later_side_parts_them():

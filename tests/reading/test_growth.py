@@ -55,3 +55,8 @@ def test_growth_takes_category_3_away():
         for now in (9, 17)
     ]
     assert categories == ["3", None]
+
+
+def test_growth_is_never_said_to_have_taken_a_time_that_it_did_not():
+    worked = linked(desk(scan("a", 17, 0.01)), desk(scan("b", 9)), "2022-03-01")
+    assert worked.call.results[0].call.withheld == ("growth of over 20% since the prior",)

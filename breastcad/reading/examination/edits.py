@@ -20,7 +20,7 @@ from breastcad.reading.result.marks import measured_mark
 from breastcad.reading.result.record import Point
 
 UNITS = {"size": "mm", "distance from the nipple": "cm"}  # of numbers that are typed without one
-_PLACE = ("clock position", "distance from the nipple")
+_PLACE = ("clock position", "location", "distance from the nipple")
 _SMALLEST_OUTLINE = 16  # square pixels
 _SLIP = 0.03  # an outline with less of the old one's area is a slip of the mouse
 _FINEST_MM, _COARSEST_MM = 0.005, 2  # a pixel's side

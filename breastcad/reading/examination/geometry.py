@@ -1,6 +1,7 @@
 """The report's terms that an outline's shape and place, and an image's lettering, give."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 
 from breastcad.birads import clock_position
@@ -28,15 +29,17 @@ def terms_from(marks: Sequence[tuple[Mark, ImageFacts]]) -> dict[str, str]:
 
 def lettered_terms(images: Sequence[ImageFacts]) -> dict[str, str]:
     """The position that is written on a lesion's images. Nothing that they differ on is given."""
-    written = [image.lettering for image in images if image.lettering]
-    hours = {each.clock for each in written if each.clock}
-    distances = {each.distance for each in written if each.distance}
-    terms = {}
-    if len(hours) == 1:
-        terms["clock position"] = clock_position(hours.pop())
-    if len(distances) == 1:
-        terms["distance from the nipple"] = f"{distances.pop():g} cm"
-    return terms
+    written = defaultdict(set)
+    for words in (image.lettering for image in images if image.lettering):
+        if words.clock:
+            written["clock position"].add(clock_position(words.clock))
+        if words.quadrant or words.axilla:
+            written["location"].add(words.quadrant or "axilla")
+        if words.distance:
+            written["distance from the nipple"].add(f"{words.distance:g} cm")
+        if words.plane:
+            written["plane"].add(words.plane)
+    return {name: terms.pop() for name, terms in written.items() if len(terms) == 1}
 
 
 def _location(places: Sequence[tuple[View | None, tuple[float, float]]]) -> dict[str, str]:

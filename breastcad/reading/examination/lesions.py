@@ -19,7 +19,9 @@ from breastcad.reading.result.reading import Reading
 from breastcad.reading.result.record import Finding, ImageFacts, Mark, Probabilities
 
 DISAGREE = 0.4  # two images of one lesion disagree if their probabilities differ by this much
-_GROWN = 1.2  # a mass that has grown by more than a fifth is no longer probably benign
+# A mass that has grown by over a fifth is no longer probably benign. BI-RADS says so of six months.
+# A longer interval counts too, as nothing shows when in it the mass grew.
+_GROWN = 1.2
 Sighting = tuple[Reading, ShownFinding]
 
 

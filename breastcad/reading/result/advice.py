@@ -101,7 +101,7 @@ def _signs(call: Call, record: Record, with_the_models: bool) -> list[str]:
     signs = birads.suspicious_signs(record.reader_fields) if heeds else []
     for listed in (each for each in call.findings if not each.finding.rejected):
         if listed.finding.grew and not listed.special_case:
-            signs.append("growth of over 20% in six months")
+            signs.append("growth of over 20% since the prior")
         # A reader who sees a simple cyst has overruled the model's words for it. It may be round.
         by_the_model = with_the_models and not listed.special_case
         terms = listed.terms if by_the_model else listed.finding.reader_terms

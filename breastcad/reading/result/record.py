@@ -93,7 +93,7 @@ class Finding:
     non_enhancing: bool = False
     category: str | None = None  # the reader's
     number: int | None = None  # that of its lesion in a breast; else findings count from 1
-    grew: bool = False  # by over 20% in six months, which rules out category 3
+    grew: bool = False  # by over 20% since its prior, which rules out category 3
     # It is `non_enhancing` only for want of a recombined image of any view that shows it.
     enhancement_not_assessed: bool = False
 
