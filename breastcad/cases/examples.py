@@ -108,11 +108,12 @@ def copy_examples(images: Mapping[str, Path], out: Path, settings: Settings) -> 
 def phantoms(modality: Modality, folder: Path) -> Iterator[Example]:
     with disk.writing("The temporary folder"):
         folder.mkdir(parents=True, exist_ok=True)
-        for shape in ("irregular", "oval") if modality is Modality.ULTRASOUND else ():
-            scan = ultrasound_phantom(shape == "irregular")
-            path = save_phantom(scan, folder / f"phantom-{shape}.png", Kind.ULTRASOUND)
-            yield Example(f"Phantom: {shape} mass", "", modality, (path,))
-        if modality is Modality.CESM:
+        if modality is Modality.ULTRASOUND:
+            for shape in ("irregular", "oval"):
+                scan = ultrasound_phantom(shape == "irregular")
+                path = save_phantom(scan, folder / f"phantom-{shape}.png", Kind.ULTRASOUND)
+                yield Example(f"Phantom: {shape} mass", "", modality, (path,))
+        else:
             drawn = {kind: tuple(_both_breasts(kind, folder)) for kind in MAMMOGRAMS}
             both = (*drawn[Kind.RECOMBINED], *drawn[Kind.LOW_ENERGY])
             yield Example("Phantom: recombined", "", modality, drawn[Kind.RECOMBINED])

@@ -38,11 +38,12 @@ class SavedScores:
         self.path, self.reused, self._settings = path, 0, settings
         self._site = read_site_calibration(settings.calibration)
         self._lines: dict[str, list[list[str]]] = {}
-        for line in path.read_bytes().splitlines() if path.exists() else ():
-            with contextlib.suppress(ValueError, KeyError, TypeError):
-                entry = json.loads(line)
-                if (entry["format"], entry["made by"]) == (FORMAT, self._made_by):
-                    self._lines[entry["key"]] = entry["readings"]
+        if path.exists():
+            for line in path.read_bytes().splitlines():
+                with contextlib.suppress(ValueError, KeyError, TypeError):
+                    entry = json.loads(line)
+                    if (entry["format"], entry["made by"]) == (FORMAT, self._made_by):
+                        self._lines[entry["key"]] = entry["readings"]
 
     def read(self, case: Case, key: str) -> list[Scored]:
         """`key` stands for the case's files and all that is said of them."""

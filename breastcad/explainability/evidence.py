@@ -25,9 +25,9 @@ _REMOVED = 0.25  # of the lesion's tokens, in the deletion check
 def evidence_map(heads: Heads, examined: Examined) -> Floats:
     """From -1 (against malignancy) to 1 (for it), in and round the finding."""
     total = np.zeros((SIDE, SIDE), np.float32)
-    for sight, shares in zip(examined.sights, token_shares(heads, examined), strict=True):
+    for seen, shares in zip(examined.members, token_shares(heads, examined), strict=True):
         smooth = cv2.resize(shares.numpy() * shares.numel(), (SIDE, SIDE))
-        window = sight.window  # a share is spread over its token's area, so the members add up
+        window = seen.window  # a share is spread over its token's area, so the members add up
         total += window.paste(smooth, SIDE) / (window.width * window.height) if window else smooth
     return total / max(float(abs(total).max()), 1e-9)
 
@@ -38,13 +38,13 @@ def token_shares(heads: Heads, examined: Examined) -> list[torch.Tensor]:
     The pool of the whole image is left out, as it says nothing about any one place.
     """
     grids, line = [], heads.line_at(examined.vector)
-    for member, sight in enumerate(examined.sights):
-        side = len(sight.tokens)
-        pools = POOLS if sight.window else POOLS - 1
+    for member, seen in enumerate(examined.members):
+        side = len(seen.tokens)
+        pools = POOLS if seen.window else POOLS - 1
         slope, average = (_of_member(heads, member, each) for each in line)
         # What each token would add if it were a whole pool.
-        votes = slope @ sight.tokens.flatten(0, 1).T - average.sum(1, keepdim=True)
-        grids.append((pool_masks(sight.weights, side) * votes)[:pools].sum(0).view(side, side))
+        votes = slope @ seen.tokens.flatten(0, 1).T - average.sum(1, keepdim=True)
+        grids.append((pool_masks(seen.weights, side) * votes)[:pools].sum(0).view(side, side))
     return grids
 
 
@@ -55,12 +55,12 @@ def deletion_check(heads: Heads, examined: Examined) -> dict[str, float]:
     """
     shown, rng = evidence_map(heads, examined), torch.Generator().manual_seed(0)
     removed: dict[str, list[torch.Tensor]] = {"fall_strongest": [], "fall_others": []}
-    for sight in examined.sights:
-        side = len(sight.tokens)
-        seen = sight.window.cut(shown, side) if sight.window else cv2.resize(shown, (side, side))
-        inside = pool_masks(sight.weights, side)[0]
+    for seen in examined.members:
+        side = len(seen.tokens)
+        in_view = seen.window.cut(shown, side) if seen.window else cv2.resize(shown, (side, side))
+        inside = pool_masks(seen.weights, side)[0]
         lesion = (inside >= inside.max() / 2).nonzero()[:, 0]
-        ranked = lesion[torch.from_numpy(seen).flatten()[lesion].argsort(descending=True)]
+        ranked = lesion[torch.from_numpy(in_view).flatten()[lesion].argsort(descending=True)]
         count = round(_REMOVED * len(ranked))
         others = ranked[count:][torch.randperm(len(ranked) - count, generator=rng)]
         removed["fall_strongest"].append(ranked[:count])
@@ -75,12 +75,12 @@ def _of_member(heads: Heads, member: int, vector: torch.Tensor) -> torch.Tensor:
 
 
 def _without(heads: Heads, examined: Examined, places: list[torch.Tensor]) -> Examined:
-    sights = []
-    for member, (sight, own) in enumerate(zip(examined.sights, places, strict=True)):
-        tokens = sight.tokens.flatten(0, 1).clone()
+    members = []
+    for member, (seen, own) in enumerate(zip(examined.members, places, strict=True)):
+        tokens = seen.tokens.flatten(0, 1).clone()
         tokens[own] = _of_member(heads, member, heads.standardise.mean)[0]
-        sights.append(replace(sight, tokens=tokens.view(sight.tokens.shape)))
-    return replace(examined, sights=sights)
+        members.append(replace(seen, tokens=tokens.view(seen.tokens.shape)))
+    return replace(examined, members=members)
 
 
 @torch.no_grad()

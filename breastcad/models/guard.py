@@ -63,8 +63,8 @@ class Guard:
     maybe_defect_from: float = math.inf
     defect_from: float = math.inf
 
-    def judge(self, sight: GuardFeatures, breast_shaped: Callable[[], bool]) -> GuardVerdict:
-        point = sight.point
+    def judge(self, picture: GuardFeatures, breast_shaped: Callable[[], bool]) -> GuardVerdict:
+        point = picture.point
         with_bias = torch.cat([point, torch.ones(1)])
         probabilities = (self.tensors["kind"] @ with_bias).softmax(0)
         kind = KINDS[int(probabilities.argmax())]
@@ -78,7 +78,7 @@ class Guard:
         organ = self._logit(OTHER_ORGAN_HEAD, with_bias)
         # Another vendor's CESM is new to that head, so a breast's outline spares it a refusal.
         other_organ = organ > self.other_organ_from and not (cesm and breast_shaped())
-        defect, suspicion = self._defect(sight)
+        defect, suspicion = self._defect(picture)
         return GuardVerdict(
             kind,
             float(probabilities.max()),
@@ -95,11 +95,11 @@ class Guard:
             sure_of_defect=suspicion > self.defect_from,
         )
 
-    def _defect(self, sight: GuardFeatures) -> tuple[Why | None, float]:
+    def _defect(self, picture: GuardFeatures) -> tuple[Why | None, float]:
         """The likeliest, and the logit that there is any."""
         if math.isinf(self.maybe_defect_from):
             return None, -math.inf
-        logits = defects.logits(self.tensors, sight.features, sight.tokens)
+        logits = defects.logits(self.tensors, picture.features, picture.tokens)
         return defects.DEFECTS[int(logits[1:].argmax())], float(defects.suspicion(logits))
 
     def _logit(self, head: str, with_bias: torch.Tensor) -> float:

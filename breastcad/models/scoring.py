@@ -84,14 +84,14 @@ class Examined:
 
     located: Located
     area: Floats | None
-    sights: list[MemberTokens]
+    members: list[MemberTokens]
     shape: torch.Tensor  # empty for a mammogram, whose pixels may not be square
     cnn_vector: torch.Tensor | None = None  # what the CNN's own judge reads
 
     @cached_property
     def vector(self) -> torch.Tensor:
         """The transformers' pooled tokens and the outline's shape, concatenated."""
-        return torch.cat([*(sight.pooled for sight in self.sights), self.shape])
+        return torch.cat([*(seen.pooled for seen in self.members), self.shape])
 
 
 def map_picture(square: Pixels, tokens: Sequence[torch.Tensor]) -> torch.Tensor:
@@ -194,7 +194,7 @@ def _seen_through(window: Window, place: Place, grid: torch.Tensor) -> MemberTok
 def _opinions(heads: Heads, examined: Examined) -> torch.Tensor:
     located = examined.located
     return heads.opinions(
-        located.features, located.focused(examined.area), examined.sights[0].weights
+        located.features, located.focused(examined.area), examined.members[0].weights
     )
 
 

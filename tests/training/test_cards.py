@@ -136,7 +136,9 @@ def test_no_example_was_trained_on(name):
 def test_each_ultrasound_model_is_kept_from_what_it_is_judged_on(monkeypatch):
     folds = {"case011": 0, "case002": 0, "case003": 1, "case010": 1, "elsewhere": 1}
     samples = [
-        Sample("BrEaST" * name.startswith("case"), name, Path(), Kind.ULTRASOUND, "benign", name)
+        Sample(
+            "" if name == "elsewhere" else "BrEaST", name, Path(), Kind.ULTRASOUND, "benign", name
+        )
         for name in folds
     ]
     items = [mock.Mock(sample=sample) for sample in samples]

@@ -182,7 +182,8 @@ def test_the_download_trains_a_low_energy_bundle_that_the_app_uses(download, pha
 def test_a_quick_run_writes_a_bundle_that_is_refused(recipe, data, weights):
     small = settings('backbones=[{name="dinov2-s", size=112, taps=[1]}]', TINY_CLOSE_UP)
     small += settings("localiser={blocks=1, draws=48}", "groups_each=4")
-    small *= recipe == "ultrasound"
+    if recipe == "guard":
+        small = []
     assert run(recipe, data, weights / recipe, "--quick", *small) == 0
     assert stored(weights / recipe) and (weights / recipe / "plots.png").exists()
     with pytest.raises(breastcad.BreastCADError, match="--quick"):

@@ -121,10 +121,10 @@ def test_downloads_match_a_screen_that_changes_while_they_are_prepared(service, 
 def test_a_pdf_names_the_patient_as_the_tick_last_stood(ticked, service, monkeypatch):
     tab, named = drawn(worklist(service, "irregular.png")), []
     monkeypatch.setenv("GRADIO_TEMP_DIR", str(service.store.folder))
-    act(tab, event(tab.current, "name in pdf", value="on" * ticked))
+    act(tab, event(tab.current, "name in pdf", value="on" if ticked else ""))
 
     def write_slowly(_, own, is_named, folder):
-        act(tab, event(tab.current, "name in pdf", value="on" * (not ticked)))
+        act(tab, event(tab.current, "name in pdf", value="" if ticked else "on"))
         named.append(is_named)
         return (folder,)
 

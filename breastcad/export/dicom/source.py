@@ -108,9 +108,10 @@ def restore_classes(result: Dataset, sources: Sequence[SourceHeader]) -> None:
     """Put each image's true class into the result's references to it."""
     classes = {str(source.header.SOPInstanceUID): source.true_class for source in sources}
     for element in result.iterall():
-        for item in element.value if element.VR == "SQ" else ():
-            if kind := classes.get(str(item.get("ReferencedSOPInstanceUID"))):
-                item.ReferencedSOPClassUID = kind
+        if element.VR == "SQ":
+            for item in element.value:
+                if kind := classes.get(str(item.get("ReferencedSOPInstanceUID"))):
+                    item.ReferencedSOPClassUID = kind
 
 
 def _sound_copy(stored: Dataset, groups: tuple[int, ...] | None = None) -> Dataset:

@@ -46,7 +46,10 @@ def _location(places: Sequence[tuple[View | None, tuple[float, float]]]) -> dict
     """CC is hung with the outer half at the top."""
     if not places:
         return {}
-    offsets = {v: above - behind * _MLO_SLOPE * (v is View.MLO) for v, (behind, above) in places}
+    offsets = {
+        view: above - behind * _MLO_SLOPE if view is View.MLO else above
+        for view, (behind, above) in places
+    }
     halves = {View.MLO: ("lower", "upper"), View.CC: ("inner", "outer")}
     words = [halves[v][offsets[v] > 0] for v in halves if abs(offsets.get(v, 0)) > _CENTRAL]
     depth = sum(behind for _, (behind, _) in places) / len(places)

@@ -175,17 +175,19 @@ class Replay:
 
     def _group(self, spots: Sequence[Spot]) -> None:
         groups = {spot.group for spot in spots}
-        for spot in self.spots if len(groups) > 1 else ():
-            if spot.group in groups:
-                spot.group, spot.regrouped = min(groups), True
+        if len(groups) > 1:
+            for spot in self.spots:
+                if spot.group in groups:
+                    spot.group, spot.regrouped = min(groups), True
 
     def _part(self, spots: Sequence[Spot]) -> None:
         groups, new = {spot.group for spot in spots}, next(self._groups)
         together = [spot for spot in self.spots if spot.group in groups]
-        for spot in together if len(together) > len(spots) else ():
-            spot.regrouped = True
-            if spot in spots:
-                spot.group, spot.prior = new, None
+        if len(together) > len(spots):
+            for spot in together:
+                spot.regrouped = True
+                if spot in spots:
+                    spot.group, spot.prior = new, None
 
     def _at(self, places: Sequence[Place], make: bool = False) -> list[Spot]:
         """With `make`, a place that the model no longer marks becomes the reader's own."""

@@ -112,9 +112,8 @@ def weigh(model: Model, scores: Scores) -> tuple[Probabilities, float]:
     spread = (
         tuple(float(f"{each:.6g}") for each in passes[name]) for name in ("abnormal", "malignant")
     )
-    return Probabilities(abnormal, malignant, *spread), model.decisions.importance(
-        abnormal, malignant
-    )
+    importance = model.decisions.importance(abnormal, malignant)
+    return Probabilities(abnormal, malignant, *spread), importance
 
 
 def mark_of(region: Region, picture: Picture, score: float) -> Mark:

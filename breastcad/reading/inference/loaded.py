@@ -80,10 +80,10 @@ def judge(
     square: Pixels, colour: Pixels | None, breast_shaped: Callable[[], bool], settings: Settings
 ) -> GuardVerdict:
     guard, member = _guard(_for_models(settings))
-    sight = GuardFeatures.of(
+    features = GuardFeatures.of(
         member.batch([square])[0], member.spec, defects.plain_signs(square, colour)
     )
-    return guard.judge(sight, breast_shaped)
+    return guard.judge(features, breast_shaped)
 
 
 def warm(settings: Settings) -> None:

@@ -60,12 +60,9 @@ def judge_frames(model: Model, frames: Sequence[tuple[Pixels, Framing]]) -> list
     evidence = []
     every = model.locate([square for square, _ in frames])
     for located, (_, framing) in zip(every, frames, strict=True):
-        strongest = located.candidates[:1]
-        (examined,) = model.ensemble.examine_lesions(located, strongest, framing)
-        probabilities, _ = assemble.weigh(
-            model, scoring.score_lesion(model.ensemble.heads, examined)
-        )
-        evidence.append(probabilities)
+        (examined,) = model.ensemble.examine_lesions(located, located.candidates[:1], framing)
+        scores = scoring.score_lesion(model.ensemble.heads, examined)
+        evidence.append(assemble.weigh(model, scores)[0])
     return evidence
 
 

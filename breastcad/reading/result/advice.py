@@ -55,10 +55,8 @@ def opinion_of(call: Call, record: Record) -> Opinion | None:
         and not (call.defer or _signs(call, record, with_the_models=False))
     )
     step = 0 if upheld else step
-    agrees, model_is = (
-        None if step is None else step == 0,
-        {1: "higher", -1: "lower"}.get(step or 0),
-    )
+    agrees = None if step is None else step == 0
+    model_is = {1: "higher", -1: "lower"}.get(step or 0)
     note, seen = " ".join(notes), record.model_seen_first
     return Opinion(first, record.final_opinion, agrees, combined, note, model_is, seen, upheld)
 

@@ -215,7 +215,9 @@ class Reading(Record):
         """What lists are ranked by. Refusals come last, and readings with no score above them."""
         if self.probabilities:
             return max(self.probabilities["malignant"], self.call.unread_frame_score)
-        return (self.classes or {}).get("tumorous", -1 - (self.status == REFUSED))
+        if self.status == REFUSED:
+            return -2
+        return (self.classes or {}).get("tumorous", -1)
 
     def plot(self, heatmaps: bool = True) -> "Figure":
         """A matplotlib figure of each image with its outlines, under the summary.

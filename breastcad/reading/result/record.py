@@ -166,9 +166,7 @@ class Record:
     images: tuple[ImageFacts, ...] = ()
     notes: tuple[Note, ...] = ()
     candidates: tuple[Finding, ...] = ()  # the model's, most important first; then the reader's
-    breast: Probabilities | None = (
-        None  # where the case is scored as a whole, not finding by finding
-    )
+    breast: Probabilities | None = None  # where the case is scored whole, not finding by finding
     attention: tuple[tuple[float, ...], ...] = field(default=(), repr=False)
     low_energy: LowEnergyResult | None = None
     classification: Classification | None = None

@@ -115,8 +115,9 @@ def _join(
     uploads = defaultdict(list)
     for visit in group:
         uploads[next(iter(visit.images.values())).upload].append(visit)
-    for own in uploads.values() if len(uploads) > 1 else ():
-        _join_alike(own, link, shared_studies, joined_to)
+    if len(uploads) > 1:
+        for own in uploads.values():
+            _join_alike(own, link, shared_studies, joined_to)
     _join_alike([x for x in group if x not in joined_to], link, shared_studies, joined_to)
 
 

@@ -58,8 +58,8 @@ def fit_finding_judge(
     standard = heads.standardise(vectors)
     samples = [example.item.sample for example in examples]
     overlaid, without = overlay_pairs(examples)
-    twins = standard[overlaid], standard[without]
-    calipers = run.recipe.consistency_weight**0.5 * (twins[0] - twins[1])
+    pairs = standard[overlaid], standard[without]
+    calipers = run.recipe.consistency_weight**0.5 * (pairs[0] - pairs[1])
     cancer = [example.real and example.item.label == "malignant" for example in examples]
     emphasis = np.where(cancer, run.recipe.localiser.cancer_emphasis, 1)
     suspicions = torch.tensor([example.item.suspicion for example in examples])
@@ -82,7 +82,7 @@ def fit_finding_judge(
                 choose_landmarks(heads.likeness, standard[known], run.recipe.seed)
             lesions = standard[known], truth[known], shares[known]
             penalties = run.recipe.ridge, run.recipe.consistency_weight
-            weights[:] = fit_likeness(heads.likeness, weights, *lesions, twins, *penalties)
+            weights[:] = fit_likeness(heads.likeness, weights, *lesions, pairs, *penalties)
             continue
         weights[read] = fit_ridge(
             standard[known][:, read[:-1]],

@@ -27,13 +27,13 @@ def fit_likeness(
     lesions: torch.Tensor,
     truth: torch.Tensor,
     shares: torch.Tensor,
-    twins: tuple[torch.Tensor, torch.Tensor],
+    pairs: tuple[torch.Tensor, torch.Tensor],
     ridge: float,
     consistency_weight: float,
 ) -> torch.Tensor:
     """Sets the landmarks' weights, and returns the linear term's row. Both start as they are.
 
-    `twins` are some lesions with calipers, and the same without.
+    `pairs` are some lesions with calipers, and the same without.
     """
     spreads, directions = torch.linalg.eigh(likeness.nearness(likeness.landmarks))
     scales = (_EMPHASIS * lesions.square().sum(1).mean() / (spreads + _JITTER)).sqrt()
@@ -43,7 +43,7 @@ def fit_likeness(
         return torch.cat([radial, vectors], 1)
 
     start = torch.cat([likeness.weights @ directions / scales, row])
-    calipers = consistency_weight**0.5 * (extended(twins[0]) - extended(twins[1]))
+    calipers = consistency_weight**0.5 * (extended(pairs[0]) - extended(pairs[1]))
     fitted = fit_ridge(extended(lesions), truth, _RIDGE * ridge, start, shares, calipers)
     radial, row = fitted.split([len(scales), len(row)])
     likeness.weights.copy_(directions @ (scales * radial))

@@ -108,7 +108,7 @@ def draw_burn_in(rng: np.random.Generator, lesion: bool, twin: bool) -> burn_in.
 
 
 def inconsistency(values: torch.Tensor, caliper_pairs: int) -> torch.Tensor:
-    """The mean square of what differs between a batch's first rows and their twins."""
+    """The mean square of what differs between a batch's first rows and their pairs."""
     return (
         F.mse_loss(values[:caliper_pairs], values[-caliper_pairs:])
         if caliper_pairs

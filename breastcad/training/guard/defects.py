@@ -58,15 +58,15 @@ def spoilt(pixels: Pixels, others: list[Pixels], how: str, rng: np.random.Genera
 
 
 def fit_head(
-    sights: GuardFeatures, classes: torch.Tensor, shares: torch.Tensor, steps: int, seed: int
+    pictures: GuardFeatures, classes: torch.Tensor, shares: torch.Tensor, steps: int, seed: int
 ) -> dict[str, torch.Tensor]:
     """The tensors that `defects.logits` takes. `shares` weigh rows within their class."""
     torch.manual_seed(seed)
-    features, some = sights.features, sights.tokens[::20].flatten(0, 2).float()
+    features, some = pictures.features, pictures.tokens[::20].flatten(0, 2).float()
     fixed = {"mean": features.mean(0), "scale": features.std(0) + 1e-3}
     fixed |= {"tokens.mean": some.mean(0), "tokens.scale": some.std(0) + 0.05}
-    fixed["scale"][sights.point.shape[1] :] /= _EMPHASIS
-    count, (_, rows, columns, channels) = len(defects.DEFECTS), sights.tokens.shape
+    fixed["scale"][pictures.point.shape[1] :] /= _EMPHASIS
+    count, (_, rows, columns, channels) = len(defects.DEFECTS), pictures.tokens.shape
     wanted = torch.tensor([_ORDINARY_SHARE] + [(1 - _ORDINARY_SHARE) / count] * count)
     shares = shares * (wanted / torch.zeros(1 + count).index_add(0, classes, shares))[classes]
     layers = nn.ModuleDict(
@@ -80,7 +80,7 @@ def fit_head(
     optimiser = torch.optim.AdamW(layers.parameters(), weight_decay=0.3, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, steps)
     for batch in torch.multinomial(shares, steps * _BATCH, replacement=True).split(_BATCH):
-        logits = defects.logits(tensors, features[batch], sights.tokens[batch], dropout=0.3)
+        logits = defects.logits(tensors, features[batch], pictures.tokens[batch], dropout=0.3)
         optimiser.zero_grad()
         F.cross_entropy(logits, classes[batch], label_smoothing=0.01).backward()
         optimiser.step()

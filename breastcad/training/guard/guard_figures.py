@@ -107,8 +107,9 @@ def _by_defect(table: pd.DataFrame, caught: pd.Series, each_set: bool = True) ->
     for defect in DEFECTS:
         rows, name = table[table.version == defect], defect.replace("_", " ").capitalize()
         section[f"{name}, all sets"] = share(rows, caught)
-        for source, own in rows.groupby("source") if each_set else ():
-            section[f"{name}, {source}"] = share(own, caught)
+        if each_set:
+            for source, own in rows.groupby("source"):
+                section[f"{name}, {source}"] = share(own, caught)
     return section
 
 

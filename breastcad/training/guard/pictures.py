@@ -47,14 +47,14 @@ PHOTOGRAPHED = "photographed"  # in the `version` column, as are the defects
 class Pictures:
     samples: list[Sample]
     table: pd.DataFrame
-    sights: GuardFeatures  # of every row
+    features: GuardFeatures  # of every row
     pixels: list[Callable[[], Pixels]]  # made again when needed: together they are gigabytes
 
 
 def gather(run: Run[GuardRecipe]) -> Pictures:
     samples, fold_of = _choose(run)
     member = load_member(folds.backbones(run)[0], {}, run.environment)
-    rows, sights, makers = [], [], []
+    rows, features, makers = [], [], []
     for row, make in tqdm(list(_versions(run, samples, fold_of)), "Features", mininterval=2):
         sample = row.pop("sample", None)
         scan = load_scan(sample.path) if sample else _as_a_scan(make())
@@ -68,9 +68,9 @@ def gather(run: Run[GuardRecipe]) -> Pictures:
         )
         signs = plain_signs(square, None if scan.colour is None else scan.colour[crop])
         tokens = cached_tokens(square, member, run.environment.cache)
-        sights.append(GuardFeatures.of(tokens, member.spec, signs))
+        features.append(GuardFeatures.of(tokens, member.spec, signs))
         makers.append(make)
-    stacked = map(torch.stack, zip(*(vars(each).values() for each in sights), strict=True))
+    stacked = map(torch.stack, zip(*(vars(each).values() for each in features), strict=True))
     return Pictures(samples, pd.DataFrame(rows), GuardFeatures(*stacked), makers)
 
 

@@ -55,7 +55,7 @@ _UNTAGGED = Scan(Path("image"), "image", np.zeros((1, 1), np.uint8))
 
 def train(run: Run[GuardRecipe]) -> None:
     pictures = gather(run)
-    table, points = pictures.table, pictures.sights.point
+    table, points = pictures.table, pictures.features.point
     fitting = table[table.kind != WRONG]
     results: dict[int, dict[str, Any]] = {}
     for fold, held in table.groupby("fold"):
@@ -89,7 +89,7 @@ def _ordinary_by_blocks(
     ordinary = fitting[(fitting.kind == ORDINARY) & (fitting.version == PLAIN)]
     kinds: dict[int, str | None] = {}
     for _, held in ordinary.groupby(pd.factorize(ordinary.group)[0] % run.recipe.folds):
-        head = _fit_kind(run, fitting.drop(held.index), pictures.sights.point)
+        head = _fit_kind(run, fitting.drop(held.index), pictures.features.point)
         aware = replace(guard, tensors=guard.tensors | {"kind": head})
         kinds |= {index: _measure(aware, pictures, index)["read as"] for index in held.index}
     return kinds
@@ -98,7 +98,7 @@ def _ordinary_by_blocks(
 def _measure(guard: Guard, pictures: Pictures, index: int) -> dict[str, Any]:
     """The guard's verdict, and what the app does with it in each tab, with no tags and no name."""
     shaped = functools.partial(_is_breast_shaped, pictures.pixels[index])
-    verdict = guard.judge(pictures.sights[index], shaped)
+    verdict = guard.judge(pictures.features[index], shaped)
     blank, small = pictures.table.blank[index], pictures.table.small[index]
     return {
         "judged": verdict.kind.value,
@@ -131,7 +131,7 @@ def _outcome(verdict: GuardVerdict, tab: Modality, small: bool) -> str:
 
 
 def _fit(run: Run[GuardRecipe], every: pd.DataFrame, pictures: Pictures) -> Guard:
-    rows, points = _without_defects(every), pictures.sights.point
+    rows, points = _without_defects(every), pictures.features.point
     breasts = rows[_is_real_breast(rows)]
     mammograms = breasts[breasts.kind.isin(MAMMOGRAMS)]
     tensors = {
@@ -180,11 +180,11 @@ def _with_defect_head(
     def fitted(own: pd.Index) -> dict[str, torch.Tensor]:
         truth, weights = torch.tensor(classes[own].to_numpy()), torch.tensor(shares[own].to_numpy())
         steps, seed = run.recipe.defect_steps, run.recipe.seed
-        return fit_head(pictures.sights[own], truth.long(), weights.float(), steps, seed)
+        return fit_head(pictures.features[own], truth.long(), weights.float(), steps, seed)
 
     logits = []
     for fold, held in rows[is_ordinary(rows)].groupby("fold"):
-        head, own = fitted(rows.index[rows.fold != fold]), pictures.sights[held.index]
+        head, own = fitted(rows.index[rows.fold != fold]), pictures.features[held.index]
         logits.append(defects.logits(head, own.features, own.tokens))
     wanted = torch.tensor([run.recipe.clear_of_defect_share, run.recipe.not_defective_share])
     maybe, surely = defects.suspicion(torch.cat(logits)).quantile(wanted).tolist()

@@ -56,15 +56,21 @@ def train(run: Run[CesmPaperRecipe]) -> None:
         cases = builder.inputs(line, images)
         for fold, split in enumerate(splits):
             parts = _fitted(builder, f"{first}, fold {fold + 1}", line, cases, split)
-            for name, way in readings.items() if leader else ():
-                rows = _test(parts, way, cases, split)
-                tested = [breasts[index] for index in split.test]
-                identity = {"name": [b.name for b in tested], "group": [b.group for b in tested]}
-                tables.append(pd.DataFrame({"model": name, "fold": fold, **identity, **rows}))
-                if fold == 0:
-                    latency[name] = _latency(parts, images, way.passes or 1)
-                    if name == builder.main:
-                        cesm_report.explain(parts, images.subset(split.test), tables[-1], run.out)
+            if leader:
+                for name, way in readings.items():
+                    rows = _test(parts, way, cases, split)
+                    tested = [breasts[index] for index in split.test]
+                    identity = {
+                        "name": [b.name for b in tested],
+                        "group": [b.group for b in tested],
+                    }
+                    tables.append(pd.DataFrame({"model": name, "fold": fold, **identity, **rows}))
+                    if fold == 0:
+                        latency[name] = _latency(parts, images, way.passes or 1)
+                        if name == builder.main:
+                            cesm_report.explain(
+                                parts, images.subset(split.test), tables[-1], run.out
+                            )
     line = builder.lines[builder.main]
     cases = builder.inputs(line, at_size[line.size])
     split = served_split(

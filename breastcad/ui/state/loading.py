@@ -34,8 +34,9 @@ def load_open_and_next(tab: OpenList) -> None:
         pictured = {case.evidence.id: case.reading for case in own.cases if case.reading.pictures}
         backlog.judge_readers_places(tab.store, own.saved, pictured)
         cases = [case for each in (*tab.in_sight, *tab.priors) for case in each.cases]
-        for case in cases if len(cases) > 1 else ():
-            _keep_thumbnail(tab, case)
+        if len(cases) > 1:
+            for case in cases:
+                _keep_thumbnail(tab, case)
     following = tab.holding(next_id := tab.neighbour(1))
     case = following.case_with(following.file_at(next_id) or "") if following else None
     if due := [each for each in tab.hung_with(case) if each.needs_pictures]:

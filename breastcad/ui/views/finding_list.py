@@ -172,10 +172,13 @@ def _more(tab: OpenList, case: OpenCase, lesion: Lesion) -> dict[str, Any]:
         buttons += [(f"Take {own.labels[x.file]} out", "split", own.id_of(x.file)) for x in marks]
     if lesion.accepted and not lesion.pointed:
         buttons.append(("As the model had it", "reset", ""))
-    for reading, listed in lesion.sightings if len(lesion.sightings) > 1 else ():
-        file, score = listed.finding.marks[0].file, sighting_score(reading, listed)
-        label = text.capital(own.labels[file]) + ("" if score is None else f": {percent(score)}")
-        buttons.append((label, "select", own.id_of(file)))
+    if len(lesion.sightings) > 1:
+        for reading, listed in lesion.sightings:
+            file, score = listed.finding.marks[0].file, sighting_score(reading, listed)
+            label = text.capital(own.labels[file]) + (
+                "" if score is None else f": {percent(score)}"
+            )
+            buttons.append((label, "select", own.id_of(file)))
     fields = {
         modality: [
             (name, terms, lesion.terms(modality).get(name, ""), _HINTS.get(name, ""))
