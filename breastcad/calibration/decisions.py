@@ -16,7 +16,7 @@ SENSITIVE, BALANCED, SPECIFIC = "98% sensitivity", "balanced", "high specificity
 # The first name is stored, and is in the JSON. New patients don't get 98%, so no reader is told it.
 POINT_LABELS = {SENSITIVE: "high sensitivity"}
 EDITION = 2  # of the rules that a new model gets
-_BENDS = (0.1, 0.5)
+_BENDS = (0.05, 0.1, 0.5)
 
 
 @dataclass(frozen=True)

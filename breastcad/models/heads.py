@@ -75,9 +75,9 @@ class Standardise(nn.Module):
 
 
 class CnnJudge(nn.Module):
-    """Scores malignancy from the CNN's close-up alone, so that calibration decides its weight.
+    """Scores malignancy from the CNN's close-up alone.
 
-    Fitted on one vector with the tuned close-up, it would get next to none: that member has learnt
+    On one vector with the tuned close-up it would get next to no weight: that member has learnt
     the training lesions, and so seems to leave nothing to explain.
     """
 

@@ -169,6 +169,7 @@ class UltrasoundRecipe(ModelRecipe):
     normal_share: Annotated[float, Field(ge=0, lt=1), _NOT_LEARNT]
     mark_from: Annotated[Share, _NOT_LEARNT]
     further_from: Annotated[Share, _NOT_LEARNT]
+    cnn_share: Annotated[Share, _NOT_LEARNT]
     descriptors: list[str]
     leave_out: Annotated[list[str], _NOT_LEARNT]
     held_out: list[str]

@@ -30,10 +30,13 @@ from breastcad.training.fitting.balance import GROWTH
 _LIKELY = 0.5  # the P(lesion) from which an ultrasound candidate is marked, whatever its risk
 CANCERS_FOR_98 = 250  # fewer, and the threshold would rest on under five missed cancers
 FEWEST_NORMALS = 30  # with fewer, a continued model keeps its starting point's idea of normal
-_CURVE_FIRMNESS = 2.0
+_CURVE_FIRMNESS, _SITE_CURVE_FIRMNESS = (
+    0.3,
+    2.0,
+)  # a site has too few cancers at low risk to bend it
 _FINDING_SCORES = (
     ("presence", "linear_abnormal", "scene_abnormal", "close_up_abnormal"),
-    ("vote", "linear_malignant", "scene_malignant", "close_up_malignant", LIKENESS, CNN),
+    ("linear_malignant", "scene_malignant", "close_up_malignant", LIKENESS, CNN),
 )
 # A breast's scores are too alike for a few hundred breasts to weigh, so they are mixed by rule.
 # The fusion's are the linear head's, corrected, so the linear head's are not used again.
@@ -52,6 +55,7 @@ class Policy:
     marked_share: float = 0.0  # of the CESM cancers
     mark_from: float = 0.0  # in ultrasound, the risk of cancer that earns a faint candidate a mark
     further_from: float = 0.0  # as Rules has it
+    cnn_share: float = 0.0  # of an ultrasound finding's logit of malignancy
     normal_share: float | None = None  # of each set, in calibrating; None: the data's own
     normal_or_tumorous: bool = False  # as Rules has it
     start: Decisions | None = None  # those of the bundle that a run continues from
@@ -91,6 +95,8 @@ def fit_decisions(cases: pd.DataFrame, candidates: pd.DataFrame, policy: Policy)
     else:
         rows = candidates.dropna(subset="real").merge(cases[["name", "label", "weight"]])
         fits = [partial(fit_rising, list(rows.filter(names))) for names in _FINDING_SCORES]
+        if CNN in rows and not start:
+            fits[1] = partial(_fit_with_cnn, policy.cnn_share)
     lesions = rows[rows.real > 0].drop_duplicates("name")  # an image's label is of its main lesion
     lesions = figures.classed(lesions)
     keeps_normal = start if normal.sum() < FEWEST_NORMALS else None
@@ -102,7 +108,7 @@ def fit_decisions(cases: pd.DataFrame, candidates: pd.DataFrame, policy: Policy)
         policy.benign_worth,
     )
     if not whole:
-        curve = _curve(decisions.malignant_if_abnormal, lesions, start.curve if start else None)
+        curve = _curve(decisions.malignant_if_abnormal, lesions, start)
         decisions = replace(decisions, benign_from=_LIKELY, curve=curve)
     found = weighed(cases, candidates, decisions)
     rules = replace(decisions.rules, further_from=policy.further_from, edition=EDITION)
@@ -119,12 +125,26 @@ def fit_decisions(cases: pd.DataFrame, candidates: pd.DataFrame, policy: Policy)
     return replace(decisions, rules=rules if whole else _with_reader(rules, judged))
 
 
-def _curve(straight: Logistic, lesions: pd.DataFrame, start: Logistic | None) -> Logistic:
+def _fit_with_cnn(share: float, lesions: pd.DataFrame, truth: pd.Series, _start: None) -> Logistic:
+    """The transformers and the CNN are calibrated apart, and their logits are averaged.
+
+    A joint fit would give the CNN little weight, as it sees only the hospitals of the training
+    sets, where the tuned close-up is at home. The CNN is there for the others.
+    """
+    names = [name for name in _FINDING_SCORES[1] if name in lesions and name != CNN]
+    rest, cnn = fit_rising(names, lesions, truth), fit_rising([CNN], lesions, truth)
+    weights = {name: (1 - share) * weight for name, weight in rest.weights.items()}
+    weights[CNN] = share * cnn.weights[CNN]
+    return Logistic(weights, (1 - share) * rest.bias + share * cnn.bias)
+
+
+def _curve(straight: Logistic, lesions: pd.DataFrame, start: Decisions | None) -> Logistic:
     """One line overstates low risks, so each stretch gets its own slope, near 1 unless shown."""
     parts = stretches(straight(dict(lesions)))
-    start = start or Logistic(dict.fromkeys(parts, 1.0), 0.0)
+    centre = (start and start.curve) or Logistic(dict.fromkeys(parts, 1.0), 0.0)
+    firmness = _SITE_CURVE_FIRMNESS if start else _CURVE_FIRMNESS
     truth = lesions.label == "malignant"
-    return fit_rising(list(parts), lesions.assign(**parts), truth, start, _CURVE_FIRMNESS)
+    return fit_rising(list(parts), lesions.assign(**parts), truth, centre, firmness)
 
 
 def cross_fit(

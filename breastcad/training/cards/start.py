@@ -61,5 +61,6 @@ def policy_of(run: Run[ModelRecipe]) -> Policy:
         policy,
         mark_from=recipe.mark_from,
         further_from=recipe.further_from,
+        cnn_share=recipe.cnn_share,
         normal_share=recipe.normal_share or None,
     )

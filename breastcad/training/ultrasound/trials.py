@@ -99,9 +99,7 @@ def fitted_details(
 
 
 def _without(candidates: pd.DataFrame, scores: Sequence[str]) -> pd.DataFrame:
-    """A score that is always 0 gets no weight in the calibration."""
-    silenced = {name: 0.0 for name in scores if name in candidates}
-    return candidates.assign(**silenced).drop(columns=PASSES, errors="ignore")
+    return candidates.drop(columns=[*scores, PASSES], errors="ignore")
 
 
 def _called_again(parts: Parts, found: pd.DataFrame) -> pd.DataFrame:
