@@ -1,4 +1,4 @@
-"""python -m benchmarks.drawings: what a viewer's drawing does to a reading.
+"""python -m benchmarks.drawings: what a viewer's drawing does to a mammogram's reading.
 
 It needs BREASTCAD_DATA. The shipped models were trained on most of these images, though never with
 such a drawing, so it measures steadiness and not accuracy.
@@ -24,11 +24,9 @@ from breastcad.training.cards.figures import Section, share
 from breastcad.training.datasets.cesm import load_cesm
 from breastcad.training.datasets.dmid import load_dmid
 from breastcad.training.datasets.sample import Sample
-from breastcad.training.datasets.ultrasound import load_ultrasound
 from breastcad.training.ultrasound.detection_figures import drawings
 
 _NAMES = {
-    Kind.ULTRASOUND: "scan.png",
     Kind.RECOMBINED: "P1_L_CM_CC.png",
     Kind.LOW_ENERGY: "P1_L_DM_CC.png",
 }
@@ -39,7 +37,6 @@ def main() -> None:
     if (data := Settings.from_environment().data) is None:
         raise SystemExit("Set BREASTCAD_DATA.")
     sections = {
-        "Ultrasound": _section([each for each in load_ultrasound(data) if each.scored], 80),
         "Recombined CESM": _section(load_cesm(data, Kind.RECOMBINED), 30),
         "DMID": _section(load_dmid(data), 20),
     }
@@ -66,7 +63,6 @@ def _twins(sample: Sample) -> dict[str, object]:
     scan, rng = sample.scan(), augment.generator(sample.name, "drawn on")
     mask = sample.mask(scan.pixels.shape)
     mask = np.zeros_like(scan.pixels) if mask is None else mask
-    read = breastcad.read_cesm if sample.kind.is_mammogram else breastcad.read_ultrasound
     readings = []
     with tempfile.TemporaryDirectory() as folder:
         for shown in (
@@ -74,7 +70,7 @@ def _twins(sample: Sample) -> dict[str, object]:
             annotate.annotated(scan.shown, mask, annotate.draw_pen(rng), rng),
         ):
             Image.fromarray(shown).save(path := Path(folder, _NAMES[sample.kind]))
-            readings.append(read(path))
+            readings.append(breastcad.read_cesm(path))
     clean, drawn = ((each.probabilities or {}).get("malignant", 0) for each in readings)
     named = [bool({"drawn_on", "drawn_over"} & set(each.warning_kinds)) for each in readings]
     return {

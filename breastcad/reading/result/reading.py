@@ -67,6 +67,8 @@ class Reading(Record):
     def _title(self) -> str:
         if self.category and (verdict := self.call.verdict):
             score = percent(verdict.malignant)
+            if self.call.category_range:  # which the summary gives
+                return f"{score} malignant. {self.summary}"
             return f"BI-RADS {self.category}, {score} malignant. {self.summary}"
         return self.summary
 

@@ -1,8 +1,10 @@
 """The ultrasound card's figures on finding lesions: by the model, by a reader and by calipers."""
 
+import numpy as np
 import pandas as pd
 
 from breastcad.calibration.decisions import BALANCED
+from breastcad.evaluation.metrics import estimate
 from breastcad.training.cards import figures
 from breastcad.training.cards.figures import Section, share
 
@@ -19,9 +21,10 @@ def detection(rows: pd.DataFrame, suffix: str) -> Section:
     }
     if len(normal) < figures.FEWEST:
         return section
+    falsely = normal[normal.marks > 0]
     return section | {
         f"Normal images marked{suffix}": share(normal, marked),
-        f"Marks on a marked normal image{suffix}": share(normal[normal.marks > 0], rows.marks),
+        f"Marks on a marked normal image{suffix}": estimate(np.mean, falsely.group, falsely.marks),
         f"Normal images flagged{suffix}": share(normal, rows[f"called at {BALANCED}"]),
         f"Normal images given a recommendation to biopsy{suffix}": share(
             normal, rows.category.isin(_BIOPSIED)
