@@ -58,7 +58,7 @@ class Desk:
 
     def term(self, number, name, term):
         lesion = self.lesion(number)
-        return self.then(edits.describe(lesion, lesion.modalities[0], name, term))
+        return self.then(*edits.describe(lesion, lesion.modalities[0], name, term))
 
     def join(self, *numbers):
         return self.then(edits.group(*map(self.lesion, numbers)))

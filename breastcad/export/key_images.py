@@ -9,6 +9,7 @@ from PIL import Image
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
+from breastcad.export import prose
 from breastcad.export.overlay import OUTLINE, is_flipped
 from breastcad.export.typeset import BOLD, Type
 from breastcad.imaging.scan import Pixels, Side
@@ -74,7 +75,8 @@ def draw_diagram(canvas: Canvas, images: Sequence[KeyImage], frame: Frame, small
         for image in images:
             if image.side == breast and image.clock:
                 hour, out = image.clock
-                earlier = taken.count(image.clock)  # each goes beside the last, inside the breast
+                # One that would cover another goes beside it, inside the breast.
+                earlier = sum(abs(hour - x) < 1 and abs(out - y) < 0.2 for x, y in taken)
                 taken.append(image.clock)
                 out = max(out, 0.3 if earlier else 0) * radius
                 turn = hour * math.pi / 6 + (earlier + 1) // 2 * (-1) ** earlier * 0.45
@@ -86,7 +88,7 @@ def draw_diagram(canvas: Canvas, images: Sequence[KeyImage], frame: Frame, small
                 )
     canvas.restoreState()
     unplaced = sum(not (image.side and image.clock) for image in images)
-    return f"Not drawn: {unplaced} with no position" if unplaced else "Where they lie"
+    return f"Not drawn: {prose.counted(unplaced, 'finding')}" if unplaced else "Where they lie"
 
 
 def _dot(canvas: Canvas, x: float, y: float, number: int) -> None:

@@ -22,7 +22,7 @@ DRAFT = "The model's draft. No reader has assessed this examination."
 _COMPOSITION = ("density", "tissue composition", "background enhancement")
 # Each is an hour of the left breast's clock, as one faces the patient.
 _HOURS = {"upper": 12, "upper outer": 1.5, "outer": 3, "lower outer": 4.5, "lower": 6}
-_HOURS |= {"lower inner": 7.5, "inner": 9, "upper inner": 10.5, "axillary tail": 1.5}
+_HOURS |= {"lower inner": 7.5, "inner": 9, "upper inner": 10.5, "axillary tail": 1.5, "axilla": 1.5}
 
 
 def report_of(examination: Examination) -> Report:
@@ -149,7 +149,7 @@ def _key_image(lesion: Lesion) -> KeyImage:
         clock = (12, 0)
     elif place in _HOURS and lesion.side:
         own = _HOURS[place] if lesion.side is Side.LEFT else 12 - _HOURS[place]
-        clock = (own, 0.85 if place == "axillary tail" else 0.6)
+        clock = (own, {"axillary tail": 0.85, "axilla": 1.15}.get(place, 0.6))
     return KeyImage(lesion.side or "", lesion.number, image, mark, clock)
 
 

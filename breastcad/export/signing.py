@@ -4,7 +4,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
 
-from breastcad.birads import EDITION, any_suspicious, most_pressing, suspicious_signs
+from breastcad.birads import (
+    EDITION,
+    TYPICALLY_BENIGN,
+    any_suspicious,
+    most_pressing,
+    suspicious_signs,
+)
 from breastcad.disk import digest_of
 from breastcad.errors import RefusedError
 from breastcad.export import prose
@@ -130,6 +136,13 @@ def questions(examination: Examination) -> Iterator[str]:
                     f"{breast.title}: finding {lesion.number} is BI-RADS {category}, but has a "
                     f"suspicious term ({'; '.join(suspicious)})."
                 )
+            elif lesion.flagged and terms.get("special case") in TYPICALLY_BENIGN:
+                yield (
+                    f"{breast.title}: the model flags finding {lesion.number}, which the report "
+                    f"calls benign ({terms['special case']})."
+                )
+            if lesion.is_placed_apart:
+                yield f"{breast.title}: finding {lesion.number}'s images name different places."
         signs = suspicious_signs(breast.reader_fields)
         if signs and breast.category in ("1", "2", "3"):
             yield (

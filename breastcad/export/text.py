@@ -173,4 +173,8 @@ def comparison(reading: Reading) -> str:
         return ""
     if not reading.call.standing:
         return f"the model marks {'no enhancement' if reading.call.non_enhancing else 'nothing'}"
-    return "the model agrees" if opinion.agrees else f"the model's estimate is {opinion.model_is}"
+    if not opinion.agrees:
+        return f"the model's estimate is {opinion.model_is}"
+    if opinion.upheld or any(listed.special_case for listed in reading.call.standing):
+        return "the model does not challenge that"  # its own score may lie in a higher band
+    return "the model agrees"

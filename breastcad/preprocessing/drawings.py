@@ -2,7 +2,7 @@
 
 Ink has a colour that the picture's tint does not explain, or is white or black with steeper edges
 than tissue has. A scanner's own calipers, lettering and body marker are ink too, and are ordinary.
-So a picture is drawn on only if a long stroke or a solid box lies on its tissue.
+So a picture is drawn on only if a long stroke or a solid shape lies on its tissue.
 """
 
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ from breastcad.imaging.scan import Box, Pixels
 from breastcad.preprocessing.masks import Mask, block, grown, opened, pieces_of, pieces_with
 from breastcad.preprocessing.prepare import Prepared, prepare
 
-LINE, BOX, LETTERING = "a line", "a solid box", "lettering"
+LINE, BOX, SHAPE, LETTERING = "a line", "a solid box", "a solid shape", "lettering"
 _COLOURED = 26  # grey levels between the channels, beyond the tint
 _PURE_WHITE, _WHITE, _BLACK = 245, 215, 24
 _STEEP = 64  # grey levels, from ink to the pixel beside it
@@ -99,12 +99,20 @@ def _ink(grey: Pixels, colour: Pixels | None, modality: Modality) -> _Ink | None
     if modality is Modality.CESM:  # on ultrasound, `overlays` paints out the white ones
         letters = coloured | pieces_with(white, white_steps & pure, 2)
     lettered = _is_lettering(letters & tissue & ~(lines | boxes))
-    found = ((LINE, lines.any()), (BOX, boxes.any()), (LETTERING, lettered))
-    if not (drawings := tuple(name for name, is_there in found if is_there)):
+    shapes = np.zeros_like(boxes)
+    if modality is Modality.ULTRASOUND:  # in a mammogram, a clip or a calcification looks the same
+        shapes = _white_shapes(grey, tissue) & ~grown(boxes | lines, 5)
+    found = {
+        LINE: lines.any(),
+        BOX: boxes.any(),
+        SHAPE: shapes.sum() >= _BOX_AREA / 2,
+        LETTERING: lettered,
+    }
+    if not (drawings := tuple(name for name, is_there in found.items() if is_there)):
         return None
     # A white line fades wherever it crosses bright tissue, and comes apart there.
     strokes = lines | letters | pieces_with(white, grown(lines, _BROAD) & white, 1)
-    return _Ink(grown(strokes | boxes, 3), grey, drawings, bool((boxes & tissue).any()))
+    return _Ink(grown(strokes | boxes | shapes, 3), grey, drawings, bool((boxes & tissue).any()))
 
 
 def _coloured_strokes(grey: Pixels, colour: Pixels) -> tuple[Pixels, Mask]:
@@ -223,6 +231,20 @@ def _solid_boxes(grey: Pixels) -> Mask:
             if is_solid and _sharp_sides(grey, box) >= 3:
                 boxes[max(box.y0 - 3, 0) : box.y1 + 3, max(box.x0 - 3, 0) : box.x1 + 3] = True
     return boxes
+
+
+def _white_shapes(grey: Pixels, within: Mask) -> Mask:
+    """Such as a block arrow. Tissue that is as white is a level band, or fades at its edge."""
+    shapes, white = np.zeros_like(within), grey >= _PURE_WHITE - 10
+    if not (broad := opened(white, 9) & within).any():
+        return shapes
+    for box, piece in pieces_of(pieces_with(white, broad, 1), _SMALLEST_LOOP):
+        shape = np.zeros_like(within)
+        shape[box.slices] = piece
+        beside = grey[grown(shape, 7) & ~grown(shape, 3)]
+        if box.width < 4 * box.height and np.mean(beside < _PURE_WHITE - _STEEP) >= 0.8:
+            shapes |= grown(shape, 3)
+    return shapes
 
 
 def _coloured_boxes(grey: Pixels, colour: Pixels) -> Mask:

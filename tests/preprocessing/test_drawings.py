@@ -7,7 +7,7 @@ from breastcad.imaging.formats.raster import split_colour
 from breastcad.imaging.kinds import Kind, Modality
 from breastcad.imaging.phantoms import cesm_phantom, ultrasound_phantom
 from breastcad.imaging.scan import View
-from breastcad.preprocessing.drawings import BOX, undrawn
+from breastcad.preprocessing.drawings import BOX, SHAPE, undrawn
 from breastcad.preprocessing.prepare import prepare
 from breastcad.training import annotate, burn_in
 from breastcad.training.annotate import TOOLS, Pen, annotated
@@ -40,6 +40,18 @@ def test_a_line_is_named_and_painted_out(modality, tool, look, monkeypatch):
     assert copy.drawings and ink.any()
     before, after = (each[ink].mean() - plain[ink].mean() for each in (shown.max(2), copy.pixels))
     assert abs(after) < before / 4
+
+
+def test_a_white_block_arrow_is_painted_out_and_a_white_echo_is_not():
+    corners = np.array([(0, 8), (26, 8), (26, 0), (44, 14), (26, 28), (26, 20), (0, 20)])
+    arrow = cv2.fillPoly(SCAN.copy(), [corners], 255, offset=(130, 170))
+    copy = cleaned(arrow)
+    assert copy.drawings and copy.pixels[arrow != SCAN].max() < 200
+    assert SHAPE in cleaned(cv2.circle(SCAN.copy(), (150, 184), 11, 255, -1)).drawings
+    echo = cv2.GaussianBlur(
+        cv2.ellipse(SCAN * 0.0, (150, 184), (25, 12), 0, 0, 360, 300, -1), (0, 0), 6
+    )
+    assert not cleaned((SCAN + echo).clip(0, 255).astype(np.uint8)).drawings
 
 
 @pytest.mark.parametrize("ink", [WHITE, (90, 20, 120)])

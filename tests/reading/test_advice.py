@@ -6,6 +6,7 @@ import pytest
 
 from breastcad.calibration.decisions import BALANCED, Decisions, Rules, stretches
 from breastcad.calibration.logistic import Logistic, logit
+from breastcad.export.signing import questions
 from breastcad.imaging.kinds import Kind, Modality
 from breastcad.notes import Note, Why
 from breastcad.reading.result.deciding import as_asked
@@ -103,7 +104,7 @@ def test_a_readers_3_is_still_challenged_for_a_lesion_that_grew():
 def test_a_deferred_case_is_borderline_and_has_a_range():
     reading = read(finding(0.99, 0.31))
     assert reading.defer and "borderline" in reading.summary
-    assert reading.call.category_range == ("4b", "4c")
+    assert reading.call.category_range == ("4b", "4c") and "BI-RADS" not in repr(reading)
     assert read(finding(0.99, 0.8)).call.category_range is None
 
 
@@ -126,7 +127,7 @@ def test_a_curve_rises_and_with_slopes_of_1_changes_nothing():
     risks = [0.001, 0.05, 0.1, 0.3, 0.5, 0.9]
     parts = stretches(risks)
     assert sum(parts.values()) == pytest.approx(logit(risks))
-    bent = Logistic(dict(zip(parts, (2, 0.8, 1), strict=True)), 0)(parts).tolist()
+    bent = Logistic(dict(zip(parts, (1.2, 2, 0.8, 1), strict=True)), 0)(parts).tolist()
     assert bent == sorted(bent) and bent[1] < 0.05
 
 
@@ -158,3 +159,15 @@ def test_a_term_that_withholds_a_low_category_names_its_finding():
 def test_a_combined_estimate_is_never_taken_for_the_final_opinions():
     text = desk(read(finding(0.99, 0.8))).answer("5").answer("3").text
     assert text.index("The first opinion and the model together") < text.index("Final opinion")
+
+
+def test_the_model_never_agrees_that_what_it_flags_is_a_cyst():
+    def called_a_cyst(malignant):
+        worked = desk(read(finding(0.99, malignant)))
+        return worked.term(1, "special case", "simple cyst").answer("2")
+
+    flagged, quiet = called_a_cyst(0.94), called_a_cyst(0.06)
+    assert flagged.call.results[0].opinion.model_is == "higher"
+    assert any("which the report calls benign" in each for each in questions(flagged.call))
+    assert "does not challenge that" in quiet.text and not list(questions(quiet.call))
+    assert "agrees" not in flagged.text + quiet.text

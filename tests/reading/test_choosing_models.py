@@ -38,7 +38,7 @@ def test_the_ensembles_parts_are_scored_by_themselves(phantoms):
     for name in ("oval", "irregular"):
         lesion = breastcad.read_ultrasound(phantoms[name])
         scores.append(breakdown_of(lesion, lesion.call.findings[0]).members)
-    members = ("whole image", "close-up", "CNN close-up")
+    members = ("whole image", "close-up", "second close-up")
     assert all(scores[0][member] < scores[1][member] for member in members)
 
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from breastcad.errors import RefusedError
 from breastcad.export.findings import readers_edits
 from breastcad.export.report import report_of
+from breastcad.export.signing import questions
 from breastcad.imaging.scan import Lettering, Side
 from breastcad.reading.examination import edits
 from breastcad.reading.examination.lesions import lesion_score
@@ -94,6 +95,23 @@ def test_a_written_quadrant_axilla_and_plane_reach_the_report_and_can_be_correct
         worked.term(1, "location", "retroareolar").term(1, "plane", "").text
     )
     assert "Left breast, axilla: " in lettered(Lettering(axilla=True)).text
+
+
+def test_the_readers_position_is_never_reported_beside_a_written_one_that_contradicts_it():
+    quadrant = lettered(Lettering(quadrant="lower inner quadrant"))
+    assert "Left breast, 2 o'clock: " in quadrant.term(1, "clock position", "2 o'clock").text
+    clock = lettered(Lettering(clock=2, distance=4)).term(1, "location", "lower inner quadrant")
+    assert "Left breast, lower inner quadrant, 4 cm from the nipple: " in clock.text
+
+
+def test_joining_images_that_name_different_places_is_questioned_until_the_reader_gives_one():
+    joined = lettered(Lettering(clock=2), Lettering(clock=8)).join(1, 2).answer("4c")
+    assert any("name different places" in each for each in questions(joined.call))
+    assert not list(questions(joined.term(1, "clock position", "2 o'clock").call))
+
+
+def test_the_advice_names_the_worst_of_the_lesions_that_earn_it():
+    assert "for finding 2," in desk(*map(sided, one_lesion_on(0.6, 0.9))).breast.recommendation
 
 
 def test_findings_of_two_breasts_are_never_joined_and_a_later_side_parts_them():

@@ -102,7 +102,8 @@ class Breast:
             return ""
         if own and RECOMMENDATIONS[own[0]] == RECOMMENDATIONS[suggested[0]]:
             return ""
-        number = next(x.number for x in self.to_assess if x.suggestion == suggested)
+        alike = (lesion for lesion in self.to_assess if lesion.suggestion == suggested)
+        number = max(alike, key=lambda lesion: lesion.score or 0).number
         return (
             f"{RECOMMENDATIONS[suggested[0]]} The model suggests this for finding {number}, which "
             "the reader has yet to assess."

@@ -13,6 +13,7 @@ from breastcad.imaging.kinds import Modality
 from breastcad.imaging.scan import Scan
 from breastcad.reading.examination import work
 from breastcad.reading.examination.breast import Breast
+from breastcad.reading.examination.geometry import POSITION
 from breastcad.reading.examination.lesions import Lesion
 from breastcad.reading.examination.replay import is_over
 from breastcad.reading.examination.work import Entry, Place, Ruling
@@ -20,7 +21,7 @@ from breastcad.reading.result.marks import measured_mark
 from breastcad.reading.result.record import Point
 
 UNITS = {"size": "mm", "distance from the nipple": "cm"}  # of numbers that are typed without one
-_PLACE = ("clock position", "location", "distance from the nipple")
+_SAYS_THE_SAME = {"clock position": "location", "location": "clock position"}
 _SMALLEST_OUTLINE = 16  # square pixels
 _SLIP = 0.03  # an outline with less of the old one's area is a slip of the mouse
 _FINEST_MM, _COARSEST_MM = 0.005, 2  # a pixel's side
@@ -56,13 +57,23 @@ def redraw(lesion: Lesion, scan: Scan, outline: Sequence[Point]) -> work.Outline
     return work.Outlined(Place(new, old.frame), old)
 
 
-def describe(lesion: Lesion, modality: Modality, name: str, term: str) -> Entry:
-    """An empty term strikes the suggested one, and the suggested one hands the field back."""
+def describe(lesion: Lesion, modality: Modality, name: str, term: str) -> list[Entry]:
+    """An empty term strikes the suggested one, and the suggested one hands the field back.
+
+    The reader's clock position strikes a quadrant that was read from the image, and the reverse, as
+    the two might contradict each other.
+    """
     term = _checked(FINDING_FIELDS[modality], name, term)
     if name in UNITS and re.fullmatch(r"[\d.,x×*\s-]*\d", term):
         term += f" {UNITS[name]}"
-    own = lesion.suggested(modality).get(name, "")
-    return work.Described(lesion.places_in(modality), name, None if term == own else term)
+    suggested, places = lesion.suggested(modality), lesion.places_in(modality)
+    if term == suggested.get(name, ""):
+        return [work.Described(places, name, None)]
+    entries: list[Entry] = [work.Described(places, name, term)]
+    other = _SAYS_THE_SAME.get(name, "")
+    if term and other in suggested and lesion.terms(modality).get(other) == suggested[other]:
+        entries.append(work.Described(places, other, ""))
+    return entries
 
 
 def categorise(lesion: Lesion, category: str) -> Entry:
@@ -124,7 +135,7 @@ def likely_one(breast: Breast) -> list[Lesion]:
     for lesion in lesions:
         if all(files.count(place.mark.file) == 1 for place in lesion.places):
             terms = lesion.terms(Modality.ULTRASOUND)
-            by_place.setdefault(tuple(terms.get(name, "") for name in _PLACE), []).append(lesion)
+            by_place.setdefault(tuple(terms.get(name, "") for name in POSITION), []).append(lesion)
     offered = (own for own in by_place.values() if len(own) > 1 and not why_not_one(*own))
     alike = next(offered, []) if breast.side else []
     flagged = [lesion for lesion in alike if lesion.flagged]

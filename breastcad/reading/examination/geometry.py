@@ -8,6 +8,7 @@ from breastcad.birads import clock_position
 from breastcad.imaging.scan import View
 from breastcad.reading.result.record import ImageFacts, Mark
 
+POSITION = ("clock position", "location", "distance from the nipple")  # the fields that give it
 _CENTRAL = 0.08  # of the breast's depth, on either side of the line back from the nipple
 _MLO_SLOPE = math.tan(math.radians(20))  # in MLO that line climbs, to meet the muscle squarely
 _THIRDS = ("anterior third", "middle third", "posterior third")
@@ -29,6 +30,11 @@ def terms_from(marks: Sequence[tuple[Mark, ImageFacts]]) -> dict[str, str]:
 
 def lettered_terms(images: Sequence[ImageFacts]) -> dict[str, str]:
     """The position that is written on a lesion's images. Nothing that they differ on is given."""
+    return {name: terms.pop() for name, terms in written_on(images).items() if len(terms) == 1}
+
+
+def written_on(images: Sequence[ImageFacts]) -> dict[str, set[str]]:
+    """Every term that the lettering gives, by its field."""
     written = defaultdict(set)
     for words in (image.lettering for image in images if image.lettering):
         if words.clock:
@@ -39,7 +45,7 @@ def lettered_terms(images: Sequence[ImageFacts]) -> dict[str, str]:
             written["distance from the nipple"].add(f"{words.distance:g} cm")
         if words.plane:
             written["plane"].add(words.plane)
-    return {name: terms.pop() for name, terms in written.items() if len(terms) == 1}
+    return written
 
 
 def _location(places: Sequence[tuple[View | None, tuple[float, float]]]) -> dict[str, str]:

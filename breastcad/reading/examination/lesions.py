@@ -12,7 +12,7 @@ from breastcad.calibration.decisions import BALANCED
 from breastcad.calibration.logistic import logit, sigmoid
 from breastcad.imaging.kinds import Modality
 from breastcad.imaging.scan import Side
-from breastcad.reading.examination.geometry import terms_from
+from breastcad.reading.examination.geometry import POSITION, terms_from, written_on
 from breastcad.reading.examination.work import Place, Prior
 from breastcad.reading.result.call import ShownFinding
 from breastcad.reading.result.reading import Reading
@@ -148,6 +148,15 @@ class Lesion:
             for reading, listed in ranked
             for mark in sorted(listed.finding.marks, key=lambda mark: -mark.score)
         ]
+
+    @property
+    def is_placed_apart(self) -> bool:
+        """Whether the words on its images name different places, and the reader has given none."""
+        written, terms = (
+            written_on([image for _, image in self.marks]),
+            self.terms(Modality.ULTRASOUND),
+        )
+        return any(len(written.get(name, ())) > 1 and name not in terms for name in POSITION)
 
     @property
     def modalities(self) -> list[Modality]:

@@ -72,7 +72,7 @@ def _of_finding(
         }
     members = {name: float(logit.sigmoid()) for name, logit in logits.items()}
     if cnn_logits:
-        members["CNN close-up"] = float(sigmoid(np.mean(cnn_logits)))
+        members["second close-up"] = float(sigmoid(np.mean(cnn_logits)))
     question = "malignant, if it is a lesion"
     return Breakdown(question, own.malignant, own.malignant_passes, members, _if_several(views))
 

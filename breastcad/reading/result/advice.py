@@ -35,7 +35,7 @@ def opinion_of(call: Call, record: Record) -> Opinion | None:
     # With nothing marked, the model's opinion is that of the lowest band. It has none on a finding
     # that is only possible.
     banded = (call.band is not None or call.unmarked) and not call.classes
-    step = birads.compare(call.band or 0, first) if banded else None
+    step = birads.compare(_models_band(call), first) if banded else None
     current, notes, combined = record.final_opinion or first, [], None
     if current in NEEDS_BIOPSY[:-1] and (call.probabilities or call.classes) and not call.band:
         notes.append(_NEVER_LESS.format(current))
@@ -59,6 +59,12 @@ def opinion_of(call: Call, record: Record) -> Opinion | None:
     model_is = {1: "higher", -1: "lower"}.get(step or 0)
     note, seen = " ".join(notes), record.model_seen_first
     return Opinion(first, record.final_opinion, agrees, combined, note, model_is, seen, upheld)
+
+
+def _models_band(call: Call) -> int:
+    """A special case lowers the call's band, but not the opinion of a model that flags it."""
+    flagged = (x for x in call.standing if x.number in call.flagged_special_cases)
+    return max([call.band or 0, *(birads.band_of(x.malignant_if_lesion or 0) for x in flagged)])
 
 
 def combined_estimate(rules: Rules, own: Probabilities, category: str) -> float | None:

@@ -108,7 +108,7 @@ def describe(context: ActionContext) -> None:
     lesion, modality = context.lesion(), context.action.get("modality")
     modality = Modality(modality) if modality else lesion.modalities[0]
     context.record(
-        edits.describe(lesion, modality, context.action["name"], one_line(context.value))
+        *edits.describe(lesion, modality, context.action["name"], one_line(context.value))
     )
 
 

@@ -7,7 +7,7 @@ from breastcad.export import appendix, prose, text
 from breastcad.imaging.kinds import Modality
 from breastcad.reading.examination import edits, growth
 from breastcad.reading.examination.breast import Breast
-from breastcad.reading.examination.geometry import lettered_terms
+from breastcad.reading.examination.geometry import POSITION, lettered_terms
 from breastcad.reading.examination.lesions import DISAGREE, Lesion, sighting_score
 from breastcad.reading.result.headline import percent
 from breastcad.reading.result.marks import same_place
@@ -108,11 +108,14 @@ def _row(case: OpenCase, lesion: Lesion) -> dict[str, Any]:
 
 
 def _place(lesion: Lesion) -> str:
+    place = prose.place_of(lesion)
+    if lesion.is_placed_apart:
+        return ", ".join(filter(None, (place, "its images name different places")))
     lettered = lettered_terms([image for _, image in lesion.marks])
-    terms = lesion.terms(Modality.ULTRASOUND)
-    if lettered and all(terms.get(name) == term for name, term in lettered.items()):
-        return f"{prose.place_of(lesion)} (read from the image)"
-    return prose.place_of(lesion)
+    typed = {name for _, listed in lesion.summaries for name in listed.finding.reader_terms}
+    if lettered and typed.isdisjoint([*POSITION, *lettered]):
+        return f"{place} (read from the image)"
+    return place
 
 
 def _not_a_lesion(lesion: Lesion) -> str:
