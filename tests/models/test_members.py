@@ -12,7 +12,7 @@ import torch
 from breastcad.imaging.phantoms import ultrasound_phantom
 from breastcad.models.bundles import bundle
 from breastcad.models.bundles.weights import read_tensors
-from breastcad.models.encoders import adapters, gpu_allowance, shared
+from breastcad.models.encoders import adapters, gpu_allowance, graphs, shared
 from breastcad.models.encoders.adaptable import Adaptable
 from breastcad.models.encoders.backbones import Backbone, pretrained
 from breastcad.models.encoders.convnext import ConvNext
@@ -22,7 +22,6 @@ from breastcad.models.encoders.specs import (
     CONVNEXT,
     SHARED,
     BackboneSpec,
-    exported_graphs,
 )
 from breastcad.preprocessing.framing import resize
 from breastcad.settings import Settings
@@ -68,12 +67,12 @@ def test_the_shared_graph_serves_any_size_and_the_guard(spec):
 
 
 def test_a_damaged_export_is_made_again_and_an_unwritable_cache_does_without(tmp_path):
-    with mock.patch("breastcad.models.encoders.adaptable.Adaptable") as network:
-        network().to_onnx.return_value = b"graph"
-        (path := shared._exported(None, tmp_path)).write_bytes(b"grape")
-        assert shared._exported(None, tmp_path).read_bytes() == b"graph"
-        assert path.parent == exported_graphs(tmp_path)[0]
-        assert shared._exported(None, path) == b"graph"
+    def exported(folder):
+        return graphs._exported(folder, "a-", lambda: b"graph")
+
+    (path := exported(tmp_path)).write_bytes(b"grape")
+    assert exported(tmp_path).read_bytes() == b"graph" and path.parent == tmp_path
+    assert exported(path) == b"graph"
 
 
 def test_zero_gpu_runs_the_encoder_in_the_marked_function_and_goes_on_without_a_quota(
@@ -109,7 +108,7 @@ def test_the_default_bundles_need_two_small_backbones():
     assert all(CHECKPOINTS[name].fetch(None).stat().st_size < 250e6 for name in names)
 
 
-def test_our_convnext_gives_timms_stages():
+def test_the_exported_convnext_gives_timms_stages(tmp_path):
     spec, checkpoint = BackboneSpec(CONVNEXT, 64, (2, 3)), CHECKPOINTS[CONVNEXT]
     square = np.random.default_rng(0).integers(256, size=(64, 64), dtype=np.uint8)
     mean, std = torch.tensor([checkpoint.mean, checkpoint.std]).view(2, 3, 1, 1)
@@ -118,7 +117,7 @@ def test_our_convnext_gives_timms_stages():
         image = (torch.from_numpy(square)[None, None] / 255 - mean) / std
         third = network.stages[:3](network.stem(image))
         stages = third, network.stages[3](third)
-    ours = ConvNext(spec, None, torch.device("cpu")).batch([square])
+    ours = ConvNext(spec, None, tmp_path).batch([square])
     for found, stage in zip((ours[..., :384], ours[:, ::2, ::2, 384:]), stages, strict=True):
         expected = torch.nn.functional.layer_norm(stage.permute(0, 2, 3, 1), stage.shape[1:2])
         assert torch.allclose(found, expected, atol=1e-3)

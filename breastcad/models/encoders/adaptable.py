@@ -1,7 +1,5 @@
 """A vision transformer whose size and adapters are arguments, so that all members can share it."""
 
-import io
-import warnings
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -12,6 +10,7 @@ from torch import nn
 
 from breastcad.models.encoders import adapters
 from breastcad.models.encoders.backbones import pretrained
+from breastcad.models.encoders.graphs import traced
 from breastcad.models.encoders.hub import Checkpoint
 
 
@@ -75,11 +74,7 @@ class Adaptable(nn.Module):
         axes |= {f"factor {n}": {1 - n % 2: f"rank {n // 2}"} for n in range(len(shapes))}
         resampling, factors = torch.zeros(4, embed.grid_size[0]), [torch.zeros(s) for s in shapes]
         example = (images, resampling, torch.full((len(self.network.blocks), 2), 17), factors)
-        with io.BytesIO() as file, warnings.catch_warnings(action="ignore"):
-            # The tracing exporter is ten times quicker than the newer one on this graph.
-            options = {"input_names": list(axes), "dynamic_axes": axes, "dynamo": False}
-            torch.onnx.export(self, example, file, opset_version=20, **options)  # type: ignore[arg-type]
-            return file.getvalue()
+        return traced(self, example, input_names=list(axes), dynamic_axes=axes)
 
 
 def _adapted(

@@ -19,6 +19,7 @@ Tensors = Mapping[str, torch.Tensor]
 log = logging.getLogger("breastcad.models")
 _CPU = torch.device("cpu")
 _failed: set[torch.device] = set()
+_convnext = functools.cache(ConvNext)
 
 
 class Member(Protocol):
@@ -42,6 +43,8 @@ def close_up_member(spec: BackboneSpec, tensors: Tensors, settings: Settings) ->
 
 
 def load_member(spec: BackboneSpec, own: Tensors, settings: Settings) -> Member:
+    if spec.name == CONVNEXT and not (own or spec.has_embedding):
+        return _convnext(spec, settings.backbones, settings.cache)
     # ZeroGPU pretends to have CUDA everywhere.
     device = _CPU if settings.zero_gpu else best_device(settings.device)
     if device == _CPU:
@@ -112,8 +115,6 @@ def _in_torch(
 
 @functools.cache
 def _frozen(spec: BackboneSpec, folder: Path | None, device: torch.device) -> Member:
-    if spec.name == CONVNEXT and not spec.has_embedding:
-        return ConvNext(spec, folder, device)
     from breastcad.models.encoders.backbones import Backbone
 
     return Backbone(spec, {}, folder, device)

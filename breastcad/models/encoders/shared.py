@@ -4,28 +4,22 @@ A member is only a size and some adapters. Keeping those apart from the weights 
 about a tenth more time than merging them, and saves a copy of the weights for each member.
 """
 
-import contextlib
 import functools
-import os
-import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 
-from breastcad import disk
 from breastcad.imaging.scan import Pixels
 from breastcad.models.encoders import adapters
+from breastcad.models.encoders.graphs import Runner, runner
 from breastcad.models.encoders.specs import CHECKPOINTS, SHARED, BackboneSpec, exported_graphs
 from breastcad.preprocessing.framing import resize
 
 PRETRAINED_SIZE, _PATCH, _DEPTH, _WIDTH = 518, 14, 12, 384
 _WIDTHS = ((1, 3), (1, 1), (1, 4), (4, 1))  # of each of adapters.LAYERS: in and out, in _WIDTHs
-
-# From the inputs of `Adaptable.forward`, flattened, to the outputs that are asked for by number.
-Runner = Callable[[Sequence[np.ndarray], Sequence[int]], list[np.ndarray]]
 
 
 class SharedMember:
@@ -57,47 +51,12 @@ def can_share(spec: BackboneSpec) -> bool:
 
 @functools.cache
 def onnx_runner(backbones: Path | None, cache: Path) -> Runner:
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
+    def export() -> bytes:
+        from breastcad.models.encoders.adaptable import Adaptable  # timm is slow to import
 
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = torch.get_num_threads()
-    # A thread that spins while it waits takes a core from other programs, and one that sleeps is
-    # slow to wake. So they spin just long enough to bridge two layers, and never between readings.
-    options.add_session_config_entry("session.intra_op.spin_duration_us", "50")
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    graph = _exported(backbones, cache)
-    session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-    names = [each.name for each in session.get_inputs()]
-    outputs = [each.name for each in session.get_outputs()]
+        return Adaptable(CHECKPOINTS[SHARED], PRETRAINED_SIZE, backbones).to_onnx()
 
-    def run(inputs: Sequence[np.ndarray], wanted: Sequence[int]) -> list[np.ndarray]:
-        return list(
-            session.run([outputs[n] for n in wanted], dict(zip(names, inputs, strict=True)))
-        )
-
-    return run
-
-
-def _exported(backbones: Path | None, cache: Path) -> Path | bytes:
-    """The graph's file, whose name ends with its checksum; or the graph, if it can't be saved."""
-    folder, start = exported_graphs(cache)
-    for path in folder.glob(f"{start}*.onnx"):
-        with contextlib.suppress(OSError):
-            if path.stem == f"{start}{zlib.crc32(path.read_bytes()):08x}":
-                return path
-    from breastcad.models.encoders.adaptable import Adaptable  # timm is slow to import
-
-    graph = Adaptable(CHECKPOINTS[SHARED], PRETRAINED_SIZE, backbones).to_onnx()
-    path = folder / f"{start}{zlib.crc32(graph):08x}.onnx"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with disk.replacing(path) as unfinished:
-            unfinished.write_bytes(graph)
-    except OSError:
-        return graph
-    return path
+    return runner(*exported_graphs(cache), export)
 
 
 def _factors(own: Mapping[str, torch.Tensor]) -> list[torch.Tensor]:

@@ -14,7 +14,8 @@ import torch
 
 from breastcad.models.encoders import gpu_allowance
 from breastcad.models.encoders.adaptable import Adaptable
-from breastcad.models.encoders.shared import PRETRAINED_SIZE, Runner
+from breastcad.models.encoders.graphs import Runner
+from breastcad.models.encoders.shared import PRETRAINED_SIZE
 from breastcad.models.encoders.specs import CHECKPOINTS, SHARED
 from breastcad.models.lock import MODELS
 
