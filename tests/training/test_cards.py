@@ -169,6 +169,7 @@ def test_refitting_a_cesm_bundle_moves_its_rules_and_keeps_its_version(tmp_path,
     assert main(["refit", "cesm-low-energy", "--out", str(own)]) == 2
 
 
+@pytest.mark.slow
 def test_refitting_ultrasound_calls_every_trial_again(tmp_path, monkeypatch):
     monkeypatch.setattr(metrics, "RESAMPLES", 2)
     own = shutil.copytree(bundle.SHIPPED / "ultrasound", tmp_path / "own")

@@ -74,14 +74,14 @@ def with_calls(
         return decide.apply(fitted, of[UNSEEN])[0]
 
     near = [name for name, score in SCORES.items() if score.reads != "whole image"]
-    called["without_close_up"] = out_of_fold(_without(plain, [*near, CNN])).malignant
+    called["without_close_up"] = out_of_fold(_without_cnn(plain, near)).malignant
     if CNN in plain:
-        called["without_cnn"] = out_of_fold(_without(plain, [CNN])).if_lesion
+        called["without_cnn"] = out_of_fold(_without_cnn(plain)).if_lesion
     if UNSEEN in of:
         called = pd.concat([called, images.drop(called.index)]).sort_index()
         called = called.join(left_out(plain)[list(_OF_UNSEEN)].add_prefix(f"{UNSEEN}_"))
         if CNN in plain:
-            called[f"{UNSEEN}_without_cnn"] = left_out(_without(plain, [CNN])).if_lesion
+            called[f"{UNSEEN}_without_cnn"] = left_out(_without_cnn(plain)).if_lesion
     return called, candidates.drop(columns=PASSES, errors="ignore")
 
 
@@ -98,8 +98,10 @@ def fitted_details(
     }
 
 
-def _without(candidates: pd.DataFrame, scores: Sequence[str]) -> pd.DataFrame:
-    return candidates.drop(columns=[*scores, PASSES], errors="ignore")
+def _without_cnn(candidates: pd.DataFrame, scores: Sequence[str] = ()) -> pd.DataFrame:
+    """Nor those other scores: one that is always 0 gets no weight in the calibration."""
+    silenced = {name: 0.0 for name in scores if name in candidates}
+    return candidates.assign(**silenced).drop(columns=[CNN, PASSES], errors="ignore")
 
 
 def _called_again(parts: Parts, found: pd.DataFrame) -> pd.DataFrame:
