@@ -56,6 +56,7 @@ def train(recipe, data, out, *changes):
     return main(["run", recipe, "--data", str(data), "--out", str(out), *options])
 
 
+@pytest.mark.slow
 def test_it_resumes_and_trains_an_ultrasound_bundle_that_the_app_loads(
     cases, tmp_path, weights, phantoms, capsys
 ):

@@ -62,6 +62,7 @@ def saved_lists(page):
     return page.get_by_label("Saved lists").locator("option:not([value=''])")
 
 
+@pytest.mark.slow
 def test_the_link_finds_the_lists_in_any_browser_on_any_port(browser, tmp_path):
     with laptop(tmp_path) as (_, link, pid), visiting(browser, link) as page:
         read_list(page, "1 examination read", IMAGES / "oval.png")

@@ -119,6 +119,7 @@ def test_a_clip_opens_on_its_clearest_frame_and_keeps_its_opinion_on_another(pag
     expect(result.locator("li.rejected")).to_have_count(1)
 
 
+@pytest.mark.slow
 def test_the_button_fetches_real_examples_whose_truth_follows_the_reading(browser, tmp_path):
     own = {"BREASTCAD_DATA": "", "BREASTCAD_CACHE": str(tmp_path)}
     (tmp_path / "encoders").symlink_to(Settings.from_environment().cache / "encoders")
