@@ -169,15 +169,16 @@ def _beside_the_readers(rows: pd.DataFrame) -> Section:
 def _subgroups(rows: pd.DataFrame) -> Section:
     found: Section = {}
     for column in (name for name in rows if name.startswith(SUBGROUP)):
-        if 1 < rows[column].nunique() <= _MOST_SUBGROUPS:
-            for value, part in rows.groupby(column):
-                name = f"{column.removeprefix(SUBGROUP)}: {value}, "
-                found |= {f"{name}malignant AUC": _auc(part, part.malignant)}
-                found |= _rates(part, part.called, name)
-                if (benign := part[part.label != "malignant"].dropna(subset="suggested")).size:
-                    biopsied = benign.suggested.map(CATEGORY_ORDER).astype(float) >= 4
-                    measure = f"{name}benign lesions suggested for biopsy"
-                    found[measure] = estimate(mean, benign.group, biopsied)
+        if not 1 < rows[column].nunique() <= _MOST_SUBGROUPS:
+            continue
+        for value, part in rows.groupby(column):
+            name = f"{column.removeprefix(SUBGROUP)}: {value}, "
+            found |= {f"{name}malignant AUC": _auc(part, part.malignant)}
+            found |= _rates(part, part.called, name)
+            if (benign := part[part.label != "malignant"].dropna(subset="suggested")).size:
+                biopsied = benign.suggested.map(CATEGORY_ORDER).astype(float) >= 4
+                measure = f"{name}benign lesions suggested for biopsy"
+                found[measure] = estimate(mean, benign.group, biopsied)
     return found
 
 

@@ -105,7 +105,8 @@ def test_the_default_bundles_need_two_small_backbones():
     cards = [bundle.open_bundle(name, ()).card for name in (*bundle.DEFAULTS, bundle.GUARD)]
     names = {each.name for x in cards for each in (*x.backbones, x.close_up, x.cnn) if each}
     assert names == {SHARED, CONVNEXT}
-    assert all(CHECKPOINTS[name].fetch(None).stat().st_size < 250e6 for name in names)
+    sizes = [CHECKPOINTS[name].fetch(None).stat().st_size for name in names]
+    assert max(sizes) < 250e6 and sum(sizes) < 270e6
 
 
 def test_the_exported_convnext_gives_timms_stages(tmp_path):

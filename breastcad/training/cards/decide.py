@@ -30,10 +30,8 @@ from breastcad.training.fitting.balance import GROWTH
 _LIKELY = 0.5  # the P(lesion) from which an ultrasound candidate is marked, whatever its risk
 CANCERS_FOR_98 = 250  # fewer, and the threshold would rest on under five missed cancers
 FEWEST_NORMALS = 30  # with fewer, a continued model keeps its starting point's idea of normal
-_CURVE_FIRMNESS, _SITE_CURVE_FIRMNESS = (
-    0.3,
-    2.0,
-)  # a site has too few cancers at low risk to bend it
+_CURVE_FIRMNESS = 0.3
+_SITE_CURVE_FIRMNESS = 2.0  # a site has too few cancers at low risk to bend it
 _FINDING_SCORES = (
     ("presence", "linear_abnormal", "scene_abnormal", "close_up_abnormal"),
     ("linear_malignant", "scene_malignant", "close_up_malignant", LIKENESS, CNN),

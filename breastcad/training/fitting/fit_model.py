@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from breastcad.errors import BreastCADError
 from breastcad.models import neighbours
 from breastcad.models.bundles import bundle
 from breastcad.models.bundles.weights import read_tensors
@@ -16,7 +17,7 @@ from breastcad.models.encoders.members import (
     load_member,
     whole_image_members,
 )
-from breastcad.models.encoders.specs import BackboneSpec
+from breastcad.models.encoders.specs import CONVNEXT, BackboneSpec
 from breastcad.models.ensemble import Ensemble
 from breastcad.models.heads import FINDINGS, VIEWS, Architecture, Heads
 from breastcad.training import loop
@@ -43,6 +44,10 @@ def architecture_of(
     run: Run[ModelRecipe], items: Sequence[Item], terms: dict[str, list[str]]
 ) -> Architecture:
     spec = close_up_spec(run)
+    if spec and spec.name == CONVNEXT and run.recipe.tuning.epochs:
+        raise BreastCADError(
+            f"Only a transformer can be tuned. For {spec.name}, set tuning.epochs=0."
+        )
     if earlier := starting_card(run):
         return Architecture(**earlier.architecture or {})
     members = [*folds.backbones(run), *([spec] if spec else [])]

@@ -38,12 +38,13 @@ def left_out(rows: pd.DataFrame, suffix: str) -> Section:
     own = rows.filter(regex="^unseen_").rename(columns=lambda name: name.removeprefix("unseen_"))
     own = own.join(rows[["group", "label"]])
     suffix += ", left out"
-    lesions = own[own.label != "normal"]
-    return detection(own, suffix) | {
-        f"AUC if a lesion{suffix}": figures.cancer_auc(lesions, "if_lesion"),
-        f"The CNN's gain in that (paired){suffix}": figures.gain(
-            lesions, "if_lesion", "without_cnn"
-        ),
+    return detection(own, suffix) | if_a_lesion(own[own.label != "normal"], suffix)
+
+
+def if_a_lesion(rows: pd.DataFrame, suffix: str) -> Section:
+    return {
+        f"AUC if a lesion{suffix}": figures.cancer_auc(rows, "if_lesion"),
+        f"The CNN's gain in that (paired){suffix}": figures.gain(rows, "if_lesion", "without_cnn"),
     }
 
 

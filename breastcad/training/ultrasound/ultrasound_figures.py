@@ -52,8 +52,8 @@ def summarise(table: pd.DataFrame, candidates: pd.DataFrame, normal_share: float
                 for name, rows in left_out[left_out.label != "normal"].groupby("source")
             }
             | each_set(_close_up_gain)
-            | each_set(_if_a_lesion)
-            | _if_a_lesion(lesions, ", all sets"),
+            | each_set(detection_figures.if_a_lesion)
+            | detection_figures.if_a_lesion(lesions, ", all sets"),
             NORMALS: each_set(detection_figures.detection, table)
             | detection_figures.detection(table, ", all sets"),
             "Hospitals left out of training": each_set(detection_figures.left_out, left_out),
@@ -127,13 +127,6 @@ def _called(table: pd.DataFrame) -> pd.DataFrame:
 def _close_up_gain(rows: pd.DataFrame, suffix: str) -> Section:
     gain = figures.gain(rows, "malignant", "without_close_up")
     return {f"Gain from the judges that read a close-up (paired){suffix}": gain}
-
-
-def _if_a_lesion(rows: pd.DataFrame, suffix: str) -> Section:
-    return {
-        f"AUC if a lesion{suffix}": figures.cancer_auc(rows, "if_lesion"),
-        f"The CNN's gain in that (paired){suffix}": figures.gain(rows, "if_lesion", "without_cnn"),
-    }
 
 
 def _foreseeing_errors(lesions: pd.DataFrame) -> Section:
