@@ -1,15 +1,19 @@
 """python -m benchmarks.release: this copy beside the last release, and through each way in."""
 
+import contextlib
+import itertools
 import json
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from subprocess import PIPE
 from typing import Any
 
 import psutil
@@ -21,26 +25,54 @@ from pynetdicom import AE, AllStoragePresentationContexts, evt
 from benchmarks import inputs
 from benchmarks.server import APP, free_port, running_app
 from benchmarks.speed import RELEASE, ROOT, unpacked_release
-from benchmarks.timed_calls import processor_seconds
+from benchmarks.timed_calls import LARGE, PAIR, STILLS, processor_seconds
 
-_ROUNDS = 4  # of which the quickest counts. The first loads the models.
+_ROUNDS = {STILLS: 5, PAIR: 15, LARGE: 7}
+Python = Callable[[str], dict[str, float]]  # from a task's name to what it took
 
 
-def in_python(checkout: Path, listing: Path) -> Any:
+@contextlib.contextmanager
+def python_of(checkout: Path, listing: Path) -> Iterator[Python]:
     command = [sys.executable, "-P", str(ROOT / "benchmarks" / "timed_calls.py"), str(listing)]
     environment = os.environ | {"PYTHONPATH": str(checkout), "OMP_WAIT_POLICY": "PASSIVE"}
-    return json.loads(subprocess.check_output(command, env=environment).splitlines()[-1])
+    with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, env=environment, text=True) as process:
+
+        def timed(task: str) -> dict[str, float]:
+            assert process.stdin and process.stdout
+            print(task, file=process.stdin, flush=True)
+            return json.loads(process.stdout.readline())
+
+        yield timed
 
 
-def through_the_api(address: str, process: psutil.Process, large: Sequence[Path]) -> float:
+def compare(title: str, turns: Sequence[tuple[float, float]]) -> None:
+    """The rivals take turns, so that a busy spell slows both. The first turn loads the models."""
+    ratios = [ours / theirs for ours, theirs in turns[1:]]
+    ours, theirs = map(statistics.median, zip(*turns[1:], strict=True))
+    print(
+        f"{title}: {ours:.2f} s against {theirs:.2f} s, {statistics.median(ratios):.2f} times "
+        f"({min(ratios):.2f} to {max(ratios):.2f})"
+    )
+
+
+def beside_python(way: str, read: Callable[[], None], pid: int, python: Python) -> None:
+    def processor_time() -> float:
+        before = processor_seconds(psutil.Process(pid))
+        read()
+        return processor_seconds(psutil.Process(pid)) - before
+
+    turns = [(processor_time(), python(LARGE)["processor"]) for _ in range(1 + _ROUNDS[LARGE])]
+    compare(f"{LARGE} through the {way}, against Python, in processor time", turns)
+
+
+def through_the_api(address: str, pid: int, large: Sequence[Path], python: Python) -> None:
     client = Client(address, verbose=False, analytics_enabled=False)
-    used = []
-    for _ in range(_ROUNDS):
-        before = processor_seconds(process)
+
+    def read() -> None:
         for cc, mlo in (large[:2], large[2:]):
             client.predict([handle_file(cc)], [handle_file(mlo)], api_name="/cesm")
-        used.append(processor_seconds(process) - before)
-    return min(used)
+
+    beside_python("API", read, pid, python)
 
 
 def first_result(address: str, stills: Sequence[Path]) -> tuple[float, float]:
@@ -60,7 +92,7 @@ def first_result(address: str, stills: Sequence[Path]) -> tuple[float, float]:
     return times[1], times[2]
 
 
-def through_the_node(folder: Path, large: Sequence[Path]) -> float:
+def through_the_node(folder: Path, large: Sequence[Path], python: Python) -> None:
     reported, pacs, port = threading.Event(), AE("PACS"), free_port()
     pacs.supported_contexts = AllStoragePresentationContexts
 
@@ -74,18 +106,18 @@ def through_the_node(folder: Path, large: Sequence[Path]) -> float:
     command = [*APP[:-1], "listen", "--allow", "PACS", "--port", str(port), "--wait", "1"]
     command += ["--send-to", f"PACS@127.0.0.1:{server.server_address[1]}"]
     command += ["--store", str(folder / "node")]
+    studies = itertools.count(1)
+
+    def read() -> None:
+        reported.clear()
+        _send(large, f"1.{next(studies)}", port)
+        reported.wait(300)
+        while any((folder / "node" / "outbox").glob("*.dcm")):
+            time.sleep(0.1)
+
     with running_app(folder / "node.log", command, port=port) as (_, pid):
-        used = []
-        for number in range(1, _ROUNDS + 1):
-            before = processor_seconds(psutil.Process(pid))
-            reported.clear()
-            _send(large, f"1.{number}", port)
-            reported.wait(300)
-            while any((folder / "node" / "outbox").glob("*.dcm")):
-                time.sleep(0.1)
-            used.append(processor_seconds(psutil.Process(pid)) - before)
+        beside_python("node", read, pid, python)
     pacs.shutdown()
-    return min(used)
 
 
 def _send(files: Sequence[Path], study: str, port: int) -> None:
@@ -103,18 +135,18 @@ def main(folder: Path) -> None:
     stills, large = inputs.ultrasound_files(folder, 20), inputs.large_dicom_views(folder)
     files = {"stills": stills, "pair": inputs.cesm_pair(folder), "large": large}
     (listing := folder / "files.json").write_text(json.dumps(files, default=str))
-    before, now = (in_python(each, listing) for each in (unpacked_release(folder), ROOT))
-    for name, figure in now["figures"].items():
-        ours, theirs = figure["seconds"], before["figures"][name]["seconds"]
-        print(f"{name}: {ours:.2f} s, {ours / theirs:.2f} of {RELEASE}'s {theirs:.2f} s")
-    print(f"Peak memory: {now['gigabytes']:.2f} GB, against {before['gigabytes']:.2f} GB")
-    with running_app(folder / "log", BREASTCAD_STORE=str(folder / "store")) as (address, pid):
-        used = {"API": through_the_api(address, psutil.Process(pid), large)}
-        alone, first = first_result(address, stills)
-    used["node"] = through_the_node(folder, large)
-    for name, seconds in used.items():
-        ratio = seconds / now["figures"]["Four large views"]["processor"]
-        print(f"Four large views through the {name}: {ratio:.2f} times Python's processor time")
+    with python_of(ROOT, listing) as now:
+        with python_of(unpacked_release(folder), listing) as before:
+            for task, rounds in _ROUNDS.items():
+                turns = [(now(task), before(task)) for _ in range(1 + rounds)]
+                seconds = [(ours["seconds"], theirs["seconds"]) for ours, theirs in turns]
+                compare(f"{task}, against {RELEASE}", seconds)
+        ours, theirs = (each["gigabytes"] for each in turns[-1])
+        print(f"Peak memory: {ours:.2f} GB, against {theirs:.2f} GB")
+        with running_app(folder / "log", BREASTCAD_STORE=str(folder / "store")) as (address, pid):
+            through_the_api(address, pid, large, now)
+            alone, first = first_result(address, stills)
+        through_the_node(folder, large, now)
     print(f"The first of 20 images shows after {first:.2f} s, and one alone after {alone:.2f} s")
 
 

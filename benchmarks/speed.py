@@ -13,10 +13,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-import psutil
-
 import breastcad
 from benchmarks import inputs
+from benchmarks.timed_calls import peak_gigabytes
 from breastcad.reading import inference
 from breastcad.settings import Settings
 
@@ -60,15 +59,6 @@ def with_heatmaps(reading: breastcad.Reading) -> object:
     if reading.status != "read":
         sys.exit(f"{reading.message} Set BREASTCAD_DATA: a phantom in DICOM may be refused.")
     return reading.heatmaps
-
-
-def peak_gigabytes() -> float:
-    if sys.platform == "win32":
-        return psutil.Process().memory_info().peak_wset / 1e9
-    import resource
-
-    unit = 1e9 if sys.platform == "darwin" else 1e6
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit
 
 
 def command(*arguments: object, folder: Path = ROOT) -> subprocess.Popen[bytes]:

@@ -1,4 +1,7 @@
-"""Time the Python calls of whichever release is on the path. `benchmarks.release` runs this."""
+"""Time the Python calls of whichever release is on the path, for `benchmarks.release`.
+
+It is given a task's name on each line, and answers with a line of what that took.
+"""
 
 import json
 import sys
@@ -10,40 +13,39 @@ import psutil
 
 import breastcad
 
+STILLS, PAIR, LARGE = "Twenty ultrasound stills", "A CESM pair", "Four large views"
+
 
 def processor_seconds(process: psutil.Process) -> float:
     """With its decoders'."""
     return float(sum(sum(x.cpu_times()[:2]) for x in (process, *process.children(recursive=True))))
 
 
-def timed(work: Callable[[], object], rounds: int) -> dict[str, float]:
-    """The quickest round, as a busy spell on the machine only ever adds time."""
-    work()
-    times, used = [], []
-    for _ in range(rounds):
-        start, before = time.perf_counter(), processor_seconds(psutil.Process())
-        work()
-        times.append(time.perf_counter() - start)
-        used.append(processor_seconds(psutil.Process()) - before)
-    return {"seconds": min(times), "processor": min(used)}
+def peak_gigabytes() -> float:
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset / 1e9
+    import resource
+
+    unit = 1e9 if sys.platform == "darwin" else 1e6
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit
 
 
 def main(files: dict[str, list[str]]) -> None:
-    import resource
-
-    large = files["large"]
-    figures = {
-        "Twenty ultrasound stills": timed(
-            lambda: [breastcad.read_ultrasound(each) for each in files["stills"]], 4
-        ),
-        "A CESM pair": timed(lambda: breastcad.read_cesm(*files["pair"]), 8),
-        "Four large views": timed(
-            lambda: [breastcad.read_cesm(*large[:2]), breastcad.read_cesm(*large[2:])], 5
-        ),
+    large, stills = files["large"], files["stills"]
+    tasks: dict[str, Callable[[], object]] = {
+        STILLS: lambda: [breastcad.read_ultrasound(each) for each in stills],
+        PAIR: lambda: breastcad.read_cesm(*files["pair"]),
+        LARGE: lambda: [breastcad.read_cesm(*large[:2]), breastcad.read_cesm(*large[2:])],
     }
-    unit = 1e9 if sys.platform == "darwin" else 1e6
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit
-    print(json.dumps({"figures": figures, "gigabytes": peak}))
+    for line in sys.stdin:
+        start, before = time.perf_counter(), processor_seconds(psutil.Process())
+        tasks[line.strip()]()
+        took = {
+            "seconds": time.perf_counter() - start,
+            "processor": processor_seconds(psutil.Process()) - before,
+            "gigabytes": peak_gigabytes(),
+        }
+        print(json.dumps(took), flush=True)
 
 
 if __name__ == "__main__":

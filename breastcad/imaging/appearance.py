@@ -6,6 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from breastcad.imaging.depth import chroma_of
+from breastcad.imaging.masks import block, opened
 from breastcad.imaging.scan import Floats, Pixels
 
 FEWEST_PIXELS = 192  # along the longer side of a field; `python -m benchmarks.detail` shows why
@@ -32,11 +33,10 @@ def has_colour_overlay(rgb: Pixels) -> bool:
     if 2 * int(chroma_of(field).max()) <= _OFF_THE_TINT:  # as in most, which spares the rest
         return False
     hsv = cv2.cvtColor(field, cv2.COLOR_RGB2HSV).astype(np.uint8)
-    coloured = _coloured(field, hsv).astype(np.uint8)
-    broad = cv2.morphologyEx(coloured, cv2.MORPH_OPEN, np.ones((9, 9), np.uint8))
-    if broad.mean() > _LARGEST_MARKER:
+    coloured = _coloured(field, hsv)
+    if opened(coloured, 9).mean() > _LARGEST_MARKER:
         return True
-    strong = coloured * (hsv[..., 1] > 180)
+    strong = (coloured & (hsv[..., 1] > 180)).astype(np.uint8)
     outlines, _ = cv2.findContours(strong, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     return any(_is_flow(outline, strong, hsv) for outline in outlines if len(outline) > 4)
 
@@ -133,7 +133,7 @@ def is_same_picture(square: Pixels, other: Pixels) -> bool:
     """Whether two prepared squares show one exposure, however each was resized or compressed."""
     thumbnails = [cv2.resize(s, (96, 96), interpolation=cv2.INTER_AREA) for s in (square, other)]
     # All breasts have much the same outline, so only the detail inside it is compared.
-    inside = cv2.erode(np.minimum(*thumbnails), np.ones((7, 7), np.uint8)) > 0
+    inside = cv2.erode(np.minimum(*thumbnails), block(7)) > 0
     one, two = ((t - cv2.blur(t.astype(np.float32), (7, 7)))[inside] for t in thumbnails)
     alike = one @ two > 0.96 * np.linalg.norm(one) * np.linalg.norm(two)
     changed = cv2.blur(cv2.absdiff(*thumbnails), (5, 5))[inside] > 24  # in any one place

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from breastcad.imaging.depth import thinned
+from breastcad.imaging.depth import shrunk, thinned
+from breastcad.imaging.masks import block, grown
 from breastcad.imaging.scan import Pixels
 
 _VIDEO_BLACK, _VIDEO_WHITE = 16, 235
@@ -59,7 +60,7 @@ def from_film(film: Pixels) -> Pixels:
     clear = cv2.resize(film, air.shape[::-1], interpolation=cv2.INTER_AREA) >= _CLEAR
     # An edge runs the film's whole length, and a label lies in the air. Dense tissue does neither.
     edges = (clear.mean(0) > 0.9) | (clear.mean(1) > 0.9)[:, None]
-    inside = ~air & (cv2.dilate(edges.astype(np.uint8), np.ones((9, 9), np.uint8)) == 0)
+    inside = ~air & ~grown(edges, 9)
     count, labels, stats, _ = cv2.connectedComponentsWithStats(inside.astype(np.uint8))
     if count < 2:
         return film
@@ -70,8 +71,7 @@ def from_film(film: Pixels) -> Pixels:
 
 def _air(mammogram: Pixels) -> NDArray[np.bool_] | None:
     """The air round the breast, at a small scale; None if it is black, or can't be found."""
-    scale = min(1, _WORKING_SIDE / max(mammogram.shape))
-    small = cv2.resize(mammogram, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    small = shrunk(mammogram, _WORKING_SIDE / max(mammogram.shape))
     smooth = cv2.GaussianBlur(small.astype(np.float32), (0, 0), 1.2)
     # The air is at the corners beyond the nipple, where a label or a black box may be too.
     height, width = smooth.shape
@@ -89,5 +89,5 @@ def _air(mammogram: Pixels) -> NDArray[np.bool_] | None:
     large = [n for n in range(1, count) if stats[n, cv2.CC_STAT_AREA] > 0.005 * dark.size]
     outside = np.isin(labels, np.intersect1d(large, labels[rim]))
     # Closing takes in the specks that noise leaves.
-    air = cv2.morphologyEx(outside.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8)) > 0
+    air = cv2.morphologyEx(outside.astype(np.uint8), cv2.MORPH_CLOSE, block(3)) > 0
     return air if _LEAST_AIR < air.mean() < 0.97 else None

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from breastcad.imaging.scan import Pixels
@@ -118,6 +119,15 @@ def thinned(picture: np.ndarray, side: int = 512) -> np.ndarray:
     """Every n-th row and column, leaving between `side` and twice that many of each."""
     down, across = (max(1, length // side) for length in picture.shape[:2])
     return np.ascontiguousarray(picture[::down, ::across])
+
+
+def shrunk(picture: Pixels, scale: float) -> Pixels:
+    """At that scale, if it is under 1. OpenCV halves far quicker than it shrinks otherwise."""
+    while scale < 1:
+        step = max(scale, 0.5)
+        smaller = cv2.resize(picture, None, fx=step, fy=step, interpolation=cv2.INTER_AREA)
+        picture, scale = np.asarray(smaller, np.uint8), scale / step
+    return picture
 
 
 def chroma_of(picture: Pixels) -> Pixels:

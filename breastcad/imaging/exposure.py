@@ -8,6 +8,7 @@ import numpy as np
 
 from breastcad.errors import RefusedError
 from breastcad.imaging.depth import chroma_of, thinned
+from breastcad.imaging.masks import block, grown, opened
 from breastcad.imaging.scan import Pixels, Scan
 
 BLANK = "is blank"
@@ -67,9 +68,9 @@ def _fault(small: Pixels) -> str | None:
     if int(small.max()) - int(small.min()) < 2:
         return BLANK
     # Judge the tissue: margins are flat, and text is thin.
-    flat = _opened(cv2.morphologyEx(small, cv2.MORPH_GRADIENT, _square(3)) == 0, 3)
+    flat = opened(cv2.morphologyEx(small, cv2.MORPH_GRADIENT, block(3)) == 0, 3)
     grey = (small > _BLACK) & (small < _WHITE)
-    tissue = _opened(grey & ~_dilated(flat, 5), 5)
+    tissue = opened(grey & ~grown(flat, 5), 5)
     white = small >= _WHITE
     if tissue.mean() < 0.005:
         tissue = grey
@@ -79,7 +80,7 @@ def _fault(small: Pixels) -> str | None:
     if darkest > _PALEST or white.mean() > 0.98:
         return "is nearly white"
     # White beside the tissue is a page. White among it is tissue that was clipped.
-    clipped = white & (_dilated(grey & ~flat, 5) | _between(tissue) | _between(tissue.T).T)
+    clipped = white & (grown(grey & ~flat, 5) | _between(tissue) | _between(tissue.T).T)
     if clipped.sum() > _MOST_CLIPPED * (grey & ~flat).sum():
         return "is saturated, with much of it pure white"
     counts = np.bincount(small[tissue], minlength=256)
@@ -92,15 +93,3 @@ def _fault(small: Pixels) -> str | None:
 def _between(mask: np.ndarray) -> np.ndarray:
     """The pixels that have some of the mask both above and below them."""
     return np.maximum.accumulate(mask) & np.maximum.accumulate(mask[::-1])[::-1]
-
-
-def _opened(mask: np.ndarray, side: int) -> np.ndarray:
-    return cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_OPEN, _square(side)) > 0
-
-
-def _dilated(mask: np.ndarray, side: int) -> np.ndarray:
-    return cv2.dilate(mask.astype(np.uint8), _square(side)) > 0
-
-
-def _square(side: int) -> Pixels:
-    return np.ones((side, side), np.uint8)

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from breastcad.errors import RefusedError
+from breastcad.imaging.masks import block
 from breastcad.imaging.scan import Box, Pixels, Scan
 from breastcad.notes import Note, Why
 
@@ -42,7 +43,7 @@ def _pictures_on(pixels: Pixels) -> list[Box]:
     step = max(1, max(pixels.shape) // _WORKING_SIDE)
     small = pixels[::step, ::step]
     inked = (small <= _PAPER).astype(np.uint8)
-    solid = cv2.morphologyEx(inked, cv2.MORPH_OPEN, np.ones((7, 7), np.uint8))
+    solid = cv2.morphologyEx(inked, cv2.MORPH_OPEN, block(7))
     outlines, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     paper, pictures = np.ones_like(inked, bool), []
     for outline in outlines:

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from breastcad.imaging.masks import block
 from breastcad.imaging.scan import Pixels
 
 _WORKING_WIDTH = 240
@@ -17,8 +18,8 @@ def has_spectrum(pixels: Pixels) -> bool:
         > _LIT
     )
     # Closing joins the trace to its baseline, and opening drops lettering.
-    solid = cv2.morphologyEx(lit.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 1), np.uint8))
-    solid = cv2.morphologyEx(solid, cv2.MORPH_OPEN, np.ones((3, 2), np.uint8))
+    solid = cv2.morphologyEx(lit.astype(np.uint8), cv2.MORPH_CLOSE, block(3, 1))
+    solid = cv2.morphologyEx(solid, cv2.MORPH_OPEN, block(3, 2))
     _, labels, stats, _ = cv2.connectedComponentsWithStats(solid)
     for label, (x, y, width, tall, _) in enumerate(stats[1:].tolist(), 1):
         is_low_and_long = y > 0.3 * height and width > max(0.5 * _WORKING_WIDTH, 2 * tall)

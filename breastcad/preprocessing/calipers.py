@@ -8,7 +8,7 @@ import numpy as np
 
 from breastcad.imaging.scan import Box, Pixels
 
-_UPRIGHT, _TILTED = ((0, 1), (1, 0)), ((1, 1), (1, -1))  # the two strokes of + and of ×
+_UPRIGHT, _TILTED = ((1, 0), (0, 1)), ((1, 1), (1, -1))  # the two strokes of + and of ×
 # An arm's first and last pixel from the centre, which may be hollow; and how far off its sides are.
 _ARMS = ((2, 4, 2), (3, 5, 2), (4, 8, 3))
 _RULED = (12, 20, 2)  # the same, for a line that is too long to be an arm
@@ -48,7 +48,10 @@ def _crosses(pixels: Pixels) -> list[_Cross]:
     pixels = np.pad(pixels[_EDGE:-_EDGE, _EDGE:-_EDGE], _EDGE)
     ruled = _arms(pixels, (1, 0), *_RULED) >= _CONTRAST  # as the side of a Doppler box is
     for strokes, arm in itertools.product((_UPRIGHT, _TILTED), _ARMS):
-        contrast = np.minimum(*(_arms(pixels, stroke, *arm) for stroke in strokes))
+        contrast = _arms(pixels, strokes[0], *arm)
+        if contrast.max() < _CONTRAST:  # as in most pictures, which spares the second stroke
+            continue
+        contrast = np.minimum(contrast, _arms(pixels, strokes[1], *arm))
         for place in np.flatnonzero((contrast >= _CONTRAST) & ~ruled).tolist():
             y, x = divmod(place, pixels.shape[1])  # np.nonzero is ten times slower on a picture
             found.append(_Cross(x, y, strokes is _TILTED, float(contrast[y, x])))

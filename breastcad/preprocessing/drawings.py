@@ -7,14 +7,14 @@ So a picture is drawn on only if a long stroke or a solid shape lies on its tiss
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
 
+from breastcad.imaging.depth import shrunk
 from breastcad.imaging.kinds import Modality
+from breastcad.imaging.masks import Mask, block, grown, opened, pieces_of, pieces_with
 from breastcad.imaging.scan import Box, Pixels
-from breastcad.preprocessing.masks import Mask, block, grown, opened, pieces_of, pieces_with
 from breastcad.preprocessing.prepare import Prepared, prepare
 
 LINE, BOX, SHAPE, LETTERING = "a line", "a solid box", "a solid shape", "lettering"
@@ -24,10 +24,11 @@ _STEEP = 64  # grey levels, from ink to the pixel beside it
 _BROAD = 11  # pixels: wider than any stroke
 _TALLEST_CALIPER = 36  # pixels, with its number
 _SMALLEST_LOOP, _SHORTEST_LEVEL_LINE, _SHORTEST_SHAFT = 20, 36, 16
-_SIDEWAYS = np.ones((1, 3), np.uint8)
+_SIDEWAYS = block(1, 3)
 _AIR = 6
 _SKIN = 25  # pixels across a breast's edge, half of them inside it
 _BOX_AREA = 200
+_SOLID = 0.85  # of its bounds, which a box fills
 _LARGE = 4_000_000  # pixels
 _GRAIN_SHIFTS = ((11, 11), (-11, -11), (11, -11), (-11, 11), (0, 45), (0, -45), (45, 0), (-45, 0))
 
@@ -61,19 +62,15 @@ def undrawn(
     crop = prepared.framing.box.slices
     grey, colour = pixels[crop], None if colour is None else colour[crop]
     # What can't be seen in a large picture at half its size can't sway a model either.
-    if grey.size > _LARGE and not _ink(_halved(grey), _halved(colour), modality):
-        return Undrawn(pixels, prepared)
+    if grey.size > _LARGE:
+        halved = None if colour is None else shrunk(colour, 0.5)
+        if _ink(shrunk(grey, 0.5), halved, modality) is None:
+            return Undrawn(pixels, prepared)
     if (ink := _ink(grey, colour, modality)) is None:
         return Undrawn(pixels, prepared)
     painted = pixels.copy()
     painted[crop] = _painted_out(ink.grey, ink.mask)
     return Undrawn(painted, prepare(painted, modality, region), ink.drawings, ink.hides_tissue)
-
-
-def _halved(picture: Any) -> Any:
-    if picture is None:
-        return None
-    return cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
 
 def _ink(grey: Pixels, colour: Pixels | None, modality: Modality) -> _Ink | None:
@@ -120,13 +117,14 @@ def _coloured_strokes(grey: Pixels, colour: Pixels) -> tuple[Pixels, Mask]:
     red, green, blue = cv2.split(colour)
     if (grey - cv2.min(cv2.min(red, green), blue)).max() < _COLOURED:
         return grey, np.zeros(grey.shape, bool)
-    redder, bluer = (each.astype(np.float32) - green for each in (red, blue))
+    redder, bluer = (cv2.subtract(each, green, dtype=cv2.CV_32F) for each in (red, blue))
     bright = grey[::4, ::4] >= np.median(grey[::4, ::4])
-    tint = np.array([np.median(each[::4, ::4][bright]) for each in (redder, bluer)])
+    tint = np.array([np.median(each[::4, ::4][bright]) for each in (redder, bluer)], float)
     tinted = bool(abs(tint).max() > 3)
     if tinted:  # a tint is one hue, at any mild strength
-        along = ((redder * tint[0] + bluer * tint[1]) / (tint @ tint)).clip(0, 3)
-        redder, bluer = redder - along * tint[0], bluer - along * tint[1]
+        weights = tint / (tint @ tint)
+        along = cv2.addWeighted(redder, weights[0], bluer, weights[1], 0).clip(0, 3)
+        redder, bluer = cv2.scaleAdd(along, -tint[0], redder), cv2.scaleAdd(along, -tint[1], bluer)
     strength = cv2.max(cv2.max(abs(redder), abs(bluer)), cv2.absdiff(redder, bluer))
     ink = (strength >= _COLOURED) & (strength >= 0.5 * cv2.dilate(strength, block(7)))
     ink &= ~grown(opened(strength >= _COLOURED, 2 * _BROAD), _BROAD)  # such as elastography
@@ -224,11 +222,14 @@ def _solid_boxes(grey: Pixels) -> Mask:
     """Flat rectangles with sharp sides. A band right across the picture is a margin."""
     flat = opened(cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, block(3)) <= 8, 9)
     boxes, (rows, columns) = np.zeros(grey.shape, bool), grey.shape
+
+    def may_be_a_box(box: Box) -> bool:
+        is_band = box.width > 0.8 * columns or box.height > 0.8 * rows
+        return not is_band and flat[box.slices].mean() >= _SOLID
+
     for level in (grey >= 240, grey <= 12, (grey > 12) & (grey < 240)):
-        for box, piece in pieces_of(flat & level, 17):
-            is_band = box.width > 0.8 * columns or box.height > 0.8 * rows
-            is_solid = not is_band and piece.sum() >= max(300, 0.85 * piece.size)
-            if is_solid and _sharp_sides(grey, box) >= 3:
+        for box, piece in pieces_of(flat & level, 17, may_be_a_box):
+            if piece.sum() >= max(300, _SOLID * piece.size) and _sharp_sides(grey, box) >= 3:
                 boxes[max(box.y0 - 3, 0) : box.y1 + 3, max(box.x0 - 3, 0) : box.x1 + 3] = True
     return boxes
 

@@ -7,6 +7,7 @@ makes a scanner's screenshot and a tidy export read alike.
 import cv2
 import numpy as np
 
+from breastcad.imaging.masks import block
 from breastcad.imaging.scan import Box, Pixels
 from breastcad.preprocessing.margins import inside_margins
 
@@ -53,8 +54,8 @@ def _field(pixels: Pixels) -> Box:
     small, step = _thinned(pixels)
     contrast = cv2.absdiff(small, np.full_like(small, _margin_level(small, share=0.6)))
     # Title bars are perfectly flat, which speckle never is; text and rulers are thin.
-    level = cv2.morphologyEx(small, cv2.MORPH_GRADIENT, _square(3)) == 0
-    flat = cv2.dilate(_opened(level.astype(np.uint8), 9), _square(3))
+    level = cv2.morphologyEx(small, cv2.MORPH_GRADIENT, block(3)) == 0
+    flat = cv2.dilate(_opened(level.astype(np.uint8), 9), block(3))
     solid = _opened(((contrast > 2) & ((flat == 0) | (contrast < 24))).astype(np.uint8), 11)
     _, labels, stats, _ = cv2.connectedComponentsWithStats(solid, connectivity=4)
     if len(stats) < 2:
@@ -65,8 +66,8 @@ def _field(pixels: Pixels) -> Box:
     # a thin strip that overhangs the field on both sides.
     overhang = np.minimum(left[main] - left, left + width - left[main] - width[main])
     bar = (height < 0.25 * height[main]) & (overhang > 0.1 * width[main])
-    kept = np.concatenate([[False], (area >= 0.2 * area[main]) & ~bar])
-    tissue = kept.take(np.asarray(labels, int))
+    kept = 1 + np.flatnonzero((area >= 0.2 * area[main]) & ~bar)
+    tissue = np.logical_or.reduce([labels == label for label in kept.tolist()])
     y0, y1 = _span(tissue.sum(1), contrast[:, tissue.any(0)].mean(1))
     x0, x1 = _span(tissue.sum(0), contrast[tissue.any(1)].mean(0))
     return _scaled(Box(x0, y0, x1, y1), step, pixels)
@@ -123,13 +124,9 @@ def _whole(pixels: Pixels) -> Box:
     return Box(0, 0, pixels.shape[1], pixels.shape[0])
 
 
-def _square(side: int) -> Pixels:
-    return np.ones((side, side), np.uint8)
-
-
 def _opened(mask: Pixels, side: int) -> Pixels:
     # Beyond the edge counts as empty, exactly as a margin would.
     opened = cv2.morphologyEx(
-        mask, cv2.MORPH_OPEN, _square(side), borderType=cv2.BORDER_CONSTANT, borderValue=(0,)
+        mask, cv2.MORPH_OPEN, block(side), borderType=cv2.BORDER_CONSTANT, borderValue=(0,)
     )
     return opened.astype(np.uint8)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from breastcad.imaging.depth import shrunk
 from breastcad.imaging.scan import Box, Floats, Pixels
 
 
@@ -42,6 +43,8 @@ class Framing:
 
 def resize(pixels: Pixels, size: int) -> Pixels:
     """Stretch to a square, one axis at a time: OpenCV only antialiases if neither axis grows."""
+    while min(pixels.shape) >= 4 * size:
+        pixels = shrunk(pixels, 0.5)
     height, width = pixels.shape
     if min(height, width) >= size:
         return cv2.resize(pixels, (size, size), interpolation=cv2.INTER_AREA).astype(np.uint8)

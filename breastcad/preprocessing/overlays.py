@@ -11,6 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from breastcad.imaging.masks import block
 from breastcad.imaging.scan import Pixels
 
 _DIMMEST_INK = 130
@@ -24,7 +25,7 @@ def without_overlays(pixels: Pixels) -> Pixels:
     ink = _ink(pixels)
     if not ink.any():
         return pixels
-    with_fringe = cv2.dilate(ink, _block(3, 3))
+    with_fringe = cv2.dilate(ink, block(3))
     return np.asarray(cv2.inpaint(pixels, with_fringe, 2, cv2.INPAINT_NS), np.uint8)
 
 
@@ -36,17 +37,17 @@ def _ink(pixels: Pixels) -> Pixels:
     if not certain.any():
         return certain.astype(np.uint8)
 
-    level = cv2.dilate(pixels * certain, _block(near, near))
-    thin = cv2.morphologyEx(pixels, cv2.MORPH_TOPHAT, _block(width, width)) >= _STEP // 3
+    level = cv2.dilate(pixels * certain, block(near))
+    thin = cv2.morphologyEx(pixels, cv2.MORPH_TOPHAT, block(width)) >= _STEP // 3
     likely = certain | (thin & (level > 0) & (pixels >= _SAME_INK * level))
     _, strokes = cv2.connectedComponents(likely.astype(np.uint8))
     return np.isin(strokes, strokes[certain], kind="table").astype(np.uint8)
 
 
 def _certain_strokes(pixels: Pixels, width: int, near: int) -> NDArray[np.bool_]:
-    narrow = cv2.morphologyEx(pixels, cv2.MORPH_TOPHAT, _block(1, width))
-    steps = cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, _block(1, 2))
-    steepness = np.minimum(narrow, cv2.dilate(steps, _block(1, 3)))
+    narrow = cv2.morphologyEx(pixels, cv2.MORPH_TOPHAT, block(1, width))
+    steps = cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, block(1, 2))
+    steepness = np.minimum(narrow, cv2.dilate(steps, block(1, 3)))
     certain = (steepness > _STEP) & (pixels >= _DIMMEST_INK)
     # A median is slow, so it is taken only round the few pixels that are still in question.
     around = sliding_window_view(np.pad(steps, near // 2, "edge"), (near, near))
@@ -56,7 +57,3 @@ def _certain_strokes(pixels: Pixels, width: int, near: int) -> NDArray[np.bool_]
         rough = (steepness[at] - _STEP - 1) // _STEP_PER_ROUGHNESS  # the most that it may be
         certain[at] = (around[at] <= rough[:, None, None]).mean((1, 2)) > 0.5
     return certain
-
-
-def _block(rows: int, columns: int) -> Pixels:
-    return np.ones((rows, columns), np.uint8)

@@ -2,13 +2,13 @@
 
 import cv2
 import highdicom as hd
-import numpy as np
 from pydicom import Dataset
 
 from breastcad.export.dicom.source import SourceImage
 from breastcad.export.dicom.uids import Uids
 from breastcad.export.overlay import OUTLINE, draw_overlay
 from breastcad.export.text import score, sentence
+from breastcad.imaging.depth import shrunk
 from breastcad.imaging.dicom.tags import OWN_MANUFACTURER
 from breastcad.imaging.scan import Pixels
 from breastcad.reading.result.headline import CONSPICUOUS, DEFERRED, NOTHING_MARKED
@@ -35,8 +35,7 @@ def legend(reading: Reading) -> tuple[str, str]:
 def capture(reading: Reading, source: SourceImage, number: int, uids: Uids) -> Dataset:
     pixels = draw_overlay(reading, source.picture)
     while max(pixels.shape) > _LARGEST:
-        halved = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        pixels = np.asarray(halved, np.uint8)
+        pixels = shrunk(pixels, 0.5)
     for row, words in enumerate(reversed(legend(reading)), 1):
         _write_from_bottom(pixels, row, words)
     image = hd.sc.SCImage.from_ref_dataset(

@@ -55,8 +55,9 @@ def _is_byte_swapped(cells: np.ndarray, bits: int) -> bool:
 
 def _roughness(rows: np.ndarray) -> float:
     """The mean step between neighbours, in ranks, which no scale or outlier sways."""
-    _, where, counts = np.unique(rows, return_inverse=True, return_counts=True)
-    ranks = (counts.cumsum() - counts / 2)[where.reshape(rows.shape)]
+    levels = rows.astype(np.intp) - rows.min()
+    counts = np.bincount(levels.ravel())
+    ranks = (counts.cumsum() - counts / 2)[levels]
     return float(abs(np.diff(ranks)).mean())
 
 

@@ -5,9 +5,9 @@ import importlib.resources
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-import cv2
 import numpy as np
 
+from breastcad.imaging.depth import shrunk
 from breastcad.imaging.lettering.parse import Line, parse
 from breastcad.imaging.lettering.rows import lettered_rows
 from breastcad.imaging.scan import Box, Lettering, Pixels
@@ -31,10 +31,7 @@ class _Words:
 def read_lettering(pixels: Pixels, field_top: int = 0, mammogram: bool = False) -> Lettering:
     """Above `field_top`, a scanner writes who the patient and the sonographer are."""
     scale = min(1, (_MAMMOGRAM_SIDE if mammogram else _ULTRASOUND_SIDE) / max(pixels.shape))
-    if scale < 1:
-        pixels = np.asarray(
-            cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), np.uint8
-        )
+    pixels = shrunk(pixels, scale)
     rows, columns = lettered_rows(pixels)
     if not rows.size:
         return Lettering()

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from breastcad.imaging.masks import block
 from breastcad.imaging.scan import Pixels
 
 _WIDEST_STROKE, _SHORTEST_STROKE, _TALLEST_STROKE = 9, 5, 64  # pixels
@@ -18,7 +19,7 @@ _LINE_ENDS = 6  # margins on either side, for letters that have no upright strok
 
 def lettered_rows(pixels: Pixels) -> tuple[NDArray[np.intp], slice]:
     """The rows that are in or near a line of lettering, and the columns that hold all of it."""
-    across = np.ones((1, _WIDEST_STROKE), np.uint8)
+    across = block(1, _WIDEST_STROKE)
     light = (cv2.morphologyEx(pixels, cv2.MORPH_TOPHAT, across) > _CONTRAST) & (
         pixels > _DIMMEST_INK
     )
@@ -38,7 +39,7 @@ def lettered_rows(pixels: Pixels) -> tuple[NDArray[np.intp], slice]:
 
 def _upright_strokes(ink: NDArray[np.bool_]) -> NDArray[np.int32]:
     """A row of left, top, width and height for each."""
-    down = np.ones((_SHORTEST_STROKE, 1), np.uint8)
+    down = block(_SHORTEST_STROKE, 1)
     strokes = cv2.morphologyEx(ink.astype(np.uint8), cv2.MORPH_OPEN, down)
     outlines, _ = cv2.findContours(strokes, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     boxes = np.array([cv2.boundingRect(each) for each in outlines], np.int32).reshape(-1, 4)

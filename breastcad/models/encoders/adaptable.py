@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -52,12 +53,10 @@ class Adaptable(nn.Module):
         for number, block in enumerate(network.blocks):
             tokens = tokens[:, : lengths[number, 0]]
             adapted = partial(_adapted, factors=remaining, length=lengths[number, 1])
-            heads = (3, block.attn.num_heads, block.attn.head_dim)
             projected = adapted(block.attn.qkv, block.norm1(tokens))
-            query, key, value = projected.unflatten(2, heads).permute(2, 0, 3, 1, 4).unbind(0)
-            attended = ((query * block.attn.scale) @ key.transpose(2, 3)).softmax(-1) @ value
-            attended = adapted(block.attn.proj, attended.transpose(1, 2).flatten(2))
-            tokens = tokens + block.ls1(attended)
+            query, key, value = projected.split(network.embed_dim, 2)
+            attended = _Attention.apply(query, key, value, block.attn.num_heads)
+            tokens = tokens + block.ls1(adapted(block.attn.proj, attended))
             hidden = F.gelu(adapted(block.mlp.fc1, block.norm2(tokens)))
             tokens = tokens + block.ls2(adapted(block.mlp.fc2, hidden))
             outputs.append(tokens)
@@ -75,6 +74,24 @@ class Adaptable(nn.Module):
         resampling, factors = torch.zeros(4, embed.grid_size[0]), [torch.zeros(s) for s in shapes]
         example = (images, resampling, torch.full((len(self.network.blocks), 2), 17), factors)
         return traced(self, example, input_names=list(axes), dynamic_axes=axes)
+
+
+class _Attention(torch.autograd.Function):
+    """Exported as ONNX Runtime's own operator, which saves a fifth of a mammogram's time."""
+
+    @staticmethod
+    def forward(
+        _context: Any, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, heads: int
+    ) -> torch.Tensor:
+        query, key, value = (
+            each.unflatten(2, (heads, -1)).transpose(1, 2) for each in (query, key, value)
+        )
+        return F.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
+
+    @staticmethod
+    def symbolic(graph: Any, query: Any, key: Any, value: Any, heads: int) -> Any:
+        node = graph.op("com.microsoft::MultiHeadAttention", query, key, value, num_heads_i=heads)
+        return node.setType(query.type())
 
 
 def _adapted(

@@ -11,7 +11,7 @@ from breastcad.settings import Settings
 
 SHARED = "dinov2-s"  # the one that the guard and every default model use
 CONVNEXT = "convnext-t"
-_GRAPH = 3  # in the exported file's name; raise it when adaptable.py changes
+_GRAPH = 4  # in the exported file's name; raise it when adaptable.py changes
 HALF = (0.5, 0.5, 0.5)
 CHECKPOINTS = {
     "vit-b": Checkpoint(

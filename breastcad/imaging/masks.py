@@ -1,6 +1,6 @@
-"""Masks of a few marked pixels: growing them, and taking them apart into connected pieces."""
+"""Masks of marked pixels: growing and opening them, and taking them apart into connected pieces."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import cv2
 import numpy as np
@@ -11,14 +11,18 @@ from breastcad.imaging.scan import Box, Pixels
 Mask = NDArray[np.bool_]
 
 
-def pieces_of(mask: Mask, longer_than: int = 0) -> Iterator[tuple[Box, Mask]]:
+def pieces_of(
+    mask: Mask, longer_than: int = 0, wanted: Callable[[Box], bool] = lambda _: True
+) -> Iterator[tuple[Box, Mask]]:
     """Each piece's box, and the piece within it. Tracing is far quicker than labelling it all."""
     outlines, tree = cv2.findContours(mask.view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     for number, outline in enumerate(outlines):
         x, y, width, height = cv2.boundingRect(outline)
         is_hole = tree[0, number, 3] >= 0
-        if max(width, height) > longer_than and not is_hole:
-            box, (column, row) = Box(x, y, x + width, y + height), outline[0, 0]
+        if max(width, height) <= longer_than or is_hole:
+            continue
+        box, (column, row) = Box(x, y, x + width, y + height), outline[0, 0]
+        if wanted(box):
             labels = cv2.connectedComponents(mask[box.slices].view(np.uint8))[1]
             yield box, labels == labels[row - y, column - x]
 
@@ -40,5 +44,6 @@ def opened(mask: Mask, side: int) -> Mask:
     return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, block(side)).view(bool)
 
 
-def block(side: int) -> Pixels:
-    return np.ones((side, side), np.uint8)
+def block(rows: int, columns: int | None = None) -> Pixels:
+    """A kernel for OpenCV's morphology. It is square unless `columns` is given."""
+    return np.ones((rows, columns or rows), np.uint8)
