@@ -1,8 +1,11 @@
 """Draw marks and maps, in colours that read the same with colour blindness."""
 
+from dataclasses import astuple
+
 import cv2
 import numpy as np
 
+from breastcad.imaging.depth import shrunk
 from breastcad.imaging.scan import Box, Floats, Pixels, Side
 from breastcad.preprocessing.framing import Framing
 from breastcad.reading.result.call import ShownFinding
@@ -69,13 +72,13 @@ def number_place(mark: Mark) -> Point:
 
 
 def draw_overlay(
-    reading: Reading, picture: Picture, heat: float = 0.0, numbered: bool = True
+    reading: Reading, picture: Picture, heat: float = 0.0, numbered: bool = True, scale: float = 1
 ) -> Pixels:
     """The original in RGB with its outlines, and its heatmap at that opacity."""
-    shown = picture.scan.shown
+    shown = shrunk(picture.scan.shown, scale)
     canvas = shown.copy() if shown.ndim == 3 else np.asarray(cv2.merge([shown] * 3), np.uint8)
     if heat and (layer := heat_layer(picture)) is not None:
-        box = picture.framing.box
+        box = Box(*(int(scale * edge) for edge in astuple(picture.framing.box)))
         stretched = cv2.resize(layer, (box.width, box.height))
         alpha = stretched[..., 3].astype(np.float32) * (heat / 255)
         under, over = np.ascontiguousarray(canvas[box.slices]), stretched[..., :3].copy()
@@ -85,15 +88,16 @@ def draw_overlay(
         if listed.finding.rejected:
             continue
         if mark.outline:
-            outline = np.array(mark.outline).round().astype(np.int32)
+            outline = (scale * np.array(mark.outline)).round().astype(np.int32)
             dashes = [outline[at : at + 2] for at in range(0, len(outline), 2)]
             lines, closed = (dashes, False) if listed.possible else ([outline], True)
             cv2.polylines(canvas, lines, closed, OUTLINE, thickness, cv2.LINE_AA)
         else:
-            spot = (mark.x, mark.y)
+            spot = (round(scale * mark.x), round(scale * mark.y))
             cv2.drawMarker(canvas, spot, OUTLINE, cv2.MARKER_CROSS, 14 * thickness, thickness)
         if numbered:
-            _draw_number(canvas, str(listed.number), number_place(mark))
+            x, y = number_place(mark)
+            _draw_number(canvas, str(listed.number), (scale * x, scale * y))
     return canvas
 
 

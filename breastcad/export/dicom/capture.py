@@ -8,7 +8,6 @@ from breastcad.export.dicom.source import SourceImage
 from breastcad.export.dicom.uids import Uids
 from breastcad.export.overlay import OUTLINE, draw_overlay
 from breastcad.export.text import score, sentence
-from breastcad.imaging.depth import shrunk
 from breastcad.imaging.dicom.tags import OWN_MANUFACTURER
 from breastcad.imaging.scan import Pixels
 from breastcad.reading.result.headline import CONSPICUOUS, DEFERRED, NOTHING_MARKED
@@ -33,9 +32,10 @@ def legend(reading: Reading) -> tuple[str, str]:
 
 
 def capture(reading: Reading, source: SourceImage, number: int, uids: Uids) -> Dataset:
-    pixels = draw_overlay(reading, source.picture)
-    while max(pixels.shape) > _LARGEST:
-        pixels = shrunk(pixels, 0.5)
+    scale = 1.0
+    while scale * max(source.picture.scan.pixels.shape) > _LARGEST:
+        scale /= 2
+    pixels = draw_overlay(reading, source.picture, scale=scale)
     for row, words in enumerate(reversed(legend(reading)), 1):
         _write_from_bottom(pixels, row, words)
     image = hd.sc.SCImage.from_ref_dataset(

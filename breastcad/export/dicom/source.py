@@ -73,7 +73,8 @@ class SourceImage(SourceHeader):
 
     def __init__(self, picture: Picture) -> None:
         scan, self.picture = picture.scan, picture
-        super().__init__(read_header(scan.path), hashlib.sha256(scan.pixels.tobytes()).hexdigest())
+        origin = hashlib.sha256(np.ascontiguousarray(scan.pixels).data).hexdigest()
+        super().__init__(read_header(scan.path), origin)
         header = self.header
         header.Rows, header.Columns = self.stored.Rows, self.stored.Columns
         grey = str(self.stored.get("PhotometricInterpretation", "MONO")).upper().startswith("MONO")

@@ -24,7 +24,7 @@ from breastcad.ui.server import scratch
 from breastcad.ui.state.reader import digest
 
 _NAME = ".name"
-_HEADER_BYTES = 10_000  # at most, before each file
+_PARSED_AT_ONCE = 1 << 20  # bytes; each hand-over to a thread takes as long as parsing this
 
 
 async def receive(request: Request) -> Response:
@@ -79,11 +79,15 @@ async def _received(request: Request, folder: Path) -> list[str]:
         kind, None, keep, config={"UPLOAD_DIR": str(folder), "UPLOAD_DELETE_TMP": False}
     )
     parser.on_end = end
+    unparsed = bytearray()
     async for chunk in request.stream():
-        if size > limits.FILE_BYTES + _HEADER_BYTES:
+        if size > limits.FILE_BYTES + 2 * _PARSED_AT_ONCE:
             raise RefusedError(f"A file is over the limit of {limits.FILE_BYTES // 10**6} MB.")
         size += len(chunk)
-        await run_in_threadpool(parser.write, chunk)
+        unparsed += chunk
+        if len(unparsed) >= _PARSED_AT_ONCE or not chunk:  # the stream ends with an empty one
+            await run_in_threadpool(parser.write, bytes(unparsed))
+            unparsed.clear()
     if not whole:
         raise FormParserError("cut short")
     return paths

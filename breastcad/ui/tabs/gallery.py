@@ -17,7 +17,7 @@ from breastcad.templating import render
 from breastcad.ui.actions.single_case import examples_of
 from breastcad.ui.state.open_list import OpenList
 from breastcad.ui.stores import Stores
-from breastcad.ui.tabs.queues import QUIET
+from breastcad.ui.tabs.queues import QUIET, with_progress_on
 from breastcad.ui.views.pictures import thumbnail_uri
 
 _downloading = threading.Lock()
@@ -48,7 +48,7 @@ class DownloadOffer:
         )
 
     def clicked(self) -> Any:
-        options: dict[str, Any] = QUIET | {"show_progress": "full", "show_progress_on": self._words}
+        options = with_progress_on(self._words, QUIET)
         return self._button.click(self._download, None, self._words, **options)
 
     def _is_wanted(self) -> bool:

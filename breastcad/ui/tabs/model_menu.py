@@ -14,7 +14,7 @@ from breastcad.imaging.kinds import Kind, Modality
 from breastcad.models.bundles import bundle, catalogue
 from breastcad.settings import Settings
 from breastcad.ui.state.open_list import OpenList
-from breastcad.ui.tabs.queues import AT_ONCE
+from breastcad.ui.tabs.queues import with_progress_on
 
 
 class ModelMenu:
@@ -43,10 +43,8 @@ class ModelMenu:
 
     def fetched(self) -> Any:
         """The event that follows a choice, once that model's backbones are on the disk."""
-        options: dict[str, Any] = AT_ONCE | {"show_progress": "full"}
-        return self._menu.input(
-            self._fetch, self._menu, self._chosen, show_progress_on=self._menu, **options
-        ).then
+        options = with_progress_on(self._menu)
+        return self._menu.input(self._fetch, self._menu, self._chosen, **options).then
 
     def choose(self, tab: OpenList, name: str) -> None:
         tab.screen.sent.pop(str(self._menu._id), None)  # so that a refused choice is taken back

@@ -20,7 +20,7 @@ from breastcad.ui.look import static
 from breastcad.ui.state.loading import load_open_and_next
 from breastcad.ui.state.open_list import OpenList
 from breastcad.ui.state.screen import Screen
-from breastcad.ui.tabs.queues import AT_ONCE, IN_TURN, Updates, triggered
+from breastcad.ui.tabs.queues import AT_ONCE, IN_TURN, Updates, triggered, with_progress_on
 from breastcad.ui.tabs.top_bar import TopBar
 from breastcad.ui.views import viewer
 from breastcad.ui.views.panel import message_html, panel_html
@@ -90,7 +90,8 @@ class ReadingView:
         }
         if strip:
             self._parts[strip] = lambda tab: {"value": strip_html(tab)}
-        self.load_after(self.on(timer.tick, **triggered("once")))
+        # A loader waits for the reading, so one for every tick would pile up behind it.
+        self.load_after(self.on(timer.tick, **triggered("once")), triggered("once", AT_ONCE))
         for component in filter(None, (self._viewer, self._panel, strip)):
             self.act_on(component.select, on_examination.apply)
         if purpose is not Purpose.STUDY:
@@ -106,8 +107,7 @@ class ReadingView:
             return comparing.fetch(Modality(data.modality), self._service.settings)
 
         problem = gr.State("")
-        options: dict[str, Any] = AT_ONCE | {"show_progress": "full"}
-        fetched = event(fetch, None, problem, show_progress_on=self._panel, **options)
+        fetched = event(fetch, None, problem, **with_progress_on(self._panel))
         read = self.on(fetched.then, comparing.compare, [problem], draws=False, **AT_ONCE)
         self.on(read.then, **IN_TURN)
 
@@ -144,9 +144,9 @@ class ReadingView:
     def show_after(self, event: Any) -> None:
         self.load_after(self.on(event, **IN_TURN))
 
-    def load_after(self, drawn: Any) -> None:
+    def load_after(self, drawn: Any, queue: dict[str, Any] = AT_ONCE) -> None:
         """The old case has been cleared by now, and the new one's images may take a moment."""
-        loaded = self.on(drawn.then, load_open_and_next, draws=False, **AT_ONCE)
+        loaded = self.on(drawn.then, load_open_and_next, draws=False, **queue)
         self.on(loaded.then, **IN_TURN)
 
     def _draw(self, tab: OpenList) -> Updates:
