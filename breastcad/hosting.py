@@ -57,7 +57,8 @@ def stage(folder: Path, hardware: str) -> None:
         ignored = shutil.ignore_patterns(*_LEFT_OUT)
         shutil.copytree(Path(__file__).parent, folder / "breastcad", ignore=ignored)
         for own in (bundle.SHIPPED / name for name in bundle.NAMES):
-            (target := folder / "weights" / own.name).mkdir(parents=True)
+            target = folder / "weights" / own.name
+            target.mkdir(parents=True)
             # By name, as a training run leaves pictures of its patients beside these.
             for file in (own / bundle.CARD, own / bundle.FIGURES, *own.glob("*.safetensors")):
                 shutil.copyfile(file, target / file.name)

@@ -62,7 +62,8 @@ class Settings(BaseModel):
     @field_validator("device")
     @classmethod
     def _known_device(cls, given: str) -> str:
-        if not re.fullmatch(r"auto|cpu|mps|cuda(:\d)?", device := given.strip().lower()):
+        device = given.strip().lower()
+        if not re.fullmatch(r"auto|cpu|mps|cuda(:\d)?", device):
             raise ValueError("give auto, cpu, cuda, cuda:N or mps")
         return device
 

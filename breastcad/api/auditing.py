@@ -37,5 +37,6 @@ def audit(
     if not isinstance(manifest, str | os.PathLike):
         raise TypeError("Give the manifest's path. Save a table with `to_csv(path, index=False)`.")
     with tempfile.TemporaryDirectory() as temporary:
-        folder, settings = Path(cache or temporary), Settings.from_environment()
+        folder = Path(cache or temporary)
+        settings = Settings.from_environment()
         return run_audit(Path(*listed(manifest)), listed(model), encoding, folder, settings).figures

@@ -37,7 +37,8 @@ def read_many(
     Raises:
         BreastCADError: The manifest, a model or a setting is missing or unfit.
     """
-    settings, given = Settings.from_environment().with_models(*listed(model)), listed(images)
+    settings = Settings.from_environment().with_models(*listed(model))
+    given = listed(images)
     if getattr(images, "ndim", 0) > 1:  # three grey images have the shape of one in colour
         raise TypeError("Give a list, and not an array: list(stack), or [image] for one.")
     paths = [each for each in given if isinstance(each, str | os.PathLike)]

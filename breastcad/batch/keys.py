@@ -42,7 +42,8 @@ class Keyed:
 
 def keyed(cases: Iterable[Case], operating_point: str, origin: Path | None) -> Iterator[Keyed]:
     """Lazily, so that a new batch starts without first reading every file."""
-    place, repeats = origin_of(origin), Counter[str]()
+    place = origin_of(origin)
+    repeats = Counter[str]()
 
     for case in cases:
         contents = [_content(source.path) for source in case.sources]
@@ -55,7 +56,8 @@ def keyed(cases: Iterable[Case], operating_point: str, origin: Path | None) -> I
         # Other columns change no result, so correcting them costs no second reading.
         opinions = [cells.get("birads") for cells in case.facts.values()]
         said = [case.name, files, opinions, case.problem, operating_point]
-        repeats[name := "c" + digest_of(said, 16)] += 1
+        name = "c" + digest_of(said, 16)
+        repeats[name] += 1
         key = Key(f"{name}.{repeats[name]}", digest_of(sorted(contents), 10), place)
         yield Keyed(case, key, all(contents))
 

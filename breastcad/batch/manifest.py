@@ -117,7 +117,8 @@ def _case(rows: list[Row], entries: dict[int, _Entry], problems: dict[int, str])
     facts: dict[str, dict[str, str]] = {}
     for entry in (entries[row.number] for row in rows):
         source, cells = entry.source, entry.facts
-        if first := sources.get(path := os.path.normpath(source.path)):
+        path = os.path.normpath(source.path)
+        if first := sources.get(path):
             # A file that is listed again is read once, with all that its rows say.
             boxes = tuple(dict.fromkeys((*first.boxes, *source.boxes)))
             source = replace(first, given=first.given.over(source.given), boxes=boxes)
@@ -143,7 +144,8 @@ def _however_accented(path: Path) -> Path:
     """A Mac stores an accent apart from its letter, and a spreadsheet writes the two as one."""
     if str(path).isascii() or path == path.parent or os.path.lexists(path):
         return path
-    folder, wanted = _however_accented(path.parent), unicodedata.normalize("NFC", path.name)
+    folder = _however_accented(path.parent)
+    wanted = unicodedata.normalize("NFC", path.name)
     with contextlib.suppress(OSError, ValueError):
         alike = [x for x in folder.iterdir() if unicodedata.normalize("NFC", x.name) == wanted]
         if len(alike) == 1:

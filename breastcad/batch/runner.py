@@ -33,16 +33,19 @@ def run_batch(
 
     `origin` is the folder or zip that the cases' names are relative to.
     """
-    output, scorers = Output(out), Scorers(settings)
+    output = Output(out)
+    scorers = Scorers(settings)
     disk.check_file(out)
     with output.locked():
         todo: Iterable[Keyed] = keyed(cases, operating_point, origin)
         kept: list[Record] = []
-        statuses, left = Counter[str](), len(cases)
+        statuses = Counter[str]()
+        left = len(cases)
         if earlier := output.whole_cases():
             todo = list(tqdm(todo, "Checking", len(cases), leave=False, disable=None))
             kept, own, todo = resume(earlier, todo, origin_of(origin), scorers, note)
-            statuses, left = Counter(record["status"] for record in own), len(todo)
+            statuses = Counter(record["status"] for record in own)
+            left = len(todo)
         output.rewrite(kept)
         failed = [
             item

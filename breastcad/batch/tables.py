@@ -113,7 +113,8 @@ def _split(name: str, text: str, wanted: set[str], note: NoteTaker) -> Grid:
         )
     readings = {separator: _records(text, separator) for separator in _SEPARATORS}
     headed = [x for x, (grid, _) in readings.items() if _header_row(grid, wanted) is not None]
-    grid, is_whole = readings[separator := (*headed, ",")[0]]
+    separator = (*headed, ",")[0]
+    grid, is_whole = readings[separator]
     if not is_whole:
         raise BreastCADError(
             f'{name}: a quote (") that opens in row {len(grid) + 1} is not closed, or has text '
@@ -126,7 +127,8 @@ def _split(name: str, text: str, wanted: set[str], note: NoteTaker) -> Grid:
 
 def _records(text: str, separator: str, strict: bool = False) -> tuple[Grid, bool]:
     """The rows up to any whose quotes are wrong, and whether that is all of them."""
-    lines, grid = io.StringIO(f"{text}\n", newline=""), Grid()
+    lines = io.StringIO(f"{text}\n", newline="")
+    grid = Grid()
     try:
         for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict):
             if not strict and any("\n" in cell or "\r" in cell for cell in cells):

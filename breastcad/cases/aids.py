@@ -59,7 +59,8 @@ def write(path: Path, reading: Reading, sources: Sequence[Source], settings: Set
     facts = _Facts(1, [p.framing for p in pictures], [p.scan.samples for p in pictures])
     arrays: dict[str, Any] = {"facts": np.frombuffer(_FACTS.dump_json(facts), np.uint8)}
     arrays |= {f"heat {n}": p.heat for n, p in enumerate(pictures) if p.heat is not None}
-    names, explained = [image.file for image in reading.images], replace(reading, pictures=pictures)
+    names = [image.file for image in reading.images]
+    explained = replace(reading, pictures=pictures)
     for listed in reading.call.standing:
         maps = inference.evidence_of(explained, listed)
         arrays |= {f"evidence {listed.number} {names.index(k)}": v for k, v in maps.items()}
@@ -82,7 +83,8 @@ def load(path: Path, reading: Reading, sources: Sequence[Source]) -> Loaded:
     pictures = []
     for number, (image, source) in enumerate(zip(reading.images, sources, strict=True)):
         scan = reloaded(source.path, image.file, image.frame, image.restored)
-        scan, heat = replace(scan, samples=facts.samples[number]), arrays.get(f"heat {number}")
+        scan = replace(scan, samples=facts.samples[number])
+        heat = arrays.get(f"heat {number}")
         pictures.append(Picture(scan, image.kind, image.view, facts.framings[number], heat=heat))
     evidence = {
         listed.number: {

@@ -46,10 +46,8 @@ def read(store: Store, settings: Settings, examination: str, shown: Pictures | N
     """Returns False if the machine failed. With `shown`, the pictures are kept there, with maps."""
     with one_at_a_time("reading of", examination):
         with store.reading() as database:
-            queued, own = (
-                examinations.queue_entry(database, examination),
-                opening.load(database, examination),
-            )
+            queued = examinations.queue_entry(database, examination)
+            own = opening.load(database, examination)
         if queued is None or own is None:
             return True
         fitting = [each for each in own.evidence if _still_fits(each, own)]

@@ -34,7 +34,8 @@ def download_examples(out: Path, settings: Settings, progress: Progress) -> int:
     """Returns how many cases it wrote."""
     disk.check_folder(out)
     with unpacking_folder() as scratch:
-        _fetch(settings.examples_url, archive := scratch / "download.zip", progress)
+        archive = scratch / "download.zip"
+        _fetch(settings.examples_url, archive, progress)
         images = {}
         for source in collect([archive], scratch):
             if source.problem or source.path == archive:

@@ -111,7 +111,8 @@ def vouch(store: Store, own: Saved) -> None:
 def rename(store: Store, own: Saved, by: Author, name: str) -> int:
     """It only renames her. Returns how many other patients of the list are called the same."""
     with changes.editing(store, own) as (database, own):
-        patients.save(database, patient := replace(own.patient, name=name))
+        patient = replace(own.patient, name=name)
+        patients.save(database, patient)
         log.add_step(database, own.list_id, own.id, [Refiled("the patient's name")], [], by)
         for key in patients.examinations_of(database, patient.id):
             opening.refresh(database, key)

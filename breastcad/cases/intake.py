@@ -46,7 +46,8 @@ def add(
     """All of them or none."""
     if target and target.side:
         sources = [_with_side(source, target.side) for source in sources]
-    listed, result = as_listed(sources), Intake()
+    listed = as_listed(sources)
+    result = Intake()
     images = {
         f.content: source.path for f, source in zip(listed, sources, strict=True) if f.content
     }

@@ -50,7 +50,8 @@ class Placing:
         shared = os.path.commonprefix([file.name for file in new]) if len(gaining) > 1 else ""
         start, placed = shared.rfind("/") + 1, []
         for numbers, visit in sorted(gaining, key=lambda pair: pair[0]):
-            own, clues = open_ones.get(visit.examination), [known[n] for n in numbers]
+            own = open_ones.get(visit.examination)
+            clues = [known[n] for n in numbers]
             if own:
                 patients.save(self.database, patients.completed(own.patient, clues))
                 examinations.complete(self.database, own.id, clues)
@@ -90,7 +91,8 @@ class Placing:
 
     def _begin(self, visit: Visit, names: Sequence[str]) -> str:
         """A new examination, of the one known patient who fits it, or else of a new one."""
-        clues, hers = list(visit.images.values()), self._hers(list(visit.images.values()))
+        clues = list(visit.images.values())
+        hers = self._hers(list(visit.images.values()))
         if len({own.patient.id for own in hers}) == 1:
             patient = patients.completed(hers[0].patient, clues)
         else:

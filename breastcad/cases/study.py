@@ -49,7 +49,8 @@ def check_new(folder: Path, readers: Sequence[str]) -> None:
             raise BreastCADError(f"'{name}' can't be a reader's name. Part the names by spaces.")
         if [other.casefold() for other in readers].count(name.casefold()) > 1:
             raise BreastCADError(f"The reader {name} is named twice.")
-    (store := Store(folder)).claim()
+    store = Store(folder)
+    store.claim()
     if store.exists:
         in_use = not lists.is_unused(store) or (folder / KEY).exists()
         if in_use or not holds_only_ours(folder):
@@ -62,7 +63,8 @@ def create(
 ) -> dict[str, str]:
     """Returns each reader's password, of which only a hash is kept."""
     check_new(folder, readers)
-    store, passwords = Store(folder), {name: secrets.token_urlsafe(9) for name in readers}
+    store = Store(folder)
+    passwords = {name: secrets.token_urlsafe(9) for name in readers}
     store.tidy()
     contents = {source.path: content_of(source.path) for case in cases for source in case.sources}
     for case in tqdm(cases, "Maps", disable=None):
@@ -86,7 +88,8 @@ def create(
 
 def open_study(folder: Path) -> Store:
     if (folder / DATABASE).is_file() or stored_images(folder):
-        with (store := Store(folder)).reading() as database:
+        store = Store(folder)
+        with store.reading() as database:
             if studies.passwords(database):
                 return store
     raise BreastCADError(
@@ -148,7 +151,8 @@ def _add_case(
 ) -> str:
     """A name may give the truth away, so the case and its files are named by their place alone."""
     name, reading = f"Case {place}", case.reading
-    patients.save(database, patient := patients.Patient(secrets.token_hex(8), label=name))
+    patient = patients.Patient(secrets.token_hex(8), label=name)
+    patients.save(database, patient)
     key = examinations.insert(database, list_id, patient.id)
     names = {image.file: f"{name}, image {n}" for n, image in enumerate(reading.images, 1)}
     for source, neutral in zip(case.sources, names.values(), strict=True):

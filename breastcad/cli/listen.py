@@ -14,7 +14,8 @@ def run(args: Namespace) -> None:
     settings = settings_for(args)
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("breastcad").setLevel(logging.INFO)
-    own, senders = Peer.parse(f"{args.title}@{args.host}:{args.port}"), map(Peer.parse, args.allow)
+    own = Peer.parse(f"{args.title}@{args.host}:{args.port}")
+    senders = map(Peer.parse, args.allow)
     node = Node(
         own, list(senders), Peer.parse(args.send_to), Spool(args.store), args.wait, settings
     )

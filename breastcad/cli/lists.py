@@ -35,7 +35,8 @@ def run(args: Namespace) -> None:
 
 
 def table(_: Namespace, settings: Settings) -> str:
-    found = _every(store := Store(settings.store))
+    store = Store(settings.store)
+    found = _every(store)
     sizes = lists.sizes(store) if found else {}
     rows = [
         (each.id, *map(str, sizes.get(each.id, (0, 0))), maker(each.owner), each.name)
@@ -52,7 +53,8 @@ def table(_: Namespace, settings: Settings) -> str:
 
 
 def export(args: Namespace, settings: Settings) -> str:
-    found = _every(store := Store(settings.store))
+    store = Store(settings.store)
+    found = _every(store)
     chosen = [_named(found, given) for given in args.lists] or found
     service, reports = CaseService(store, settings), 0
     for each in chosen:
@@ -60,8 +62,10 @@ def export(args: Namespace, settings: Settings) -> str:
         blind = any(store.preference(owner, "mode") for owner in (each.owner, account.OWNER))
         screen = Screen(owner=each.owner, list_id=each.id)
         tab = OpenList(service, Purpose.WORKLIST, screen, Reader(each.owner, blind=blind))
-        disk.check_folder(folder := args.out / file_stem(each.name, each.id))
-        tables.write_tables(tables.tables(every := tab.examinations()), folder)
+        folder = args.out / file_stem(each.name, each.id)
+        disk.check_folder(folder)
+        every = tab.examinations()
+        tables.write_tables(tables.tables(every), folder)
         for own in every:
             reports += _write_signed(store, own, folder, args.with_patient)
         cases = [case for own in every for case in own.cases]
@@ -94,7 +98,8 @@ def _write_signed(store: Store, own: OpenExamination, folder: Path, named: bool)
 
 
 def delete(args: Namespace, settings: Settings) -> str:
-    found = _every(store := Store(settings.store))
+    store = Store(settings.store)
+    found = _every(store)
     if args.list == _UNLISTED and store.exists:
         unlisted = store.unlisted_images()
         what = f"the images that belong to no list ({len(unlisted)})"

@@ -99,10 +99,8 @@ def _write_pdf(examinations: list[Examination], out: Path, with_patient: bool) -
         known = [
             identifiers_of(Source(p.scan.path, name), p.scan.tags) for name, p in pictures.items()
         ]
-        versions, picture_of = (
-            versions_of(examination, identity_line(known)),
-            partial(_picture_of, pictures),
-        )
+        versions = versions_of(examination, identity_line(known))
+        picture_of = partial(_picture_of, pictures)
         documents.append(Document(versions, examination.id, picture_of, with_patient))
     with disk.writing(out), disk.replacing(out) as path:
         write_pdf(documents, path)
@@ -120,7 +118,8 @@ def _export_each(exports: Iterable[Callable[[], object]]) -> int:
             export()
             continue
         except BreastCADError as error:
-            message, failed = str(error), 1 if isinstance(error, disk.DiskError) else 2
+            message = str(error)
+            failed = 1 if isinstance(error, disk.DiskError) else 2
         except Exception:
             message, failed = "BreastCAD failed to write one of the files asked for.", 1
         print(message, file=sys.stderr)

@@ -47,7 +47,8 @@ def password(args: Namespace, settings: Settings) -> str:
 
 
 def serve(args: Namespace, settings: Settings) -> str:
-    study_check.complete_maps(store := study.open_study(args.folder), settings)
+    store = study.open_study(args.folder)
+    study_check.complete_maps(store, settings)
     for fault in study_check.damaged_cases(store).values():
         print_note(f"Readers skip {fault}")
     launch_study(store, settings)
@@ -55,7 +56,8 @@ def serve(args: Namespace, settings: Settings) -> str:
 
 
 def analyse(args: Namespace, settings: Settings) -> str:
-    store, out = study.open_study(args.folder), args.out or args.folder
+    store = study.open_study(args.folder)
+    out = args.out or args.folder
     ratings = reader_study.ratings_of(store)
     whole, left_out = reader_study.without_damaged(ratings, study_check.damaged_cases(store))
     for name in left_out:

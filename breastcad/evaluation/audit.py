@@ -51,7 +51,8 @@ def run_audit(
     settings: Settings,
 ) -> Audit:
     """Every case is read by each of the models that is for its modality, or else by the default."""
-    cases, left_out = list[Labelled](), dict[tuple[str, str], None]()
+    cases = list[Labelled]()
+    left_out = dict[tuple[str, str], None]()
     cards: dict[str, Metrics] = {}
     for own in _rounds(models, settings):
         found, missing = read_labelled(manifest, encoding, folder, own, any_score=True)
@@ -156,7 +157,8 @@ def _stated(card: Metrics, rows: pd.DataFrame) -> Section:
 
 
 def _beside_the_readers(rows: pd.DataFrame) -> Section:
-    if (rated := rows[rows.birads.isin(CATEGORY_ORDER)]).empty:
+    rated = rows[rows.birads.isin(CATEGORY_ORDER)]
+    if rated.empty:
         return {}
     rank, cancer = rated.birads.map(CATEGORY_ORDER).astype(float), rated.label == "malignant"
     found = {"Readers: AUC": _auc(rated, rank)}
@@ -175,7 +177,8 @@ def _subgroups(rows: pd.DataFrame) -> Section:
             name = f"{column.removeprefix(SUBGROUP)}: {value}, "
             found |= {f"{name}malignant AUC": _auc(part, part.malignant)}
             found |= _rates(part, part.called, name)
-            if (benign := part[part.label != "malignant"].dropna(subset="suggested")).size:
+            benign = part[part.label != "malignant"].dropna(subset="suggested")
+            if benign.size:
                 biopsied = benign.suggested.map(CATEGORY_ORDER).astype(float) >= 4
                 measure = f"{name}benign lesions suggested for biopsy"
                 found[measure] = estimate(mean, benign.group, biopsied)
@@ -196,7 +199,8 @@ def _outlines(cases: Sequence[Labelled], folder: Path) -> tuple[Section, LeftOut
             except MaskError as error:
                 left_out.append((f"the mask of {image.file}", str(error)))
                 continue
-            if not (truth := draw_outlines(shape, [path], []) > 0).any():
+            truth = draw_outlines(shape, [path], []) > 0
+            if not truth.any():
                 if case.label != "normal" and len(reading.images) == 1:  # else one view may miss it
                     left_out.append((f"the mask of {image.file}", "It is all black."))
                 continue
@@ -240,7 +244,8 @@ def _auc(rows: pd.DataFrame, score: pd.Series) -> Estimate | None:
 
 
 def _rates(rows: pd.DataFrame, called: pd.Series, prefix: str) -> Section:
-    cancer, flags = np.asarray(rows.label == "malignant"), called.to_numpy(bool)
+    cancer = np.asarray(rows.label == "malignant")
+    flags = called.to_numpy(bool)
     return {
         f"{prefix}sensitivity": estimate(mean, rows.group[cancer], flags[cancer]),
         f"{prefix}specificity": estimate(mean, rows.group[~cancer], ~flags[~cancer]),

@@ -113,7 +113,8 @@ def _thumbnail(case: Labelled) -> dict[str, str]:
     whole = Framing(Box(0, 0, *scan.pixels.shape[::-1]))
     drawn = Image.fromarray(draw_overlay(reading, Picture(scan, image.kind, image.view, whole)))
     drawn.thumbnail((_THUMBNAIL, _THUMBNAIL))
-    drawn.save(png := io.BytesIO(), "PNG")
+    png = io.BytesIO()
+    drawn.save(png, "PNG")
     return {"png": base64.b64encode(png.getvalue()).decode(), "words": image.file}
 
 
@@ -124,5 +125,6 @@ def _plots(rows: pd.DataFrame) -> str:
     readers = {"readers": (rated.label == "malignant", rated.birads.map(CATEGORY_ORDER))}
     plots.plot_roc(roc, {"model": curves["malignant"]} | readers)
     plots.plot_reliability(reliability, curves)
-    figure.savefig(png := io.BytesIO(), format="png", dpi=100)
+    png = io.BytesIO()
+    figure.savefig(png, format="png", dpi=100)
     return base64.b64encode(png.getvalue()).decode()

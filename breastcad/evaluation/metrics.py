@@ -80,12 +80,14 @@ def calibration_slope(
     """The outcome's logistic slope on the predicted logit; under 1 means overconfident."""
     if truth.all() or not truth.any():
         return np.nan
-    design, fit = np.column_stack([logit(probability), np.ones(len(truth))]), np.zeros(2)
+    design = np.column_stack([logit(probability), np.ones(len(truth))])
+    fit = np.zeros(2)
     weighted = design.T if weights is None else design.T * weights
     for _ in range(25):
         fitted = sigmoid(design @ fit)
         curvature = (weighted * (fitted * (1 - fitted))) @ design + 1e-6 * np.eye(2)
-        fit += (step := np.linalg.solve(curvature, weighted @ (truth - fitted)))
+        step = np.linalg.solve(curvature, weighted @ (truth - fitted))
+        fit += step
         if abs(step).max() < 1e-6:
             return float(fit[0])
     return np.nan  # the classes are perfectly separated

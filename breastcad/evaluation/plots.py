@@ -29,7 +29,8 @@ def panels(count: int, columns: int = 4) -> tuple[Figure, list[Axes]]:
 def plot_roc(axes: Axes, curves: Curves, title: str = "ROC") -> None:
     axes.plot([0, 1], [0, 1], ":", color="grey")
     for name, (truth, score) in curves.items():
-        if np.isfinite(area := auc(np.asarray(truth), np.asarray(score))):
+        area = auc(np.asarray(truth), np.asarray(score))
+        if np.isfinite(area):
             axes.plot(*roc_curve(truth, score)[:2], label=f"{name} ({area:.3f})")
     finish(axes, title, "1 - specificity", "Sensitivity")
 

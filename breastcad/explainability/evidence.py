@@ -53,7 +53,8 @@ def deletion_check(heads: Heads, examined: Examined) -> dict[str, float]:
 
     The quarter that the map shows most in favour of malignancy, against as many of the others.
     """
-    shown, rng = evidence_map(heads, examined), torch.Generator().manual_seed(0)
+    shown = evidence_map(heads, examined)
+    rng = torch.Generator().manual_seed(0)
     removed: dict[str, list[torch.Tensor]] = {"fall_strongest": [], "fall_others": []}
     for seen in examined.members:
         side = len(seen.tokens)

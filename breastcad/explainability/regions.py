@@ -96,7 +96,8 @@ def _grow(logits: Floats, widen: bool = True) -> Region:
     for depth in range(8 if widen else 1):
         cut = min(0.0, top - 2) - depth
         _, pieces = cv2.connectedComponents((logits > cut).astype(np.uint8))
-        if (inside := pieces == pieces[summit]).sum() >= _FEWEST_CELLS:
+        inside = pieces == pieces[summit]
+        if inside.sum() >= _FEWEST_CELLS:
             break
     area = cv2.dilate(inside.astype(np.uint8), np.ones((5, 5), np.uint8)) > 0
     area &= inside | (pieces == 0)

@@ -22,7 +22,8 @@ def image_labels(examination: Examination) -> dict[str, str]:
                 side = reading.side.name.lower() if reading.side else ""
                 labels[image.file] = f"{side} {image.view}".strip()
             else:
-                labels[image.file] = f"image {(number := number + 1)}"
+                number = number + 1
+                labels[image.file] = f"image {number}"
     return labels
 
 

@@ -29,7 +29,8 @@ def key_pixels(image: KeyImage, picture: Picture) -> Pixels:
     if not picture.kind.is_mammogram:
         reach = max(_CONTEXT * max(x1 - x0, y1 - y0), 0.6 * min(box.width, box.height)) / 2
         centre = np.array([x0 + x1, y0 + y1]) / 2
-        low, high = np.maximum(low, centre - reach), np.minimum(high, centre + reach)
+        low = np.maximum(low, centre - reach)
+        high = np.minimum(high, centre + reach)
     low, high = np.minimum(low, (x0, y0)).astype(int), np.maximum(high, (x1, y1)).astype(int)
     crop = picture.scan.shown[low[1] : high[1], low[0] : high[0]]
     scale = np.array([1, stretch]) * _PIXELS / max(crop.shape[1], crop.shape[0] * stretch)

@@ -81,7 +81,8 @@ def draw_overlay(
         box = Box(*(int(scale * edge) for edge in astuple(picture.framing.box)))
         stretched = cv2.resize(layer, (box.width, box.height))
         alpha = stretched[..., 3].astype(np.float32) * (heat / 255)
-        under, over = np.ascontiguousarray(canvas[box.slices]), stretched[..., :3].copy()
+        under = np.ascontiguousarray(canvas[box.slices])
+        over = stretched[..., :3].copy()
         canvas[box.slices] = cv2.blendLinear(under, over, 1 - alpha, alpha)
     thickness = max(1, round(max(canvas.shape) / 400))
     for listed, mark in marks_on(reading, picture.scan.name):

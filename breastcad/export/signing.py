@@ -48,7 +48,8 @@ def sections_to_write(examination: Examination) -> tuple[str, ...]:
 
 def fingerprint(examination: Examination, patient: str) -> str:
     """Of all that a signature would cover, but for the reader's own text."""
-    report, written = report_of(examination), {x for s in SECTIONS for x in examination.written(s)}
+    report = report_of(examination)
+    written = {x for s in SECTIONS for x in examination.written(s)}
     ours = [x for name in SECTIONS[:-2] for x in report.sections.get(name, ()) if x not in written]
     advice = [breast.recommendation for breast in examination.breasts]
     rest = (report.assessments, report.key_images, report.notes, report.appendix)

@@ -25,7 +25,9 @@ COLUMNS = (
 
 
 def table_row(reading: Reading) -> dict[str, object]:
-    result, mark, opinion = reading.to_dict(), next(iter(reading.marks), None), reading.opinion
+    result = reading.to_dict()
+    mark = next(iter(reading.marks), None)
+    opinion = reading.opinion
     kept = [listed for listed in reading.call.findings if not listed.finding.rejected]
     cells = result | (reading.probabilities or {})
     cells |= {f"{name}_uncertainty": value for name, value in (reading.uncertainty or {}).items()}

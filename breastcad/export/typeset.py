@@ -41,7 +41,8 @@ class Type:
         """Break between words, and inside any word that is too long for a line."""
         lines = [""]
         for word in unicodedata.normalize("NFC", paragraph).split():
-            if self.width(joined := f"{lines[-1]} {word}".lstrip()) <= width:
+            joined = f"{lines[-1]} {word}".lstrip()
+            if self.width(joined) <= width:
                 lines[-1] = joined
                 continue
             lines.append("")

@@ -73,7 +73,8 @@ def labels_from_name(name: str, ultrasound: bool = False) -> Labels:
 
 def labels_from_folder(folder: str) -> Labels:
     """As in Case_7_RIGHT_MLO or 'left breast'. Among other words, "right" need not be a side."""
-    named = labels_from_name(as_file := f"{folder}.png")
+    as_file = f"{folder}.png"
+    named = labels_from_name(as_file)
     rest = re.sub(r"\b(breast|side|\d+)\b", "", _without_labels(as_file)[1]).strip()
     return Labels(view=named.view, side=named.side) if named.view or not rest else Labels()
 

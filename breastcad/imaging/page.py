@@ -28,10 +28,8 @@ def without_page(scan: Scan) -> Scan:
         )
     kept = np.zeros_like(scan.pixels)
     kept[pictures[0].slices] = 1
-    pixels, colour = (
-        scan.pixels * kept,
-        None if scan.colour is None else scan.colour * kept[..., None],
-    )
+    pixels = scan.pixels * kept
+    colour = None if scan.colour is None else scan.colour * kept[..., None]
     return replace(scan, pixels=pixels, colour=colour, notes=(*scan.notes, Note(Why.ON_A_PAGE)))
 
 

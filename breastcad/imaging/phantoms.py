@@ -40,7 +40,8 @@ def cesm_phantom(
     y, x = np.indices(_PLATE, float)
     breast, nipple, muscle = _outline(view, y, x)
     depth = cv2.distanceTransform(breast.astype(np.uint8), cv2.DIST_L2, 5)
-    thickness, skin = np.tanh(depth / 70), np.exp(-(((depth - 3) / 3) ** 2))
+    thickness = np.tanh(depth / 70)
+    skin = np.exp(-(((depth - 3) / 3) ** 2))
     areola = np.exp(-((np.hypot(x - nipple[0], y - nipple[1]) / 24) ** 2))
     gland = _gland(rng, x - nipple[0], y - nipple[1]) * np.tanh(depth / 55) ** 3 * (1 - muscle)
     vessels = _vessels(rng, nipple) * thickness
@@ -108,7 +109,8 @@ def _outline(
 
 def _gland(rng: Generator, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """A cone of strands that run toward the nipple, from which x and y are measured."""
-    distance, angle = np.hypot(x, y), np.arctan2(y, 60 - x)
+    distance = np.hypot(x, y)
+    angle = np.arctan2(y, 60 - x)
     rows = (450 + 330 * angle + 9 * _noise(rng, _PLATE, 22, 22)).astype(np.float32)
     strands = _noise(rng, _PLATE, 22, 3) + 0.8 * _noise(rng, _PLATE, 7, 1.3)
     strands = cv2.remap(strands, distance.astype(np.float32), rows, cv2.INTER_LINEAR, borderMode=2)
@@ -118,7 +120,8 @@ def _gland(rng: Generator, x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def _vessels(rng: Generator, nipple: tuple[float, float]) -> np.ndarray:
-    drawn, along = np.zeros(_PLATE, np.uint8), np.linspace(0, 1, 200)
+    drawn = np.zeros(_PLATE, np.uint8)
+    along = np.linspace(0, 1, 200)
     for start in np.linspace(130, 770, 5) + rng.normal(0, 25, 5):
         wander = 13 * _noise(rng, (1, 200), 9, 0.1)[0]
         rows = start + (nipple[1] - start) * 0.85 * along**2.2 + wander
@@ -130,7 +133,8 @@ def _vessels(rng: Generator, nipple: tuple[float, float]) -> np.ndarray:
 
 def _mass(rng: Generator, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Irregular and spiculated. x and y are measured from its centre."""
-    distance, angle = np.hypot(x, y), np.arctan2(y, x)
+    distance = np.hypot(x, y)
+    angle = np.arctan2(y, x)
     core = _step(54 + 11 * _noise(rng, _PLATE, 11, 9) - distance, 6)
     spicules = _lines(np.sin(7 * angle + 1.3 * np.sin(3 * angle)) * distance / 7, 1.4)
     spicules *= _step(86 - distance, 14)

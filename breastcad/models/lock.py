@@ -39,7 +39,8 @@ class ModelLock:
 
     def reset(self) -> None:
         """Also in a forked process, which has none of the threads that held or awaited it."""
-        self._changed, self._tickets = threading.Condition(), itertools.count()
+        self._changed = threading.Condition()
+        self._tickets = itertools.count()
         self._waiting: set[tuple[Urgency, int]] = set()
         self._holder: int | None = None
 
@@ -72,7 +73,8 @@ class ModelLock:
 
     def _acquire(self) -> None:
         with self._changed:
-            self._waiting.add(ticket := (_urgency.get(), next(self._tickets)))
+            ticket = (_urgency.get(), next(self._tickets))
+            self._waiting.add(ticket)
             try:
                 self._changed.wait_for(lambda: not self._holder and min(self._waiting) == ticket)
                 self._holder = threading.get_ident()

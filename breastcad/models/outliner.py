@@ -103,7 +103,8 @@ class Outliner(nn.Module):
 @torch.no_grad()
 def trace(outliner: Outliner, square: Pixels, tokens: torch.Tensor, prompt: Prompt) -> Floats:
     """The outline's points, in fractions of the square's side. There always is one."""
-    view, window = torch.from_numpy(prompt.view(square)), torch.tensor(astuple(prompt.window))
+    view = torch.from_numpy(prompt.view(square))
+    window = torch.tensor(astuple(prompt.window))
     windows = torch.stack([window, window * torch.tensor([1, 1, -1, 1])]).float()
     logits, mirrored = outliner(torch.stack([view, view.flip(2)]), tokens[None], windows)
     logits = np.where(prompt.on_square, (logits + mirrored.flip(1)).numpy() / 2, -9)

@@ -100,7 +100,8 @@ def map_picture(square: Pixels, tokens: Sequence[torch.Tensor]) -> torch.Tensor:
 
 @torch.no_grad()
 def locate(heads: Heads, tokens: Sequence[torch.Tensor], square: Pixels) -> Located:
-    grids, picture = [grid.float() for grid in tokens], map_picture(square, tokens)
+    grids = [grid.float() for grid in tokens]
+    picture = map_picture(square, tokens)
     return Located(square, grids, picture, *heads.locate(grids, picture))
 
 

@@ -24,7 +24,8 @@ class Intake:
 
 def take_in(images: list[Path], read: set[Path]) -> Intake:
     """`read` are the files that the study had when it was last read."""
-    intake, patients = Intake(), defaultdict(list)
+    intake = Intake()
+    patients = defaultdict(list)
     none_withdrawn = read <= set(images)
     for image in images:
         try:

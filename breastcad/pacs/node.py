@@ -50,7 +50,8 @@ class Node:
         settings: Settings,
     ) -> None:
         self.spool, self.quiet, self._settings = spool, quiet, settings
-        self._receiver, self._sender = Receiver(own, senders, spool), Sender(own, pacs, spool)
+        self._receiver = Receiver(own, senders, spool)
+        self._sender = Sender(own, pacs, spool)
         self._retries: dict[Path, Retry] = defaultdict(Retry)  # by study
         self._store_retry = Retry()
 
@@ -127,7 +128,8 @@ class Node:
                 for reading in examination.results:
                     if isinstance(reading, PassingFailure):
                         raise _NotNowError(_cause(reading, case).partition(".")[0])
-                results += (made := _exported(examination) if examination.breasts else [])
+                made = _exported(examination) if examination.breasts else []
+                results += made
                 for reading in (x for x in examination.results if x.status != READ or not made):
                     images = [
                         path

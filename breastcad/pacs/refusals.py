@@ -29,9 +29,11 @@ def report_refusals(refusals: list[Refusal], spool: Spool) -> None:
     unreported = defaultdict(list)
     for refusal in refusals:
         with _skipped_if_odd():
-            if is_image(header := stored_header(refusal.image)):
+            header = stored_header(refusal.image)
+            if is_image(header):
                 source = SourceHeader(header, image_of(refusal.image))
-                if not spool.is_reported(subject := _subject(refusal, source)):
+                subject = _subject(refusal, source)
+                if not spool.is_reported(subject):
                     unreported[source.filing, refusal.cause].append((subject, source))
     for (_, cause), found in unreported.items():
         with _skipped_if_odd():

@@ -30,7 +30,9 @@ class Sender:
     def __init__(self, own: Peer, pacs: Peer, spool: Spool) -> None:
         if not (pacs.host and pacs.port):
             raise BreastCADError("--send-to needs TITLE@HOST:PORT.")
-        self._courier, self._spool, self._retry = Courier(own, pacs, spool), spool, Retry()
+        self._courier = Courier(own, pacs, spool)
+        self._spool = spool
+        self._retry = Retry()
         self._stop, self._lock = threading.Event(), threading.Lock()
         self._heard: dict[threading.Thread, float] = {}  # when each link last made headway
         self._in_flight: set[Path] = set()
@@ -122,7 +124,9 @@ class Sender:
         if not outcomes:
             self._retry = Retry()
         elif not self._stop.is_set():
-            left, why, wait = outcomes.total(), "; ".join(outcomes), self._retry.later()
+            left = outcomes.total()
+            why = "; ".join(outcomes)
+            wait = self._retry.later()
             log.warning(
                 "The PACS did not take %d results (%s); trying again in %d s", left, why, wait
             )

@@ -237,7 +237,8 @@ def _solid_boxes(grey: Pixels) -> Mask:
 def _white_shapes(grey: Pixels, within: Mask) -> Mask:
     """Such as a block arrow. Tissue that is as white is a level band, or fades at its edge."""
     shapes, white = np.zeros_like(within), grey >= _PURE_WHITE - 10
-    if not (broad := opened(white, 9) & within).any():
+    broad = opened(white, 9) & within
+    if not broad.any():
         return shapes
     for box, piece in pieces_of(pieces_with(white, broad, 1), _SMALLEST_LOOP):
         shape = np.zeros_like(within)
@@ -292,7 +293,8 @@ def _painted_out(grey: Pixels, ink: Mask) -> Pixels:
     smooth = cv2.inpaint(grey, ink.astype(np.uint8), 3, cv2.INPAINT_NS).astype(np.float32)
     blurred = cv2.GaussianBlur(smooth, (0, 0), 2.5)
     grain = ((smooth - blurred) / (blurred + 16)).clip(-0.5, 0.5)
-    borrowed, wanted = np.zeros_like(grain), ink.copy()
+    borrowed = np.zeros_like(grain)
+    wanted = ink.copy()
     for shift in _GRAIN_SHIFTS:
         found = wanted & ~np.roll(ink, shift, (0, 1))
         borrowed[found] = np.roll(grain, shift, (0, 1))[found]

@@ -66,7 +66,8 @@ def read_examinations(
     request = request or Request()
     sources = _placed(sources, request.same_lesion)
     images, refusals = identify_all(sources, settings)
-    groups, visits = sort_images(images, request.same_lesion), defaultdict(list)
+    groups = sort_images(images, request.same_lesion)
+    visits = defaultdict(list)
     for source in sources:
         visits[source.examination].append(source)
     return [
@@ -172,7 +173,8 @@ def _examined(
         if len(own) > 1:
             work = work.then(SameLesion(tuple(image.source.name for image in group)))
         evidence += [reading.at(request.operating_point) for reading in own]
-    names, doubted = [x.name for x in sources], any(source.doubted for source in sources)
+    names = [x.name for x in sources]
+    doubted = any(source.doubted for source in sources)
     facts = Facts(sources[0].examination, files=names, doubted=doubted)
     return examine([*evidence, *refusals], work, _opinions(evidence, request.categories), facts)
 

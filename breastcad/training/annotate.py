@@ -68,7 +68,8 @@ def annotated(shown: Pixels, mask: Pixels, pen: Pen, rng: np.random.Generator) -
         extent = size * (rng.uniform(0.12, 0.3), rng.uniform(0.04, 0.09))
         cv2.rectangle(picture, _at(corner), _at(corner + extent), pen.ink, cv2.FILLED)
     if pen.tool == "label" or (pen.tool != "redaction" and rng.random() < _LABELLED):
-        place, words = _at(np.array([high[0] + 8, low[1]])), str(rng.choice(_LABELS))
+        place = _at(np.array([high[0] + 8, low[1]]))
+        words = str(rng.choice(_LABELS))
         look = (rng.uniform(0.4, 0.8), pen.ink, min(pen.width, 2), style[2])
         cv2.putText(picture, words, place, cv2.FONT_HERSHEY_SIMPLEX, *look)
     if pen.quality:

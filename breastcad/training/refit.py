@@ -62,7 +62,8 @@ def _ultrasound(
 ) -> Refitted:
     if not (run.out / trials.FILE).exists():
         raise BreastCADError(f"{run.out} has no {trials.FILE}, so it must be trained again.")
-    policy, others = start.policy_of(run), publish.read_predictions(run.out / trials.FILE)
+    policy = start.policy_of(run)
+    others = publish.read_predictions(run.out / trials.FILE)
     images = before[before.columns[: list(before).index("fold") + 1]]  # the calls come after that
     table, candidates = trials.with_calls(images, candidates, others, policy)
     table[_OF_THE_PASSES] = before[_OF_THE_PASSES]

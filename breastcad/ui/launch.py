@@ -46,7 +46,8 @@ def launch(settings: Settings) -> None:
         login = (settings.user, settings.password) if settings.password else None
         options = {"auth": login, "max_file_size": limits.FILE_BYTES, "footer_links": ["api"]}
         routes = [Route("/gradio_api/upload", uploads.receive, methods=["POST"]), *_FILE_ROUTES]
-        address = _start(blocks := page.build(stores), settings, options, routes=routes)
+        blocks = page.build(stores)
+        address = _start(blocks, settings, options, routes=routes)
         link = f"{address}?key={stores.key}" if stores.key else address
         print(f"BreastCAD is running at {link}", flush=True)
         if stores.key:
@@ -62,8 +63,10 @@ def launch_study(store: Store, settings: Settings) -> None:
             from breastcad.ui import study_page
             from breastcad.ui.stores import service_for
 
-        (service := service_for(store, settings)).start()
-        sessions, blocks = StudySessions(store), study_page.build(service)
+        service = service_for(store, settings)
+        service.start()
+        sessions = StudySessions(store)
+        blocks = study_page.build(service)
         options = {"auth": sessions.admits, "max_file_size": 1, "footer_links": []}
         checks = [Middleware(sessions.middleware)]
         address = _start(blocks, settings, options, routes=_FILE_ROUTES, middleware=checks)

@@ -16,10 +16,12 @@ def key_of(store: Store) -> str:
     """It is made once, so that a link goes on working after a restart."""
     with store.writing() as database, disk.writing("The case store's key"):
         with contextlib.suppress(FileNotFoundError):
-            if _KEY.fullmatch(key := (store.folder / KEY).read_text("ascii", "replace").strip()):
+            key = (store.folder / KEY).read_text("ascii", "replace").strip()
+            if _KEY.fullmatch(key):
                 return key
         with disk.replacing(store.folder / KEY, private=True) as partial:
-            partial.write_text(key := secrets.token_urlsafe(24))
+            key = secrets.token_urlsafe(24)
+            partial.write_text(key)
         # The account starts where the last reader left off, and above all in their mode.
         database.execute(
             "INSERT OR IGNORE INTO preferences SELECT ?, name, value FROM preferences "

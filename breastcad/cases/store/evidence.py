@@ -49,7 +49,8 @@ def insert(
 ) -> str:
     """Returns its id. The reading may be JSON already."""
     text = reading_to_json(reading) if isinstance(reading, Reading) else reading
-    row = (new := secrets.token_hex(8), list_id, examination, json.dumps(list(files)), basis, text)
+    new = secrets.token_hex(8)
+    row = (new, list_id, examination, json.dumps(list(files)), basis, text)
     database.execute("INSERT INTO evidence VALUES (?, ?, ?, ?, ?, ?, 0, 0)", row)
     return new
 

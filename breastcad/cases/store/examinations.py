@@ -81,7 +81,8 @@ def insert(
             (SELECT coalesce(max(position), 0) + 1 FROM examinations WHERE list_id = ?2)
         )
     """
-    database.execute(query, (key := secrets.token_hex(8), list_id, patient, why_apart))
+    key = secrets.token_hex(8)
+    database.execute(query, (key, list_id, patient, why_apart))
     complete(database, key, files)
     return key
 
@@ -122,7 +123,8 @@ def sharing(
         SELECT examination FROM links WHERE link = ? AND list_id IN (SELECT value FROM json_each(?))
         LIMIT ?
     """
-    found, lists = list[str](), json.dumps(list(list_ids))
+    found = list[str]()
+    lists = json.dumps(list(list_ids))
     for link in sorted(links):
         own = [row[0] for row in database.execute(query, (link, lists, MOST_VISITS + 1))]
         found += own if len(own) <= MOST_VISITS else []

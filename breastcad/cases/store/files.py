@@ -100,7 +100,8 @@ def from_row(row: Any) -> ListedFile:
     name, content, examination = (str(row[column]) for column in ("name", "content", "examination"))
     problem = row["problem"]
     try:
-        said, frame = _SAID.validate_json(row["said"]), row["frame"] and int(row["frame"])
+        said = _SAID.validate_json(row["said"])
+        frame = row["frame"] and int(row["frame"])
         known = IDENTIFIERS.validate_json(row["whose"])
         _labels(said)  # raises on a word that is no kind, side or view
     except ValueError:

@@ -31,7 +31,8 @@ def add_step(
     by: Author,
 ) -> None:
     """`anchors` are the images that it follows to another examination."""
-    text, token = ENTRIES.dump_json(tuple(entries)).decode(), secrets.token_hex(8)
+    text = ENTRIES.dump_json(tuple(entries)).decode()
+    token = secrets.token_hex(8)
     row = (list_id, text, by.name, now(), examination, by.key, token)
     number = database.execute("INSERT INTO work VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
     rows = [(file.position, number) for file in anchors]

@@ -85,7 +85,8 @@ def load(database: sqlite3.Connection, examination: str) -> Saved | None:
         return None
     linked = filter(None, (_open(database, key) for key in kept.alone.linked))
     priors = tuple(each.alone for each in linked if kept.alone.may_follow(each.alone))
-    if (saved := kept.with_priors).priors != priors:
+    saved = kept.with_priors
+    if saved.priors != priors:
         saved = kept.with_priors = replace(kept.alone, priors=priors)
     return saved
 

@@ -68,7 +68,8 @@ def write_dicom(
 
 
 def encoded(result: Dataset) -> bytes:
-    result.save_as(stream := io.BytesIO(), enforce_file_format=True)
+    stream = io.BytesIO()
+    result.save_as(stream, enforce_file_format=True)
     return stream.getvalue()
 
 
@@ -83,7 +84,8 @@ def dicom_results(
     they were when they were read; `write_dicom` checks that. Given `failed`, an object that can't
     be made is told to it, and the others are still made.
     """
-    name, shown = _name(examination), _pictures(examination, pictures)
+    name = _name(examination)
+    shown = _pictures(examination, pictures)
     if not shown:
         raise BreastCADError(f"{name}: DICOM results need DICOM input, to join its study.")
     sources = {file: SourceImage(picture) for file, picture in shown.items()}

@@ -100,7 +100,8 @@ def _copy_grey_levels(source: SourceImage, state: Dataset) -> None:
         state.RescaleIntercept = _decimal(_number(rescale, "RescaleIntercept") or 0)
         state.RescaleType = "US"  # unspecified
 
-    holder, window = _holder(source, "FrameVOILUTSequence"), Dataset()
+    holder = _holder(source, "FrameVOILUTSequence")
+    window = Dataset()
     centre, width = _number(holder, "WindowCenter"), _number(holder, "WindowWidth")
     if table := _table(holder, "VOILUTSequence", stored):
         window.VOILUTSequence = [table]

@@ -19,7 +19,8 @@ class Uids:
         self._roles: dict[str, str] = {}  # by stand-in
 
     def __call__(self, role: str) -> str:
-        self._roles[stand_in := uid_of("stand-in", role)] = role
+        stand_in = uid_of("stand-in", role)
+        self._roles[stand_in] = role
         return stand_in
 
     def settle(self, results: list[Dataset], origins: Iterable[str] = ()) -> None:

@@ -51,7 +51,8 @@ def open_clip(path: Path, name: str) -> Iterator[Clip]:
     if not header.get("Rows") or not header.get("Columns"):
         raise RefusedError("it holds no image: it is truncated, or not an image object")
     limits.check_frame(header.Columns, header.Rows)
-    limits.check_frame_count(count := frames.count(header))
+    count = frames.count(header)
+    limits.check_frame_count(count)
     if count > 1 and elements.modality_of(header) == "MG":
         raise RefusedError("it is a tomosynthesis stack, and the models read 2D images")
     if "PixelData" not in header:

@@ -73,7 +73,8 @@ _DOPPLER = (2, 3, 4)  # colour flow, pulsed wave, continuous wave
 
 
 def check_supported(header: Dataset) -> None:
-    modality, words = modality_of(header), _image_type(header)
+    modality = modality_of(header)
+    words = _image_type(header)
     if header.get("Manufacturer") == OWN_MANUFACTURER:
         raise RefusedError("it is one of BreastCAD's own results, not an original image")
     if modality not in (*_MODALITIES, *_UNSTATED):
@@ -109,7 +110,8 @@ def _check_diagnostic(header: Dataset, words: set[str]) -> None:
 
 
 def labels(header: Dataset) -> Labels:
-    modality, words = _MODALITIES.get(modality_of(header)), _image_type(header)
+    modality = _MODALITIES.get(modality_of(header))
+    words = _image_type(header)
     kind = None
     if modality is Modality.ULTRASOUND:
         kind = Kind.ULTRASOUND
@@ -218,7 +220,8 @@ def _named_in(holder: Dataset, keywords: tuple[str, ...]) -> list[str]:
 
 def _view(header: Dataset) -> tuple[View | None, bool]:
     """The view, and whether the header names some other one."""
-    codes, position = _codes(header, "ViewCodeSequence"), text(header, "ViewPosition")
+    codes = _codes(header, "ViewCodeSequence")
+    position = text(header, "ViewPosition")
     if codes:
         return _VIEWS.get(codes[0]), codes[0] not in _VIEWS
     if not position:

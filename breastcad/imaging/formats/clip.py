@@ -82,7 +82,8 @@ def _near_the_middle(clip: Clip) -> Scan:
 
 
 def _frame(clip: Clip, frame: int, why: str) -> Scan:
-    scan, count = clip.decode(frame - 1), len(clip.times)
+    scan = clip.decode(frame - 1)
+    count = len(clip.times)
     check_exposure(scan)
     note = Note(Why.CINE_FRAME, (str(frame), str(count), why))
     return replace(

@@ -47,7 +47,8 @@ class Clutter:
 
     def holds(self, name: str, start: Callable[[], bytes]) -> bool:
         """`start` gives the file's first bytes: a DICOM image is kept whatever it is called."""
-        path = PurePosixPath(name := name.lower())
+        name = name.lower()
+        path = PurePosixPath(name)
         if _SYSTEM.search(name) or _SERVERS_OWN.search(name):
             return True
         suspect = (

@@ -36,7 +36,8 @@ def source_of(image: GivenImage, number: int, folder: Path) -> Source:
     name = own or f"image {number}"
     try:
         with disk.writing("The temporary folder"):
-            _save(image, path := folder / str(number))
+            path = folder / str(number)
+            _save(image, path)
     except RefusedError as error:
         return Source(folder, name, problem=f"{name}: {error}.")
     return Source(path, name, nameless=not own)

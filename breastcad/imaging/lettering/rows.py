@@ -30,10 +30,8 @@ def lettered_rows(pixels: Pixels) -> tuple[NDArray[np.intp], slice]:
         for left, top, height in _paired(_upright_strokes(ink)):
             margin = max(_LEAST_MARGIN, height)
             rows[max(0, top - margin) : top + height + margin] = True
-            first, last = (
-                min(first, left - _LINE_ENDS * margin),
-                max(last, left + _LINE_ENDS * margin),
-            )
+            first = min(first, left - _LINE_ENDS * margin)
+            last = max(last, left + _LINE_ENDS * margin)
     return np.flatnonzero(rows), slice(max(0, first), last)
 
 

@@ -14,12 +14,10 @@ from breastcad.imaging.kinds import Kind
 from breastcad.models.bundles.card import Card
 
 FORMAT = 4
-CARD, WEIGHTS, PREDICTIONS, FIGURES = (
-    "card.json",
-    "heads.safetensors",
-    "predictions.csv",
-    "plots.png",
-)
+CARD = "card.json"
+WEIGHTS = "heads.safetensors"
+PREDICTIONS = "predictions.csv"
+FIGURES = "plots.png"
 ULTRASOUND, RECOMBINED, GUARD = "ultrasound", "cesm-recombined", "guard"
 LOW_ENERGY = "cesm-low-energy"
 DEFAULTS = (ULTRASOUND, RECOMBINED, LOW_ENERGY)
@@ -105,7 +103,8 @@ class _UnfitError(Exception):
 
 
 def _checked(name: str, folder: Path, stored: dict[str, Any]) -> Bundle:
-    if isinstance(version := stored.get("format"), int) and version > FORMAT:
+    version = stored.get("format")
+    if isinstance(version, int) and version > FORMAT:
         raise _UnfitError(f"it is in format {version}, which needs a later release of BreastCAD")
     try:
         opened = Bundle(folder, Card.model_validate(stored, strict=True))

@@ -71,7 +71,8 @@ class Adaptable(nn.Module):
         axes = {"images": {0: "images", 1: "size", 2: "size"}, "resampling": {0: "grid"}}
         axes["lengths"] = {0: "blocks"}
         axes |= {f"factor {n}": {1 - n % 2: f"rank {n // 2}"} for n in range(len(shapes))}
-        resampling, factors = torch.zeros(4, embed.grid_size[0]), [torch.zeros(s) for s in shapes]
+        resampling = torch.zeros(4, embed.grid_size[0])
+        factors = [torch.zeros(s) for s in shapes]
         example = (images, resampling, torch.full((len(self.network.blocks), 2), 17), factors)
         return traced(self, example, input_names=list(axes), dynamic_axes=axes)
 

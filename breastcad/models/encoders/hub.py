@@ -111,7 +111,8 @@ def _timm_names(state: dict[str, "torch.Tensor"]) -> dict[str, "torch.Tensor"]:
             continue
         if "attention.query" in name:
             parts = [state[name.replace("query", part)] for part in ("query", "key", "value")]
-            name, tensor = name.replace("attention.attention.query", "attn.qkv"), torch.cat(parts)
+            name = name.replace("attention.attention.query", "attn.qkv")
+            tensor = torch.cat(parts)
         for pattern, replacement in _RENAMES:
             name = re.sub(pattern, replacement, name)
         renamed[name] = tensor

@@ -59,7 +59,8 @@ class Encoder(nn.Module):
 
     def frozen_checksum(self) -> str:
         """Of the pretrained weights that a bundle relies on and does not hold."""
-        digest, tuned = hashlib.sha256(), self.tuned_state()
+        digest = hashlib.sha256()
+        tuned = self.tuned_state()
         for name, value in self.network.named_parameters():
             if name not in tuned:
                 digest.update(value.detach().cpu().contiguous().numpy())

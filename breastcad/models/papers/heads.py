@@ -47,7 +47,8 @@ class Transformer(nn.Module):
 
     def __init__(self, widths: Sequence[int], width: int) -> None:
         super().__init__()
-        self.widths, self.fusion = list(widths), Fusion(widths, width, _DROPOUT)
+        self.widths = list(widths)
+        self.fusion = Fusion(widths, width, _DROPOUT)
 
     def forward(self, embeddings: torch.Tensor, present: torch.Tensor) -> torch.Tensor:
         return self.fusion(embeddings.split(self.widths, -1))
@@ -61,7 +62,8 @@ class _OnTokens(nn.Module):
 
     def __init__(self, widths: Sequence[int], width: int) -> None:
         super().__init__()
-        self.widths, self.tokens = list(widths), ViewTokens(widths, width)
+        self.widths = list(widths)
+        self.tokens = ViewTokens(widths, width)
         self.head = classifier(width, width // 4, _DROPOUT)
 
     def split(self, embeddings: torch.Tensor) -> torch.Tensor:

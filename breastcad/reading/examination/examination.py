@@ -141,7 +141,8 @@ def _with_readers_word(reading: Reading, work: Work, said: Iterable[Noted | Scal
     fields: dict[str, str | None] = {}
     scales: dict[str, float | None] = {}
     if len(sides) == 1 and (corrected := sides.pop()):
-        fields["side"] = (side := Side(corrected)).name.lower()
+        side = Side(corrected)
+        fields["side"] = side.name.lower()
     for entry in (entry for entry in said if not files.isdisjoint(entry.files)):
         if isinstance(entry, Noted):
             fields[entry.name] = entry.term

@@ -152,10 +152,8 @@ class Lesion:
     @property
     def is_placed_apart(self) -> bool:
         """Whether the words on its images name different places, and the reader has given none."""
-        written, terms = (
-            written_on([image for _, image in self.marks]),
-            self.terms(Modality.ULTRASOUND),
-        )
+        written = written_on([image for _, image in self.marks])
+        terms = self.terms(Modality.ULTRASOUND)
         return any(len(written.get(name, ())) > 1 and name not in terms for name in POSITION)
 
     @property

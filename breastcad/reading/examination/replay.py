@@ -62,7 +62,8 @@ class Replay:
     def _models_spots(self, number: int) -> list[Spot]:
         reading, spots = self._evidence[number], []
         for listed in reading.call.findings:
-            group, top = next(self._groups), max(mark.score for mark in listed.finding.marks)
+            group = next(self._groups)
+            top = max(mark.score for mark in listed.finding.marks)
             for mark in listed.finding.marks:
                 own = replace(listed.finding, marks=(mark,))
                 if reading.breast and reading.rules and mark.score < top:
@@ -110,7 +111,8 @@ class Replay:
             mark = replace(entry.place.mark, file=old.place.mark.file, score=old.place.mark.score)
             if not is_mammogram and (judged := self._judged(number, entry.place)):
                 own = replace(own, probabilities=judged.probabilities, terms=judged.terms)
-            spot.place, spot.finding = Place(mark, entry.place.frame), replace(own, marks=(mark,))
+            spot.place = Place(mark, entry.place.frame)
+            spot.finding = replace(own, marks=(mark,))
         self._known |= {entry.place.key: spot, spot.place.key: spot}
         spot.confirmed, spot.rejected = entry.confirms, False
         spot.pointed_at |= entry.confirms and not entry.place.mark.redrawn
@@ -181,7 +183,8 @@ class Replay:
                     spot.group, spot.regrouped = min(groups), True
 
     def _part(self, spots: Sequence[Spot]) -> None:
-        groups, new = {spot.group for spot in spots}, next(self._groups)
+        groups = {spot.group for spot in spots}
+        new = next(self._groups)
         together = [spot for spot in self.spots if spot.group in groups]
         if len(together) > len(spots):
             for spot in together:

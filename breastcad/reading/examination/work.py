@@ -221,7 +221,8 @@ class Work:
         for step in reversed(self.steps):
             if not author.made(step) or step.examination != self.examination:
                 continue
-            if not isinstance(entry := step.entries[0], Undone):
+            entry = step.entries[0]
+            if not isinstance(entry, Undone):
                 return None
             if entry.redone:
                 redone.add(entry.step)

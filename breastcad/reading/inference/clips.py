@@ -146,7 +146,8 @@ def by_promise(promises: Sequence[float]) -> list[int]:
     """
     left, order = dict(enumerate(promises)), []
     while left:
-        order.append(best := max(left, key=left.__getitem__))
+        best = max(left, key=left.__getitem__)
+        order.append(best)
         del left[best]
         for step in (-1, 1):
             place = best + step

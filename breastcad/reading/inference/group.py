@@ -23,7 +23,8 @@ def read_group(
         name, kind = model_for({image.kind for image in images}, settings)
         if kind.is_mammogram:
             images = sorted(images, key=lambda i: (i.kind is not kind, i.view is not View.CC))
-        if not isinstance(model := load_any(name, settings), Model):
+        model = load_any(name, settings)
+        if not isinstance(model, Model):
             return read_classes(case, images, model, settings, heatmaps)
         if modality is Modality.ULTRASOUND:
             (image,) = images

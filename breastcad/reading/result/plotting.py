@@ -24,7 +24,8 @@ class Figure(matplotlib.figure.Figure):
     """It is outside pyplot, so it needs no display, and shows itself in Jupyter."""
 
     def _repr_png_(self) -> bytes:
-        self.savefig(png := io.BytesIO(), format="png", dpi=90)
+        png = io.BytesIO()
+        self.savefig(png, format="png", dpi=90)
         return png.getvalue()
 
 

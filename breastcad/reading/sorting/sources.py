@@ -23,10 +23,12 @@ def in_examinations(
         replace(identifiers_of(source, peek_tags(source.path)), presumed=upload, stated=group)
         for source, group in zip(sources, stated or [""] * len(sources), strict=True)
     ]
-    placed, repeats = list(sources), Counter[str]()
+    placed = list(sources)
+    repeats = Counter[str]()
     for visit in examinations_of([Visit({n: each}) for n, each in enumerate(known)]):
         first = min(visit.images, key=lambda n: (known[n].study, sources[n].name))
-        repeats[mark := _mark_of(sources[first], known[first])] += 1
+        mark = _mark_of(sources[first], known[first])
+        repeats[mark] += 1
         examination = digest_of([mark, repeats[mark]], 16)
         apart = Note(Why.KEPT_APART, (visit.why_apart,)) if visit.why_apart else None
         for n in visit.images:

@@ -180,7 +180,8 @@ def fit_rising(
     """
     design = np.column_stack([rows[list(names)], np.ones(len(rows))])
     outcome, weight = truth.to_numpy(float), rows.weight.to_numpy()
-    centre, firmness = np.zeros(len(names) + 1), np.array([1.0] * len(names) + [0.0])
+    centre = np.zeros(len(names) + 1)
+    firmness = np.array([1.0] * len(names) + [0.0])
     if start:
         centre = np.array([*(start.weights[name] for name in names), start.bias])
         firmness = np.array([toward_start] * len(names) + [1.0])

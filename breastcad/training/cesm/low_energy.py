@@ -53,7 +53,8 @@ _UNMEASURED = (
 
 def train(run: Run[CesmRecipe]) -> None:
     samples, fold_of = folds.choose(run, _samples(run))
-    items, policy = folds.training_items(run, samples), start.policy_of(run)
+    items = folds.training_items(run, samples)
+    policy = start.policy_of(run)
     dense = {"density": list(DENSITIES)} if any(s.facts.get("density") for s in samples) else {}
     architecture = architecture_of(run, items, dense)
 

@@ -96,7 +96,8 @@ def _areas(rows: pd.DataFrame) -> Section:
         f"{per}, cancers alone against normal": _tumorous_auc(rows[rows.label != "benign"]),
         f"{per}, cancer against all else": figures.cancer_auc(figures.classed(rows)),
     }
-    if (pairs := rows[rows.views == 2]).empty:
+    pairs = rows[rows.views == 2]
+    if pairs.empty:
         return areas
     return areas | {
         f"{per} with both views": _tumorous_auc(pairs),

@@ -24,7 +24,8 @@ def breast_rows(
     ensemble: Ensemble, breast: Breast, items: Mapping[View, Item]
 ) -> tuple[Row, list[Row], torch.Tensor]:
     """The breast's row, its candidates', and its key for finding similar cases."""
-    (views,), first = examine_breasts(ensemble, [items]), next(iter(breast.views.values()))
+    (views,) = examine_breasts(ensemble, [items])
+    first = next(iter(breast.views.values()))
     row: Row = {"source": first.source, "name": first.name, "group": breast.group}
     row |= {
         "label": breast.label,

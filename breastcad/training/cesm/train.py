@@ -30,13 +30,15 @@ from breastcad.training.schema import CesmRecipe
 
 def train(run: Run[CesmRecipe]) -> None:
     run = start.continuing(run)
-    policy, kind = start.policy_of(run), Kind(run.recipe.kind)
+    policy = start.policy_of(run)
+    kind = Kind(run.recipe.kind)
     if policy.start:
         samples = load_site(run.data, kind, run.environment)
     elif kind is Kind.LOW_ENERGY:
         return low_energy.train(run)
     else:
-        require_outlines(samples := load_cesm(run.data, kind))
+        samples = load_cesm(run.data, kind)
+        require_outlines(samples)
         require_labels(samples, LABELS)
     samples, fold_of = folds.choose(run, samples)
     items = folds.training_items(run, samples)

@@ -40,10 +40,8 @@ def load_site(manifest: Path, kind: Kind, settings: Settings) -> list[Sample]:
             samples.append(sample)
             # Nothing that ties two images together may be parted by a fold.
             picture = hashlib.sha1(image.scan.pixels.tobytes()).hexdigest()
-            patient, tagged = (
-                source.given.patient,
-                identifiers_of(source, image.scan.tags).tagged_patient,
-            )
+            patient = source.given.patient
+            tagged = identifiers_of(source, image.scan.tags).tagged_patient
             same.add(sample.name)
             for link in enumerate((picture, patient, tagged, case.name)):
                 if link[1]:

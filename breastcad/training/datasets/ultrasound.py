@@ -163,7 +163,8 @@ def load_bus_uclm(folder: Path, flagged: bool = False) -> list[Sample]:
 def _images_of(table: Path, folder: Path, stems: set[str]) -> dict[str, Path]:
     """Those under the nearest folder, from the table's own up to `folder`, that has any of them."""
     for above in (each for each in table.parents if each.is_relative_to(folder)):
-        if not stems.isdisjoint(images := images_by_stem(above)):
+        images = images_by_stem(above)
+        if not stems.isdisjoint(images):
             return images
     raise DataError(
         f"Found the table {table}, but none of its images, such as {min(stems, default='any')}, "

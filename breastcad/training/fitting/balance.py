@@ -30,12 +30,14 @@ def balanced_shares(
 
     `emphasis` weighs a row against the others of its source and class.
     """
-    sources, is_lesion = np.array([s.source for s in samples]), np.asarray(is_lesion, bool)
+    sources = np.array([s.source for s in samples])
+    is_lesion = np.asarray(is_lesion, bool)
     rows = list(zip((sample.group for sample in samples), is_lesion, strict=True))
     patients = Counter(rows)
     shares = np.array([max(patients[row], 2) ** -0.5 for row in rows]) * emphasis
     for source, size in Counter(sample.source for sample in set(samples)).items():
         for part, share in ((is_lesion, lesion_share), (~is_lesion, 1 - lesion_share)):
-            if (own := part & (sources == source)).any():
+            own = part & (sources == source)
+            if own.any():
                 shares[own] *= size**GROWTH * share / shares[own].sum()
     return np.asarray(shares / shares.mean())

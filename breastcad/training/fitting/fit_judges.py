@@ -131,7 +131,8 @@ def fit_breast_judge(
         *_, last = heads.fusion.head.children()
         assert isinstance(last, torch.nn.Linear)
         set_linear(last, torch.zeros(2, 1 + heads.architecture.width // 4))
-    pairs, start = heads.standardise(pairs), rows_of(heads.linear)
+    pairs = heads.standardise(pairs)
+    start = rows_of(heads.linear)
 
     def linear(rows: np.ndarray) -> torch.Tensor:
         means = pairs[rows].mean(1)
@@ -139,7 +140,8 @@ def fit_breast_judge(
         fitted = [fit_ridge(means, column, run.recipe.ridge, row) for column, row in fits]
         return _LINEAR_SHARE * torch.stack(fitted)
 
-    unseen, groups = torch.zeros(len(pairs), 2, 2), [breast.group for breast, _ in copies]
+    unseen = torch.zeros(len(pairs), 2, 2)
+    groups = [breast.group for breast, _ in copies]
     for rest, held in GroupKFold(min(_INNER_FOLDS, len(set(groups)))).split(groups, None, groups):
         rows = linear(rest)
         unseen[held] = pairs[held] @ rows[:, :-1].T + rows[:, -1]
@@ -174,7 +176,8 @@ def _locate(ensemble: Ensemble, item: Item) -> scoring.Located:
 
 def _columns(architecture: Architecture, score: Score, row: torch.Tensor) -> torch.Tensor:
     """Which of a linear head's weights an output uses. All use the shape and the bias."""
-    used, ends = torch.ones(len(row), dtype=torch.bool), np.cumsum([0, *architecture.pooled])
+    used = torch.ones(len(row), dtype=torch.bool)
+    ends = np.cumsum([0, *architecture.pooled])
     split = ends[len(architecture.whole_image_channels)]
     if score.reads == "whole image":
         used[split : ends[-1]] = False

@@ -29,7 +29,8 @@ from breastcad.training.schema import ModelRecipe, Tuning
 def fit_on_tokens(
     training: Training[ModelRecipe], localiser: Localiser, items: Sequence[Item]
 ) -> None:
-    network, shares = _OnTokens(localiser, training.run), _shares(items, training.run)
+    network = _OnTokens(localiser, training.run)
+    shares = _shares(items, training.run)
     settings = training.run.recipe.localiser
     training.fit("localiser", settings, network, _Tokens(items), shares, _loss_on_tokens)
     localiser.requires_grad_(False)
@@ -126,7 +127,8 @@ class _Pictures(tuning.Redrawn):
 class _OnTokens(nn.Module):
     def __init__(self, localiser: Localiser, run: Run[ModelRecipe]) -> None:
         super().__init__()
-        self.localiser, self.dtype = localiser.requires_grad_(), precision(run)
+        self.localiser = localiser.requires_grad_()
+        self.dtype = precision(run)
         self.restyled_share = run.recipe.localiser.restyled_share
         if not torch.cuda.is_available():
             self.to(memory_format=torch.channels_last)
@@ -177,7 +179,8 @@ def _opinion_loss(logits: torch.Tensor, facts: torch.Tensor) -> torch.Tensor:
 
 def _outline_loss(logits: torch.Tensor, masks: torch.Tensor, facts: torch.Tensor) -> torch.Tensor:
     pixelwise = F.binary_cross_entropy_with_logits(logits, masks, reduction="none").mean((1, 2))
-    found, area = logits.sigmoid(), masks.sum((1, 2))
+    found = logits.sigmoid()
+    area = masks.sum((1, 2))
     dice = 2 * (found * masks).sum((1, 2)) / (found.sum((1, 2)) + area + 1e-6)
     # A lesion with no outline teaches only that something is there, and what it is.
     return ((2 * pixelwise + (1 - dice) * (area > 0)) * facts[:, 0]).mean()

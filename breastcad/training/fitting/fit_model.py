@@ -88,11 +88,9 @@ def _train(training: Training[Any], architecture: Architecture) -> Tensors:
     if training.continues:
         tensors = read_tensors(bundle.open_bundle(run.recipe.start_from, environment.weights))
     tensors = {k: v for k, v in tensors.items() if not k.startswith(neighbours.PREFIX)}
-    heads, specs, spec = (
-        _heads(run, architecture, tensors),
-        folds.backbones(run),
-        close_up_spec(run),
-    )
+    heads = _heads(run, architecture, tensors)
+    specs = folds.backbones(run)
+    spec = close_up_spec(run)
 
     if tunes_whole_image := run.recipe.localiser.blocks > 0:
         start = adapters.among(tensors, adapters.WHOLE_IMAGE)

@@ -33,7 +33,8 @@ def summarise(table: pd.DataFrame) -> Metrics:
     own_tab = table["in ultrasound"].where(is_scan, table["in cesm"])
     other_tab = table["in cesm"].where(is_scan, table["in ultrasound"])
     tabs = table[["in ultrasound", "in cesm"]]
-    always_refused, ever_confident = (tabs == REFUSED).all(axis=1), (tabs == READ).any(axis=1)
+    always_refused = (tabs == REFUSED).all(axis=1)
+    ever_confident = (tabs == READ).any(axis=1)
 
     sets = {f"{source}, {kind}": rows for (source, kind), rows in real.groupby(["source", "kind"])}
     sets["All"] = real

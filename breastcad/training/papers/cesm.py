@@ -37,7 +37,8 @@ CLASSES = ["normal", "tumorous"]
 
 def train(run: Run[CesmPaperRecipe]) -> None:
     bundles.check_destination(run)
-    breasts, builder = breasts_of(_samples(run)), ModelBuilder(run)
+    breasts = breasts_of(_samples(run))
+    builder = ModelBuilder(run)
     splits = patient_splits(breasts, run.recipe.folds, run.recipe.seed)[: run.recipe.folds_to_run]
     leader = loop.accelerator().is_main_process
     if leader:
@@ -186,7 +187,8 @@ def _decisions(
     parts: Parts, way: PaperModel, validation: Cases
 ) -> tuple[Logistic | None, float, Numbers]:
     """The calibration, the threshold with the best F1, and the normal breasts' probabilities."""
-    known, truth = _passes(parts, way, validation).mean(0), validation.labels.numpy()
+    known = _passes(parts, way, validation).mean(0)
+    truth = validation.labels.numpy()
     line = None
     if way.calibrate and len(set(truth)) == 2:
         line = Logistic.fit({"logit": logit(known[:, 1])}, truth, ridge=0.01)

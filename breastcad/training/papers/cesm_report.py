@@ -139,7 +139,8 @@ def explain(parts: Parts, tested: Cases, rows: pd.DataFrame, out: Path) -> None:
 
     Each is the most confident of its sort among `tested`, whose predictions are `rows`.
     """
-    if not isinstance(head := parts.whole.head, Transformer):
+    head = parts.whole.head
+    if not isinstance(head, Transformer):
         return
     tumorous, called = rows.truth > 0, rows.called
     outcomes = {
@@ -156,7 +157,8 @@ def explain(parts: Parts, tested: Cases, rows: pd.DataFrame, out: Path) -> None:
             for each in (matrix, *panes):
                 each.set_axis_off()
             continue
-        views, present, _ = tested[index := int(confidence.idxmax())]
+        index = int(confidence.idxmax())
+        views, present, _ = tested[index]
         with torch.no_grad():
             embeddings = parts.encoders(views[None].to(head.fusion.cls.device))
             figure.colorbar(matrix.imshow(head.attention(embeddings)[0].cpu()), shrink=0.7)

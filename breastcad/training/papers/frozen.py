@@ -91,7 +91,8 @@ def cached_features(
     member: Encoder | End, images: torch.Tensor, cache: Path, precision: str = "float32"
 ) -> torch.Tensor:
     """For 8-bit (cases, views, height, width): embeddings, or what an end reads."""
-    member.eval().to(device := best_device())
+    device = best_device()
+    member.eval().to(device)
     compute, name = member.frozen_features if isinstance(member, End) else member, member.name
 
     is_reduced = precision != "float32"

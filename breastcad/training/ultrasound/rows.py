@@ -68,7 +68,8 @@ def pointed_row(ensemble: Ensemble, item: Item) -> Row | None:
     if item.mask is None or item.mask.max() <= 127:
         return None
     located = scoring.locate(ensemble.heads, item.tokens, item.square)
-    lesion, rng = prompts.main_lesion(item.mask), augment.generator(item.sample.name, "pointed")
+    lesion = prompts.main_lesion(item.mask)
+    rng = augment.generator(item.sample.name, "pointed")
     boxed, clicked = (
         ensemble.region_at(located, astuple(draw(lesion, rng)))
         for draw in (prompts.loose_box, prompts.click)

@@ -32,7 +32,8 @@ _GAIN = ": gain over the commonest term (paired)"
 
 
 def summarise(table: pd.DataFrame, candidates: pd.DataFrame, normal_share: float | None) -> Metrics:
-    scored, table = _scored(table), _called(table)
+    scored = _scored(table)
+    table = _called(table)
     lesions, found = table[table.label != "normal"], figures.with_cases(candidates, table)
     left_out = scored.dropna(subset=_UNSEEN) if _UNSEEN in table else table[:0]
     top = found.drop_duplicates("name")
@@ -229,7 +230,8 @@ def _words(lesions: pd.DataFrame) -> Section:
     for name in (c.removeprefix("given ") for c in lesions.columns if c.startswith("given ")):
         every = lesions.dropna(subset=f"given {name}")
         rows = every.dropna(subset=f"suggested {name}")
-        if (given := rows[f"given {name}"]).empty:
+        given = rows[f"given {name}"]
+        if given.empty:
             continue
         section[f"{name}: lesions given a term"] = share(every, every[f"suggested {name}"].notna())
         section[f"{name}: agreement if none were left blank"] = share(

@@ -98,6 +98,7 @@ Verbs = dict[str, Callable[[ActionContext], None]]
 
 def one_line(typed: str) -> str:
     """A name or a term. One that is too long is refused, and never cut."""
-    if len(line := " ".join(typed.split())) > _LONGEST_LINE:
+    line = " ".join(typed.split())
+    if len(line) > _LONGEST_LINE:
         raise RefusedError(f"That is over {_LONGEST_LINE} characters long, so it was not saved.")
     return line

@@ -66,7 +66,8 @@ class Upload:
 
 def read_upload(sources: Sequence[Source]) -> Upload:
     images = {source.name: source for source in sources if not is_table(source.name)}
-    upload, names = Upload([]), _Names(images)
+    upload = Upload([])
+    names = _Names(images)
     for table in (source for source in sources if is_table(source.name)):
         try:
             upload.rows += [(table.name, row) for row in read_table(table.path, ["file"])]
@@ -97,7 +98,9 @@ def save_truths(store: Store, list_id: str, upload: Upload) -> None:
         listed = {
             file.identifiers.file or file.name: file for file in files.of_list(database, list_id)
         }
-    names, masks, found = _Names(listed), _Names(upload.masks), dict[int, Truth]()
+    names = _Names(listed)
+    masks = _Names(upload.masks)
+    found = dict[int, Truth]()
     for manifest, row in labelled:
         try:
             if (name := names.find(row["file"], manifest)) is None:

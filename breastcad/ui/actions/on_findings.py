@@ -105,7 +105,8 @@ def dismiss(context: ActionContext) -> None:
 
 
 def describe(context: ActionContext) -> None:
-    lesion, modality = context.lesion(), context.action.get("modality")
+    lesion = context.lesion()
+    modality = context.action.get("modality")
     modality = Modality(modality) if modality else lesion.modalities[0]
     context.record(
         *edits.describe(lesion, modality, context.action["name"], one_line(context.value))
@@ -119,7 +120,8 @@ def categorise(context: ActionContext) -> None:
 def join(context: ActionContext) -> None:
     """The findings that the page named, and no others."""
     keys = {*context.value.split(), *filter(None, [context.action.get("finding")])}
-    if len(lesions := sorted(map(context.lesion, keys), key=lambda lesion: lesion.number)) > 1:
+    lesions = sorted(map(context.lesion, keys), key=lambda lesion: lesion.number)
+    if len(lesions) > 1:
         context.record(edits.group(*lesions))
         context.tab.screen.selected = lesions[0].key
 

@@ -39,7 +39,8 @@ def _scale(context: ActionContext) -> None:
 
 def _frame(context: ActionContext) -> None:
     """It is tried first, so that a frame that can't be read changes nothing."""
-    if not (frame := context.number("value")).is_integer() or frame < 1:
+    frame = context.number("value")
+    if not frame.is_integer() or frame < 1:
         raise RefusedError(f"There is no frame {frame:g}.")
     if context.own.saved.is_locked:
         raise RefusedError(changes.LOCKED)

@@ -86,5 +86,6 @@ def _listing(what: str, names: list[str]) -> list[str]:
 def _new_list(tab: OpenList, name: str = "") -> CaseList:
     name = name or datetime.now().astimezone().strftime("List of %Y-%m-%d %H:%M")
     new = lists.create(tab.store, tab.reader.owner, Purpose.WORKLIST, name)
-    tab.open(new := lists.change(tab.store, new, model=tab.model))
+    new = lists.change(tab.store, new, model=tab.model)
+    tab.open(new)
     return new

@@ -83,7 +83,8 @@ def greet(tab: OpenList) -> None:
     if not _has_no_case(tab):
         return
     with one_at_a_time("uploads of", tab.reader.owner):
-        if _has_no_case(tab := tab.afresh()):  # an upload may have had the turn before
+        tab = tab.afresh()
+        if _has_no_case(tab):  # an upload may have had the turn before
             expired = bool(tab.absence)
             open_files(tab, examples_of(tab)[0].paths, example=True)
             if expired:
@@ -119,7 +120,8 @@ def _uploading(tab: OpenList) -> Iterator[OpenList]:
 def _sources(
     paths: Sequence[str | Path], given: Labels
 ) -> Iterator[tuple[list[Source], list[str]]]:
-    unpacked, notes = scratch.new_folder(), list[str]()
+    unpacked = scratch.new_folder()
+    notes = list[str]()
     try:
         is_folder = any(UPLOADED_SLASH in uploads.name_of(Path(path)) for path in paths)
         found = collect(paths, unpacked, is_folder, notes.append, uploads.name_of)
@@ -134,7 +136,8 @@ def _sources(
 
 def _open(tab: OpenList, sources: Sequence[Source], notes: list[str], example: bool) -> None:
     """It is always a new examination. Earlier work on the same files is only offered."""
-    earlier, new = _earlier(tab, sources), lists.create(tab.store, tab.reader.owner, tab.purpose)
+    earlier = _earlier(tab, sources)
+    new = lists.create(tab.store, tab.reader.owner, tab.purpose)
     new = lists.change(
         tab.store,
         new,

@@ -18,7 +18,8 @@ _PREFIX, _SERVED, _DOWNLOADS = "breastcad-uploads-", "served", "downloads"
 
 def new_folder() -> Path:
     with disk.writing("The temporary folder"):
-        (served := _served()).mkdir(exist_ok=True)
+        served = _served()
+        served.mkdir(exist_ok=True)
         return Path(tempfile.mkdtemp(dir=served))
 
 
@@ -26,7 +27,8 @@ def download_folder(ticket: str, list_id: str) -> Path:
     """For files that only the browser with that ticket may fetch. It goes when the list does."""
     with disk.writing("The temporary folder"):
         _served().mkdir(exist_ok=True)
-        (own := _downloads(ticket)).mkdir(parents=True, exist_ok=True)
+        own = _downloads(ticket)
+        own.mkdir(parents=True, exist_ok=True)
         return Path(tempfile.mkdtemp(prefix=f"{list_id}-", dir=own))
 
 
@@ -57,7 +59,8 @@ def expiring_folder(settings: Settings) -> Iterator[Path]:
             own = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
             stack.callback(_remove, own)
             stack.enter_context(disk.exclusive(own / disk.LOCK, "The temporary folder is in use."))
-            (served := own / _SERVED).mkdir()
+            served = own / _SERVED
+            served.mkdir()
         os.environ["GRADIO_TEMP_DIR"] = str(served)  # Gradio has no other way to be told
 
         def keep_sweeping() -> None:

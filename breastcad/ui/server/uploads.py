@@ -33,7 +33,8 @@ async def receive(request: Request) -> Response:
         return PlainTextResponse("Sign in first.", 401)
     with contextlib.ExitStack() as undo:
         try:
-            undo.callback(shutil.rmtree, folder := scratch.new_folder(), ignore_errors=True)
+            folder = scratch.new_folder()
+            undo.callback(shutil.rmtree, folder, ignore_errors=True)
             with disk.writing("The upload"):
                 paths = await _received(request, folder)
         except disk.DiskError as error:

@@ -26,7 +26,8 @@ def load_open_and_next(tab: OpenList) -> None:
     if tab.reader.away:
         return
     read_waiting(tab)
-    load(tab := tab.afresh(), tab.hung)
+    tab = tab.afresh()
+    load(tab, tab.hung)
     if tab.purpose is Purpose.STUDY:  # a case that turns out to be damaged gives way
         while (case := tab.afresh().current) and case.needs_pictures:
             load(tab, [case])
@@ -37,7 +38,8 @@ def load_open_and_next(tab: OpenList) -> None:
         if len(cases) > 1:
             for case in cases:
                 _keep_thumbnail(tab, case)
-    following = tab.holding(next_id := tab.neighbour(1))
+    next_id = tab.neighbour(1)
+    following = tab.holding(next_id)
     case = following.case_with(following.file_at(next_id) or "") if following else None
     if due := [each for each in tab.hung_with(case) if each.needs_pictures]:
         threading.Thread(target=load, args=(tab, due, Urgency.NEXT), daemon=True).start()

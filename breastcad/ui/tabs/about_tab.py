@@ -80,6 +80,7 @@ def _title(name: str) -> str:
 
 
 def _full_card(opened: bundle.Bundle) -> str:
-    if not (plots := opened.folder / bundle.FIGURES).is_file():
+    plots = opened.folder / bundle.FIGURES
+    if not plots.is_file():
         return card_markdown(opened.card)
     return card_markdown(opened.card, data_uri(plots.read_bytes(), "png"))

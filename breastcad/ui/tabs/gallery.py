@@ -24,7 +24,8 @@ _downloading = threading.Lock()
 
 
 def thumbnails(tab: OpenList) -> dict[str, Any]:
-    examples, shown = examples_of(tab), tab.current and tab.example_of(tab.current)
+    examples = examples_of(tab)
+    shown = tab.current and tab.example_of(tab.current)
     pictured = [(example, _thumbnail(example.paths[0])) for example in examples]
     return {"value": str(render("app/examples.html", examples=pictured, shown=shown))}
 

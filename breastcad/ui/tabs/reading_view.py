@@ -171,7 +171,8 @@ class ReadingView:
         }
         updates = {}
         for component, properties in drawn.items():
-            if sent.get(key := str(component._id)) != (digest := hash(repr(properties))):
+            key = str(component._id)
+            if sent.get(key) != (digest := hash(repr(properties))):
                 sent[key], updates[component] = digest, properties
         # The images are sent only when they change, as they are large.
         first = tab.underway.first if tab.underway else None

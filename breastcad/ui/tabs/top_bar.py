@@ -66,7 +66,8 @@ class TopBar:
         """
         self._store = store
         pages = [page for page in tabs.children if isinstance(page, gr.Tab)]
-        first, ids = str(pages[0].id), {page.label: str(page.id) for page in pages}
+        first = str(pages[0].id)
+        ids = {page.label: str(page.id) for page in pages}
 
         def restore(request: gr.Request, token: str, showing: str) -> tuple[Any, ...]:
             owner = self._identified(request, token).owner

@@ -72,7 +72,8 @@ def _add(tab: OpenList, paths: list[str] | None) -> None:
 def _export(tab: OpenList) -> None:
     if tab.stored is None:
         raise RefusedError(tab.absence or "Open a list first.")
-    tab.note_seen(every := tables.every_examination(tab))
+    every = tables.every_examination(tab)
+    tab.note_seen(every)
     made_from = _state_of(tab)
     paths = tables.write_tables(tables.tables(every), downloads.new_folder(tab))
     tab.screen.exports = Offer(made_from, paths)

@@ -11,7 +11,8 @@ _BINS = 8
 
 def curves_html(bundle: Bundle) -> str:
     """A curve for each data set that has both answers. It is empty if there are no predictions."""
-    if not (path := bundle.folder / "predictions.csv").is_file() or bundle.card.classifier:
+    path = bundle.folder / "predictions.csv"
+    if not path.is_file() or bundle.card.classifier:
         return ""
     rows = pd.read_csv(path, low_memory=False)
     if not {"source", "label", "scored", "abnormal", "malignant"} <= set(rows):

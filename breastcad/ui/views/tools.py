@@ -20,7 +20,8 @@ def tools_html(tab: OpenList, own: OpenExamination) -> str:
     case, saved = tab.current, own.saved
     parts: dict[str, Any] = {"ensemble": "", "detail": "", "settings": {}, "filing": None}
     if case and case.breast and case.reading.pictures and not case.hidden:
-        parts["ensemble"], parts["settings"] = ensemble_html(case), _settings(case.worked)
+        parts["ensemble"] = ensemble_html(case)
+        parts["settings"] = _settings(case.worked)
         parts["detail"] = detail_html(case, tab.service.settings.data)
     if not saved.is_locked:
         removed = sorted(saved.members.keys() - saved.files.keys())

@@ -113,11 +113,9 @@ class _List:
 
     def _add_case(self, case: Row, names: list[str]) -> str:
         """A superseded reading is kept as it was, edits and all. Returns the evidence's id."""
-        reading, own, stored = (
-            self.readings[case["id"]],
-            [self.files[x] for x in names],
-            case["reading"],
-        )
+        reading = self.readings[case["id"]]
+        own = [self.files[x] for x in names]
+        stored = case["reading"]
         examination = own[0].examination if own else ""
         if reading and own and not case["superseded"]:
             entries = list(_edits_of(reading))
