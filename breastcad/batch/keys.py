@@ -43,7 +43,7 @@ class Keyed:
 def keyed(cases: Iterable[Case], operating_point: str, origin: Path | None) -> Iterator[Keyed]:
     """Lazily, so that a new batch starts without first reading every file."""
     place = origin_of(origin)
-    repeats = Counter[str]()
+    repeats: Counter[str] = Counter()
 
     for case in cases:
         contents = [_content(source.path) for source in case.sources]

@@ -39,7 +39,7 @@ def run_batch(
     with output.locked():
         todo: Iterable[Keyed] = keyed(cases, operating_point, origin)
         kept: list[Record] = []
-        statuses = Counter[str]()
+        statuses: Counter[str] = Counter()
         left = len(cases)
         if earlier := output.whole_cases():
             todo = list(tqdm(todo, "Checking", len(cases), leave=False, disable=None))

@@ -113,7 +113,7 @@ def _split(name: str, text: str, wanted: set[str], note: NoteTaker) -> Grid:
         )
     readings = {separator: _records(text, separator) for separator in _SEPARATORS}
     headed = [x for x, (grid, _) in readings.items() if _header_row(grid, wanted) is not None]
-    separator = (*headed, ",")[0]
+    separator = next(iter(headed), ",")
     grid, is_whole = readings[separator]
     if not is_whole:
         raise BreastCADError(

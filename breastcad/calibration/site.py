@@ -1,6 +1,7 @@
 """A hospital's own recalibration of a model's probabilities."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
+from breastcad.calibration.decisions import BALANCED
 from breastcad.calibration.logistic import Logistic, Numbers, logit, sigmoid
 from breastcad.errors import BreastCADError, ModelError, faults_of
 
@@ -70,6 +72,12 @@ def write_site_calibration(calibration: SiteCalibration, path: Path) -> None:
     models = {model: {k: stored(v) for k, v in of.items()} for model, of in calibration.items()}
     version = 2 if any(line.threshold for of in calibration.values() for line in of.values()) else 1
     path.write_text(json.dumps({"format": version, "models": models}, indent=1) + "\n", "utf-8")
+
+
+def default_point(site: Mapping[str, Line]) -> str:
+    """A site's own operating point takes the place of the balanced one."""
+    line = site.get("malignant")
+    return line.point if line and line.threshold is not None else BALANCED
 
 
 def read_site_calibration(path: Path | None) -> SiteCalibration:

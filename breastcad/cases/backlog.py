@@ -64,9 +64,8 @@ def read(store: Store, settings: Settings, examination: str, shown: Pictures | N
                 return True
             for names, reading in results:
                 basis = basis_of((own.files[name] for name in names), own.model)
-                fresh[evidence.insert(database, own.list_id, own.id, names, basis, reading)] = (
-                    reading
-                )
+                key = evidence.insert(database, own.list_id, own.id, names, basis, reading)
+                fresh[key] = reading
             kept = [each.id for each in fitting if again.isdisjoint(each.files)]
             evidence.supersede_all_but(database, own.id, [*kept, *fresh])
             opening.refresh(database, own.id)

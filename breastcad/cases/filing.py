@@ -83,7 +83,7 @@ def move_images(store: Store, move: Move, by: Author, agreed_to: str = "") -> st
 def _call_after_her_own_files(database: sqlite3.Connection, patient: str) -> None:
     """She must not go by an image that was another woman's. A signed report keeps its patient."""
     keys = patients.examinations_of(database, patient)
-    visits = list(filter(None, (opening.load(database, key) for key in keys)))
+    visits = opening.load_each(database, keys)
     own = next(filter(None, (visit.sorted_here for visit in visits)), None)
     if own and not any(visit.versions for visit in visits):
         anew = patients.propose([file.identifiers for file in own], [file.name for file in own])

@@ -87,12 +87,12 @@ class Placing:
                 self.target.examination: changes.unlocked(self.database, self.target.examination)
             }
         ids = examinations.sharing(self.database, [self.to.id], visits.links_of(known))
-        return {own.id: own for own in self._loaded(ids) if not own.is_locked}
+        return {own.id: own for own in opening.load_each(self.database, ids) if not own.is_locked}
 
     def _begin(self, visit: Visit, names: Sequence[str]) -> str:
         """A new examination, of the one known patient who fits it, or else of a new one."""
         clues = list(visit.images.values())
-        hers = self._hers(list(visit.images.values()))
+        hers = self._hers(clues)
         if len({own.patient.id for own in hers}) == 1:
             patient = patients.completed(hers[0].patient, clues)
         else:
@@ -111,7 +111,7 @@ class Placing:
             ids += examinations.Order(self.to.id).ids(self.database)
         return [
             own
-            for own in self._loaded(list(dict.fromkeys(ids)))
+            for own in opening.load_each(self.database, ids)
             if visits.is_same_patient(
                 clues, list(self._clues(own).values()), own.list_id == self.to.id
             )
@@ -126,9 +126,6 @@ class Placing:
             entries.append(SameLesion(names, self.target.lesion))
             added = [*added, *(own.members[place.mark.file] for place in self.target.lesion)]
         log.add_step(self.database, self.to.id, own.id, entries, added, self.by)
-
-    def _loaded(self, ids: Sequence[str]) -> list[Saved]:
-        return list(filter(None, (opening.load(self.database, key) for key in ids)))
 
 
 def _is_doubted(number: int, visit: Visit) -> bool:

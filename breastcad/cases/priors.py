@@ -11,7 +11,7 @@ from breastcad.reading.sorting.visits import links_of
 def priors_of(database: sqlite3.Connection, own: Saved, list_ids: Collection[str]) -> list[Saved]:
     """In those lists, the latest first. Another list's copy of the same images is left out."""
     found, pictures = [], {file.content for file in own.files.values()}
-    for other in _loaded(database, patients.examinations_of(database, own.patient.id)):
+    for other in opening.load_each(database, patients.examinations_of(database, own.patient.id)):
         its = {file.content for file in other.files.values()}
         is_copy = other.list_id != own.list_id and its <= pictures and other.id not in own.linked
         if other.list_id in list_ids and own.may_follow(other) and not is_copy:
@@ -28,9 +28,5 @@ def near(database: sqlite3.Connection, own: Saved, most: int) -> list[Saved]:
         *patients.examinations_of(database, own.patient.id),
         *(alike if len(alike) < most else ()),
     ]
-    others = _loaded(database, [key for key in dict.fromkeys(ids) if key != own.id])
+    others = opening.load_each(database, [key for key in ids if key != own.id])
     return [other for other in others if other.list_id == own.list_id]
-
-
-def _loaded(database: sqlite3.Connection, ids: list[str]) -> list[Saved]:
-    return list(filter(None, (opening.load(database, key) for key in ids)))

@@ -51,8 +51,8 @@ def run_audit(
     settings: Settings,
 ) -> Audit:
     """Every case is read by each of the models that is for its modality, or else by the default."""
-    cases = list[Labelled]()
-    left_out = dict[tuple[str, str], None]()
+    cases: list[Labelled] = []
+    left_out: dict[tuple[str, str], None] = {}
     cards: dict[str, Metrics] = {}
     for own in _rounds(models, settings):
         found, missing = read_labelled(manifest, encoding, folder, own, any_score=True)

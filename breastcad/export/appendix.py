@@ -22,7 +22,7 @@ def image_labels(examination: Examination) -> dict[str, str]:
                 side = reading.side.name.lower() if reading.side else ""
                 labels[image.file] = f"{side} {image.view}".strip()
             else:
-                number = number + 1
+                number += 1
                 labels[image.file] = f"image {number}"
     return labels
 

@@ -61,9 +61,8 @@ class _Pages:
         report = version.report
         self._begin()
         for line in history(versions, self._document.number or len(versions)):
-            self._write(
-                line, self._heading if line.startswith(("Version", "Super")) else self._body
-            )
+            is_heading = line.startswith(("Version", "Superseded"))
+            self._write(line, self._heading if is_heading else self._body)
         for line in report.assessments:
             is_models = line.startswith(" ")  # in a report from case store 2
             self._skip(0 if is_models else 4)
@@ -71,7 +70,7 @@ class _Pages:
         self._rule()
         for name, lines in report.sections.items():
             self._section(name, lines, self._body)
-            if name == "Findings":
+            if name == "Findings" and report.key_images:
                 self._pictures(report.key_images)
         self._skip(6)
         by_hand = "" if version.time else f" Reader and date: {'_' * 40}"
@@ -120,9 +119,10 @@ class _Pages:
     def _pictures(self, images: Sequence[KeyImage]) -> None:
         """The diagram comes first, and then each lesion's key image."""
         side = (_WIDTH + _GAP) / self._across - _GAP
-        for place, image in enumerate([None, *images] if images else []):
+        for place, image in enumerate([None, *images]):
             if place % self._across == 0:
-                self._skip(self._small.leading * (place > 0))
+                if place:
+                    self._skip(self._small.leading)  # past the captions of the row above
                 self._skip(side + _GAP, then=self._small.leading)
             frame = (_MARGIN + place % self._across * (side + _GAP), self._y, side)
             if self._is_trial:
@@ -134,4 +134,4 @@ class _Pages:
                 caption = key_images.draw_key_image(self._canvas, image, picture, frame)
             line = self._small.wrap(caption, side)[0]
             self._small.draw(self._canvas, frame[0], self._y - self._small.size - 1, line)
-        self._skip(self._small.leading * bool(images))
+        self._skip(self._small.leading)

@@ -39,7 +39,7 @@ _FEATURES = {
 
 def place_of(lesion: Lesion) -> str:
     """Such as "2 o'clock, 4 cm from the nipple"; empty where nobody has said."""
-    terms = {name: term for each in lesion.modalities for name, term in lesion.terms(each).items()}
+    terms = lesion.all_terms
     return ", ".join(words.format(terms[name]) for name, words in _PLACE.items() if name in terms)
 
 

@@ -141,7 +141,7 @@ def _impression(breast: Breast) -> str:
 
 def _key_image(lesion: Lesion) -> KeyImage:
     mark, image = lesion.marks[0]
-    terms = {name: term for each in lesion.modalities for name, term in lesion.terms(each).items()}
+    terms = lesion.all_terms
     place, clock = terms.get("location", "").removesuffix(" quadrant"), None
     if hour := terms.get("clock position"):
         clock = (clock_hour(hour), 0.6)

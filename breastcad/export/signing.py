@@ -128,7 +128,7 @@ def questions(examination: Examination) -> Iterator[str]:
             yield f"{breast.title}: the report leaves out finding {prose.listed(others)}."
         for lesion in breast.reported:
             category = lesion.category or breast.category
-            terms = {k: v for each in lesion.modalities for k, v in lesion.terms(each).items()}
+            terms = lesion.all_terms
             suspicious = [f"{k}: {v}" for k, v in terms.items() if any_suspicious({k: v})]
             if category == "1":
                 yield f"{breast.title}: it is BI-RADS 1, but finding {lesion.number} is reported."

@@ -28,9 +28,9 @@ except ModuleNotFoundError as error:
     raise MissingExtraError(error.name, "pacs") from error
 
 log = logging.getLogger("breastcad.pacs")
-# On the scale of Spool.blame. One death proves nothing, as it may have been a kill or a power cut.
-_GUILTY = 3
-_DEADLY_TO_REPORT = _GUILTY + 2  # it was guilty already, and then its report ended the node too
+# In `Spool.crash_points`. One crash proves nothing, as it may have been a kill or a power cut.
+_SET_ASIDE_FROM = 3
+_SKIP_THE_REPORT_FROM = _SET_ASIDE_FROM + 2  # the node crashed on its refusal report as well
 _STOPS_THE_NODE = "BreastCAD stopped each time that it tried to read it"
 _NO_RESULTS = "BreastCAD could not write its results, through a fault of its own"
 
@@ -86,7 +86,7 @@ class Node:
         log.error("Could not finish a study (%s); trying again in %d s", cause, wait)
 
     def _read_study(self, study: Path, images: list[Path], stop: threading.Event) -> None:
-        if stop.is_set() or not (images := self._without_killers(study, images)):
+        if stop.is_set() or not (images := self._without_crashing_images(study, images)):
             return
         with self.spool.attempt(images):
             intake = take_in(images, self.spool.already_read(study))
@@ -104,17 +104,17 @@ class Node:
         self.spool.mark_read(study, images)
         log.info("Read a study of %d images", len(images))
 
-    def _without_killers(self, study: Path, images: list[Path]) -> list[Path]:
+    def _without_crashing_images(self, study: Path, images: list[Path]) -> list[Path]:
         """Set aside what the node has died on. Where several were in hand, try each alone."""
-        blame, cleared = self.spool.blame(study), []
+        points, cleared = self.spool.crash_points(study), []
         for image in images:
-            if blame[image.name] >= _GUILTY:
-                if blame[image.name] < _DEADLY_TO_REPORT:
+            if points[image.name] >= _SET_ASIDE_FROM:
+                if points[image.name] < _SKIP_THE_REPORT_FROM:
                     self._report([Refusal(image, _STOPS_THE_NODE)])
                 self.spool.set_aside(image)
                 log.error("An image keeps stopping the node; it is in the 'set-aside' folder")
                 continue
-            if blame[image.name] == 1:
+            if points[image.name] == 1:
                 with self.spool.attempt([image]):
                     examine_case(Case((source_of(image),)), self._settings)
             cleared.append(image)

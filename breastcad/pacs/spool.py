@@ -127,8 +127,8 @@ class Spool:
         finally:
             record.unlink(missing_ok=True)
 
-    def blame(self, study: Path) -> Counter[str]:
-        """For each image's name, 2 for every death with it alone in hand, and 1 among others."""
+    def crash_points(self, study: Path) -> Counter[str]:
+        """By image: 2 for each crash while it was read alone, and 1 for each among others."""
         points: Counter[str] = Counter()
         for record in own(study, _ATTEMPTS):
             names = record.read_text().split()

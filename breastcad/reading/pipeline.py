@@ -191,7 +191,8 @@ def _with_boxes(work: Work, evidence: Sequence[Reading], sources: Sequence[Sourc
 
 def _opinions(evidence: Sequence[Reading], categories: Mapping[str, str]) -> list[Recorded]:
     """One for each breast whose files have any: the most pressing."""
-    breasts, opinions = defaultdict[Side | None, list[str]](list), []
+    breasts: dict[Side | None, list[str]] = defaultdict(list)
+    opinions = []
     for reading in (reading for reading in evidence if reading.status == READ):
         breasts[reading.side] += [image.file for image in reading.images]
     for files in breasts.values():

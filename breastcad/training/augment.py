@@ -74,7 +74,7 @@ def breast_halves(mask: Pixels) -> tuple[np.ndarray, np.ndarray] | None:
     Each is set beside its own reflection, so that symmetry says nothing of which has the lesion.
     """
     height = len(mask)
-    (_, top, _, tall) = cv2.boundingRect(mask)
+    _, top, _, tall = cv2.boundingRect(mask)
     above, below = top - height // 20, height - (top + tall) - height // 20
     if not mask.any() or max(above, below) < 0.4 * height:
         return None

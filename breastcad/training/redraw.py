@@ -82,7 +82,8 @@ def draw_whole_shot(
     rng: np.random.Generator, mask: Pixels | None, ultrasound: bool, augmentation_strength: float
 ) -> Shot:
     """Most of the square. It never cuts an outlined lesion, and zooms little where none is."""
-    reach = augmentation_strength * (0.1 if mask is None else 0.35 if ultrasound else 0.2)
+    outlined = 0.35 if ultrasound else 0.2
+    reach = augmentation_strength * (0.1 if mask is None else outlined)
     sizes = np.exp(rng.uniform(-reach, 0.06, 2))
     slack = np.abs(1 - sizes)
     start = np.minimum(1 - sizes, 0) + slack * rng.random(2) ** (1, 2 if ultrasound else 1)

@@ -123,7 +123,7 @@ def sharing(
         SELECT examination FROM links WHERE link = ? AND list_id IN (SELECT value FROM json_each(?))
         LIMIT ?
     """
-    found = list[str]()
+    found: list[str] = []
     lists = json.dumps(list(list_ids))
     for link in sorted(links):
         own = [row[0] for row in database.execute(query, (link, lists, MOST_VISITS + 1))]

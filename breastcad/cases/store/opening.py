@@ -91,6 +91,12 @@ def load(database: sqlite3.Connection, examination: str) -> Saved | None:
     return saved
 
 
+def load_each(database: sqlite3.Connection, examinations: Iterable[str]) -> list[Saved]:
+    """Those that are still there, each once."""
+    loaded = (load(database, key) for key in dict.fromkeys(examinations))
+    return [saved for saved in loaded if saved]
+
+
 def refresh(database: sqlite3.Connection, examination: str) -> None:
     """After any change to it. One that has lost its last file goes, unless words are left in it."""
     if (saved := load(database, examination)) is None or not (saved.members or saved.has_words):

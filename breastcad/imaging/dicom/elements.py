@@ -30,11 +30,8 @@ def of_frame(header: Dataset, index: int) -> Dataset:
     shared = list(header.get("SharedFunctionalGroupsSequence") or ())[:1]
     own = list(header.get("PerFrameFunctionalGroupsSequence") or ())[index : index + 1]
     for groups in shared + own:
-        for keyword in _FUNCTIONAL_GROUPS:
-            for group in list(groups.get(keyword) or ())[:1]:
-                for element in group:
-                    if not element.is_empty:
-                        header.add(element)
+        for group in (groups[name][0] for name in _FUNCTIONAL_GROUPS if groups.get(name)):
+            header.update({element.tag: element for element in group if not element.is_empty})
     return header
 
 
@@ -43,7 +40,9 @@ def values(holder: Dataset, keyword: str) -> list[Any]:
         value = holder.get(keyword)
     except (BytesLengthException, OverflowError, ValueError):
         return []
-    return list(value) if isinstance(value, MultiValue | list) else [] if value is None else [value]
+    if isinstance(value, MultiValue | list):
+        return list(value)
+    return [] if value is None else [value]
 
 
 def numbers(holder: Dataset, keyword: str) -> list[float]:

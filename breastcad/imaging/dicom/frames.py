@@ -111,7 +111,7 @@ def _stream_options(stream: streams.Stream, options: Options) -> Options:
     found: Options = {
         "samples_per_pixel": stream.samples,
         "planar_configuration": 0,
-        "bits_allocated": 8 if stream.bits <= 8 else 16 if stream.bits <= 16 else 32,
+        "bits_allocated": next((bits for bits in (8, 16) if stream.bits <= bits), 32),
         "bits_stored": stream.bits,
     }
     return found | ({"photometric_interpretation": "YBR_FULL_422"} if stream.subsampled else {})

@@ -46,8 +46,12 @@ def run_lengths_exceed(frame: bytes, most: int) -> bool:
         size, end = 0, min(end, len(frame))
         while at < end - 1:
             code = frame[at]
-            size += code + 1 if code < 128 else 257 - code if code > 128 else 0
-            at += code + 2 if code < 128 else 2 if code > 128 else 1
+            if code < 128:  # the bytes that follow are copied
+                size, at = size + code + 1, at + code + 2
+            elif code > 128:  # the next byte is repeated
+                size, at = size + 257 - code, at + 2
+            else:
+                at += 1
             if size > most:
                 return True
     return False

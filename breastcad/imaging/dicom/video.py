@@ -25,7 +25,8 @@ def player_of(header: Dataset) -> "Player":
     fragments = encaps.generate_fragments(header.PixelData)
     next(fragments)  # the table of offsets
     syntax = header.file_meta.TransferSyntaxUID.name
-    codec = "mpegvideo" if "MPEG2" in syntax else "hevc" if "HEVC" in syntax else "h264"
+    codecs = {"MPEG2": "mpegvideo", "HEVC": "hevc"}
+    codec = next((codec for word, codec in codecs.items() if word in syntax), "h264")
     return Player(io.BytesIO(b"".join(fragments)), codec)
 
 

@@ -46,7 +46,9 @@ def decode(path: Path, name: str, stored: Stored | None = None) -> Scan:
     with closing(_open(stored)) as image:
         deep_colour = not _is_deep_grey(image) and _has_16_bit_samples(image, path)
         in_colour = len(image.getbands()) > 1 or image.mode == "P"
-        sample_bytes = 4 if image.mode in ("I", "F") else 2 if deep_colour else 1
+        sample_bytes = 2 if deep_colour else 1
+        if image.mode in ("I", "F"):
+            sample_bytes = 4
         limits.check_frame(*image.size, sample_bytes, in_colour)
         if image.format in ("JPEG", "MPO"):
             jpeg.check_coded_data(path.read_bytes())

@@ -52,7 +52,8 @@ def load(path: Path, name: str, _frame: int | None) -> Scan:
 
 def _pictures(file: TiffFile) -> list[TiffPage]:
     """The first two pages that are neither reduced copies nor masks; or else the largest copy."""
-    full, reduced = list[TiffPage](), list[TiffPage]()
+    full: list[TiffPage] = []
+    reduced: list[TiffPage] = []
     try:
         for page in islice(_pages(file), limits.FRAMES):
             if not page.is_mask:

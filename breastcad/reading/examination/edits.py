@@ -77,9 +77,8 @@ def describe(lesion: Lesion, modality: Modality, name: str, term: str) -> list[E
 
 
 def categorise(lesion: Lesion, category: str) -> Entry:
-    return work.Described(
-        lesion.places, work.CATEGORY, (category and parse_category(category)) or None
-    )
+    given = parse_category(category) if category else None
+    return work.Described(lesion.places, work.CATEGORY, given)
 
 
 def note(breast: Breast, name: str, term: str) -> Entry:

@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from breastcad.birads import BAND_CATEGORIES, TYPICALLY_BENIGN, any_suspicious, band_of
-from breastcad.calibration.decisions import BALANCED
 from breastcad.calibration.logistic import logit, sigmoid
+from breastcad.calibration.site import default_point
 from breastcad.imaging.kinds import Modality
 from breastcad.imaging.scan import Side
 from breastcad.reading.examination.geometry import POSITION, terms_from, written_on
@@ -93,12 +93,10 @@ class Lesion:
     @property
     def flagged(self) -> bool:
         """At the default operating point, so that choosing another changes no report."""
-        for reading, score in self.scores:
-            site = reading.site.get("malignant")
-            point = site.point if site and site.threshold is not None else BALANCED
-            if score >= reading.thresholds.get(point, 1):
-                return True
-        return False
+        return any(
+            score >= reading.thresholds.get(default_point(reading.site), 1)
+            for reading, score in self.scores
+        )
 
     @property
     def suggestion(self) -> str | None:
@@ -183,6 +181,11 @@ class Lesion:
             suggested = {k: v for k, v in suggested.items() if not any_suspicious({k: v})}
         terms = suggested | terms
         return {name: term for name, term in terms.items() if term}
+
+    @property
+    def all_terms(self) -> dict[str, str]:
+        """In every modality that shows it."""
+        return {name: term for each in self.modalities for name, term in self.terms(each).items()}
 
     def size_mm(
         self, modality: Modality, views: Collection[str] = ()

@@ -21,7 +21,7 @@ from breastcad.preprocessing.field import is_breast_shaped
 from breastcad.preprocessing.prepare import Prepared, prepare
 from breastcad.preprocessing.stated_field import without_stale_tags
 from breastcad.reading.inference.clips import surveyed
-from breastcad.reading.inference.true_greys import in_its_true_greys, refusal
+from breastcad.reading.inference.true_greys import Judged, in_its_true_greys, refusal
 from breastcad.reading.sorting.boxes import check_fit
 from breastcad.reading.sorting.identified import Identified, Progress
 from breastcad.reading.sorting.kind import decide_kind
@@ -47,24 +47,11 @@ def identify_scan(
         scan = surveyed(source, scan, settings, progress)
     scan = without_stale_tags(scan)
     check_fit(scan, source.boxes)
-    if not scan.region and has_spectrum(scan.pixels):  # with a region, its tags give a warning
-        raise RefusedError(
-            f"{scan.name}: it is a spectral Doppler screen. Give the plain picture of that place."
-        )
-    scan, prepared, verdict = in_its_true_greys(scan, settings)
-    if is_too_small(prepared) and not scan.synthetic:
-        crop = prepared.framing.box
-        size = f"{crop.width} × {crop.height} pixels of tissue"
-        raise refusal(
-            scan, f"it is too small to judge, at {size}. Give the original, not a thumbnail"
-        )
+    scan, prepared, verdict = _readable(scan, settings)
     kind, cautions = decide_kind(scan, source.given, verdict, source.named.labels)
     if kind.is_mammogram and scan.frame_count > 1:
         raise RefusedError(f"{scan.name}: it is a clip of mammograms, and the models read stills.")
-    named = source.named.labels if kind.is_mammogram else source.named.labels_if_ultrasound
-    folder = PurePosixPath(scan.name).parent.name or source.path.parent.name
-    if kind.is_mammogram or len(folder) > 1:  # as in a name, a lone L may mean longitudinal
-        named = named.over(labels_from_folder(folder))
+    named = _named(source, scan, kind)
     if kind.is_mammogram:
         prepared = prepare(scan.pixels, kind.modality)
     with ThreadPoolExecutor(1) as beside:  # each of these steps uses one core
@@ -85,7 +72,7 @@ def identify_scan(
     notes += _against_lettering(stated.side, scan.lettering.side)
 
     if kind is Kind.ULTRASOUND and Note(Why.FAN_SHAPED) not in cautions:
-        notes += _of_its_shape(scan.pixels[prepared.framing.box.slices])
+        notes += _if_trapezoid(scan.pixels[prepared.framing.box.slices])
 
     view, side = None, stated.side
     if kind.is_mammogram:
@@ -117,6 +104,29 @@ def identify_scan(
     )
 
 
+def _readable(scan: Scan, settings: Settings) -> Judged:
+    """In its true greys, with its crop and the guard's verdict. Raises if it can't be judged."""
+    if not scan.region and has_spectrum(scan.pixels):  # with a region, its tags give a warning
+        raise RefusedError(
+            f"{scan.name}: it is a spectral Doppler screen. Give the plain picture of that place."
+        )
+    scan, prepared, verdict = in_its_true_greys(scan, settings)
+    if is_too_small(prepared) and not scan.synthetic:
+        crop = prepared.framing.box
+        cause = f"it is too small to judge, at {crop.width} × {crop.height} pixels of tissue"
+        raise refusal(scan, f"{cause}. Give the original, not a thumbnail")
+    return scan, prepared, verdict
+
+
+def _named(source: Source, scan: Scan, kind: Kind) -> Labels:
+    """What the file's name says, and then its folder's."""
+    named = source.named.labels if kind.is_mammogram else source.named.labels_if_ultrasound
+    folder = PurePosixPath(scan.name).parent.name or source.path.parent.name
+    if kind.is_mammogram or len(folder) > 1:  # as in a name, a lone L may mean longitudinal
+        return named.over(labels_from_folder(folder))
+    return named
+
+
 @MODELS.held()
 def _lettering(scan: Scan, prepared: Prepared, kind: Kind) -> Lettering:
     if kind.is_mammogram:
@@ -124,7 +134,7 @@ def _lettering(scan: Scan, prepared: Prepared, kind: Kind) -> Lettering:
     return read_lettering(scan.pixels, prepared.framing.box.y0)
 
 
-def _of_its_shape(field: Pixels) -> list[Note]:
+def _if_trapezoid(field: Pixels) -> list[Note]:
     """It does not defer: many scanners are routinely set so, and the model learnt from some."""
     return [Note(Why.TRAPEZOID)] if appearance.is_trapezoid(field) else []
 

@@ -47,12 +47,14 @@ def place(view: View, region: Region, square: Pixels, framing: Framing) -> Place
 def pair_up(marks: Sequence[Placed]) -> list[list[int]]:
     """Groups of one or two places in `marks`, which come strongest first, as the groups do."""
     views = [mark.view for mark in marks]
-    strongest = {views.index(view) for view in views}
-    misfits = {
-        pair: _misfit(marks[pair[0]], marks[pair[1]]) - _HEAD_START * ({*pair} == strongest)
-        for pair in combinations(range(len(marks)), 2)
-        if views[pair[0]] is not views[pair[1]]
+    strongest = tuple(sorted({views.index(view) for view in views}))
+    misfits: dict[tuple[int, ...], float] = {
+        (one, other): _misfit(marks[one], marks[other])
+        for one, other in combinations(range(len(marks)), 2)
+        if views[one] is not views[other]
     }
+    if strongest in misfits:
+        misfits[strongest] -= _HEAD_START
     groups: list[list[int]] = []
     alone = set(range(len(marks)))
     for pair in sorted(misfits, key=misfits.__getitem__):

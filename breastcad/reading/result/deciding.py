@@ -12,7 +12,7 @@ import numpy as np
 from breastcad import birads
 from breastcad.birads import TYPICALLY_BENIGN
 from breastcad.calibration.decisions import BALANCED, Rules, point_label
-from breastcad.calibration.site import Line
+from breastcad.calibration.site import Line, default_point
 from breastcad.notes import Note, Why
 from breastcad.reading.result.advice import heeds_the_reader, opinion_of, with_category
 from breastcad.reading.result.call import Call, ShownFinding
@@ -124,31 +124,40 @@ def _with_verdict(call: Call, record: Record) -> Call:
     return replace(call, findings=findings, verdict=verdict, band=band)
 
 
+def _thresholds(call: Call, record: Record, rules: Rules, malignant: float) -> dict[str, float]:
+    """They move with a site's scale, so calibrating changes no flag."""
+    points = dict(rules.operating_points)
+    site = record.site.get("malignant")
+    if site and site.threshold is not None:
+        points[site.point] = site.threshold
+    thresholds = {name: _on_the_sites_scale(at, record) for name, at in points.items()}
+    if call.standing:
+        return thresholds
+    # Nothing is flagged without a mark: it would first have to earn one.
+    least = max(_on_the_sites_scale(rules.mark_from, record), round(malignant + 1e-4, 4))
+    return {name: max(at, least) for name, at in thresholds.items()}
+
+
+def _on_the_sites_scale(malignant: float, record: Record) -> float:
+    line = record.site.get("malignant")
+    return round(float(line(malignant) if line else malignant), 4)
+
+
 def _with_probabilities(call: Call, record: Record, rules: Rules, own: Probabilities) -> Call:
     probabilities, uncertainty = calibrated(own, record.site)
     malignant, notes = probabilities["malignant"], list(call.notes)
-    # The thresholds move with a site's scale, so calibrating changes no flag.
-    line = record.site.get("malignant", float)
-    thresholds = {name: round(float(line(at)), 4) for name, at in rules.operating_points.items()}
-    # A site's own point takes the place of the balanced one, which is the default.
-    chosen, site = record.chosen_point, record.site.get("malignant")
-    if site and site.threshold is not None:
-        thresholds[site.point] = round(float(line(site.threshold)), 4)
-        chosen = site.point if chosen == BALANCED else chosen
-    if not call.standing:  # nothing is flagged without a mark: it would first have to earn one
-        least = max(round(float(line(rules.mark_from)), 4), round(malignant + 1e-4, 4))
-        thresholds = {name: max(at, least) for name, at in thresholds.items()}
+    thresholds = _thresholds(call, record, rules, malignant)
+    chosen = default_point(record.site) if record.chosen_point == BALANCED else record.chosen_point
     point = chosen if chosen in thresholds else BALANCED
 
     if record.site:
         notes.append(Note(Why.SITE_CALIBRATED))
     # The default point decides this, so that choosing another moves only the flag.
-    default = thresholds[site.point if site and site.threshold is not None else BALANCED]
+    default = thresholds[default_point(record.site)]
+    rest = without_special_cases(call, record)
     if numbers := _would_be_flagged(call, default):
         notes.append(Note(Why.LOOK_HERE, facts=(" or ".join(numbers),)))
-    elif (rest := without_special_cases(call, record)) and rules.defers(
-        rest.abnormal, rest.malignant
-    ):
+    elif rest and rules.defers(rest.abnormal, rest.malignant):
         notes.append(Note(Why.TOO_CLOSE))
     passed_over = _suspicious_frames(record, default) if malignant < default else {}
     notes += passed_over
@@ -215,7 +224,7 @@ def _suspicious_frames(record: Record, threshold: float) -> dict[Note, float]:
         if image.worst_frame is None:
             continue
         frame, own = image.worst_frame
-        score = round(float(record.site.get("malignant", float)(own)), 4)
+        score = _on_the_sites_scale(own, record)
         if frame != image.frame and score >= threshold:
             found[Note(Why.SUSPICIOUS_FRAME, (str(frame),), (image.file,))] = score
     return found

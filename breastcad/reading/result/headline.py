@@ -1,6 +1,7 @@
 """A call in a few plain words. They follow the verdict's band, and no operating point."""
 
 from breastcad.birads import ASSESSMENTS, band_of
+from breastcad.reading.result.advice import heeds_the_reader
 from breastcad.reading.result.call import Call
 from breastcad.reading.result.record import READ, Record
 
@@ -109,7 +110,7 @@ def _verdict(record: Record, call: Call, count: int) -> str:
             f"with a combined estimate of {percent(call.opinion.combined)}, which does not "
             f"challenge the reader's category {call.opinion.first}"
         )
-    newer = record.rules is not None and record.rules.heeds_the_reader
+    newer = heeds_the_reader(record)
     if call.category is None:
         causes = f" ({'; '.join(call.withheld)})" if newer else ""
         if _all_called_benign(call):

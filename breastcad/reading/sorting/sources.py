@@ -24,7 +24,7 @@ def in_examinations(
         for source, group in zip(sources, stated or [""] * len(sources), strict=True)
     ]
     placed = list(sources)
-    repeats = Counter[str]()
+    repeats: Counter[str] = Counter()
     for visit in examinations_of([Visit({n: each}) for n, each in enumerate(known)]):
         first = min(visit.images, key=lambda n: (known[n].study, sources[n].name))
         mark = _mark_of(sources[first], known[first])

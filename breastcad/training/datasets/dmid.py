@@ -73,10 +73,11 @@ def load_dmid(folder: Path) -> list[Sample]:
             "density": density and density[1],
             "type": "calcification" if all(row[2] == "CALC" for row in rows) else "other",
         }
+        worst = "malignant" if "M" in classes else "benign"
         samples.append(
             replace(
                 image,
-                label="normal" if normal else "malignant" if "M" in classes else "benign",
+                label="normal" if normal else worst,
                 masks=(masks[number],) if number in masks else (),
                 facts=facts,
                 classed=normal or not classes.isdisjoint("BM"),

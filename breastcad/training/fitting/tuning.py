@@ -103,7 +103,9 @@ class Redrawn(torch.utils.data.Dataset):
 
 def draw_burn_in(rng: np.random.Generator, lesion: bool, twin: bool) -> burn_in.BurnIn:
     what, other = burn_in.draw_burn_in(rng, lesion), burn_in.draw_calipers(rng)
-    calipers = (None if what.calipers else other) if twin else what.calipers
+    calipers = what.calipers
+    if twin:  # which has calipers only if the picture itself has none
+        calipers = None if calipers else other
     return burn_in.BurnIn(calipers, what.body_marker, what.label, what.box)
 
 

@@ -165,7 +165,7 @@ def _defects_of(sample: Sample) -> list[str]:
 
 def _spoilt(sample: Sample, version: str, peers: Sequence[Sample]) -> Pixels:
     rng = generator(sample.name, version, "spoilt")
-    others = rng.integers(len(peers), size=3 * (version == Why.SEVERAL_PICTURES))
+    others = rng.integers(len(peers), size=3 if version == Why.SEVERAL_PICTURES else 0)
     return spoilt(sample.pixels(), [peers[other].pixels() for other in others], version, rng)
 
 

@@ -40,54 +40,59 @@ def train(run: Run[CesmPaperRecipe]) -> None:
     breasts = breasts_of(_samples(run))
     builder = ModelBuilder(run)
     splits = patient_splits(breasts, run.recipe.folds, run.recipe.seed)[: run.recipe.folds_to_run]
-    leader = loop.accelerator().is_main_process
-    if leader:
+    leads = loop.accelerator().is_main_process  # the other processes only help to train
+    if leads:
         run.record([split.named([breast.name for breast in breasts]) for split in splits])
-
-    # Models C, D and E are one network, read in three ways; it is trained once.
-    networks: dict[str, dict[str, PaperModel]] = {}
-    for name, line in builder.lines.items():
-        key = repr((line.head, line.backbones, line.size, line.tune))
-        networks.setdefault(key, {})[name] = line
-    tables, latency = [], {}
     at_size = {size: _cases(breasts, size) for size in {x.size for x in builder.lines.values()}}
-    for readings in networks.values():
+
+    tables, latency = [], {}
+    for readings in _by_network(builder):
         first, line = next(iter(readings.items()))
         images = at_size[line.size]
         cases = builder.inputs(line, images)
         for fold, split in enumerate(splits):
             parts = _fitted(builder, f"{first}, fold {fold + 1}", line, cases, split)
-            if leader:
-                for name, way in readings.items():
-                    rows = _test(parts, way, cases, split)
-                    tested = [breasts[index] for index in split.test]
-                    identity = {
-                        "name": [b.name for b in tested],
-                        "group": [b.group for b in tested],
-                    }
-                    tables.append(pd.DataFrame({"model": name, "fold": fold, **identity, **rows}))
-                    if fold == 0:
-                        latency[name] = _latency(parts, images, way.passes or 1)
-                        if name == builder.main:
-                            cesm_report.explain(
-                                parts, images.subset(split.test), tables[-1], run.out
-                            )
+            if not leads:
+                continue
+            tested = [breasts[index] for index in split.test]
+            identity = {"name": [b.name for b in tested], "group": [b.group for b in tested]}
+            for name, way in readings.items():
+                rows = _test(parts, way, cases, split)
+                tables.append(pd.DataFrame({"model": name, "fold": fold, **identity, **rows}))
+                if fold == 0:
+                    latency[name] = _latency(parts, images, way.passes or 1)
+                if fold == 0 and name == builder.main:
+                    cesm_report.explain(parts, images.subset(split.test), tables[-1], run.out)
+
     line = builder.lines[builder.main]
     cases = builder.inputs(line, at_size[line.size])
-    split = served_split(
-        [breast.group for breast in breasts], cases.labels.numpy(), run.recipe.seed
-    )
+    groups = [breast.group for breast in breasts]
+    split = served_split(groups, cases.labels.numpy(), run.recipe.seed)
     parts = _fitted(builder, f"{builder.main}, all", line, cases, split)
-    if leader:
+    if leads:
         bundles.withdraw(run)
-        table = pd.concat(tables, ignore_index=True)
-        table.to_csv(run.out / "predictions.csv", index=False, float_format="%.5g")
-        metrics = cesm_report.summarise(table, builder.main, latency)
-        metrics |= cesm_report.fold_sections(table, builder.main)
-        run.write_json("metrics.json", metrics)
-        cesm_report.plot(table, builder.main).savefig(run.out / "plots.png", dpi=90)
-        print(metrics_markdown(metrics))
+        metrics = _report(run, pd.concat(tables, ignore_index=True), builder.main, latency)
         _publish(builder, parts, cases, split, breasts, metrics)
+
+
+def _by_network(builder: ModelBuilder[CesmPaperRecipe]) -> list[dict[str, PaperModel]]:
+    """Models C, D and E are one network that is read in three ways, so it is trained once."""
+    networks: dict[str, dict[str, PaperModel]] = {}
+    for name, line in builder.lines.items():
+        key = repr((line.head, line.backbones, line.size, line.tune))
+        networks.setdefault(key, {})[name] = line
+    return list(networks.values())
+
+
+def _report(
+    run: Run[CesmPaperRecipe], table: pd.DataFrame, main: str, latency: dict[str, dict[str, float]]
+) -> Metrics:
+    table.to_csv(run.out / "predictions.csv", index=False, float_format="%.5g")
+    metrics = cesm_report.summarise(table, main, latency) | cesm_report.fold_sections(table, main)
+    run.write_json("metrics.json", metrics)
+    cesm_report.plot(table, main).savefig(run.out / "plots.png", dpi=90)
+    print(metrics_markdown(metrics))
+    return metrics
 
 
 def _samples(run: Run[CesmPaperRecipe]) -> list[Sample]:
@@ -96,11 +101,9 @@ def _samples(run: Run[CesmPaperRecipe]) -> list[Sample]:
     elif not (samples := load_dmid(run.data)):
         raise DataError(f"Found no DMID images (named like IMG001) under {run.data}.")
     require_labels(samples, ("normal",), "Or use ordinary mammograms: --set set=DMID.")
-    return (
-        subsample(samples, run.recipe.groups_each, run.recipe.seed)
-        if run.recipe.groups_each
-        else samples
-    )
+    if run.recipe.groups_each:
+        return subsample(samples, run.recipe.groups_each, run.recipe.seed)
+    return samples
 
 
 def _fitted(
@@ -127,10 +130,9 @@ def _publish(
         "head": line.head,
         "width": builder.run.recipe.width,
         "classes": CLASSES,
-    }
-    description |= {
         "passes": line.passes,
         "calibration": calibration and vars(calibration),
+        "threshold": threshold,
     }
     words = {
         "AUC for normal against tumorous": "ROC-AUC",
@@ -143,7 +145,6 @@ def _publish(
         "metrics": {section: metrics[builder.main]},
     }
     samples = [sample for breast in breasts for sample in breast.views.values()]
-    description["threshold"] = threshold
     write_classifier(builder.run, line, parts, cases, samples, description, details)
 
 

@@ -100,7 +100,7 @@ def save_truths(store: Store, list_id: str, upload: Upload) -> None:
         }
     names = _Names(listed)
     masks = _Names(upload.masks)
-    found = dict[int, Truth]()
+    found: dict[int, Truth] = {}
     for manifest, row in labelled:
         try:
             if (name := names.find(row["file"], manifest)) is None:

@@ -121,7 +121,7 @@ def _sources(
     paths: Sequence[str | Path], given: Labels
 ) -> Iterator[tuple[list[Source], list[str]]]:
     unpacked = scratch.new_folder()
-    notes = list[str]()
+    notes: list[str] = []
     try:
         is_folder = any(UPLOADED_SLASH in uploads.name_of(Path(path)) for path in paths)
         found = collect(paths, unpacked, is_folder, notes.append, uploads.name_of)

@@ -28,10 +28,11 @@ def load_open_and_next(tab: OpenList) -> None:
     read_waiting(tab)
     tab = tab.afresh()
     load(tab, tab.hung)
+    tab = tab.afresh()
     if tab.purpose is Purpose.STUDY:  # a case that turns out to be damaged gives way
         while (case := tab.afresh().current) and case.needs_pictures:
             load(tab, [case])
-    elif own := (tab := tab.afresh()).examination:
+    elif own := tab.examination:
         pictured = {case.evidence.id: case.reading for case in own.cases if case.reading.pictures}
         backlog.judge_readers_places(tab.store, own.saved, pictured)
         cases = [case for each in (*tab.in_sight, *tab.priors) for case in each.cases]

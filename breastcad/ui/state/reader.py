@@ -46,7 +46,9 @@ def identified(login: str | None, secrets: str, session: str, key: str | None) -
     token, ticket, given, *_ = [*secrets.split(), "", "", ""]
     has_key = key is not None and hmac.compare_digest(digest(given), digest(key))
     guest = _GUEST + digest(token or session)
-    owner = owner_of(login) if login else account.OWNER if has_key else guest
+    owner = account.OWNER if has_key else guest
+    if login:
+        owner = owner_of(login)
     return Reader(owner, login or "", has_key=has_key, ticket=ticket, browser=guest)
 
 

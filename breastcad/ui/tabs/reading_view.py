@@ -172,7 +172,8 @@ class ReadingView:
         updates = {}
         for component, properties in drawn.items():
             key = str(component._id)
-            if sent.get(key) != (digest := hash(repr(properties))):
+            digest = hash(repr(properties))
+            if sent.get(key) != digest:
                 sent[key], updates[component] = digest, properties
         # The images are sent only when they change, as they are large.
         first = tab.underway.first if tab.underway else None

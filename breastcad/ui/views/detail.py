@@ -50,9 +50,8 @@ def ensemble_html(case: OpenCase) -> str:
         key = f"ensemble {[x.outline for x in listed.finding.marks]} {listed.finding.probabilities}"
         subject = f"finding {lesion.number}"
         if len(lesion.sightings) > 1:
-            subject += (
-                f", as {case.examination.labels[listed.finding.marks[0].file]} alone shows it,"
-            )
+            image = case.examination.labels[listed.finding.marks[0].file]
+            subject += f", as {image} alone shows it,"
     if key not in case.loaded.derived:
         case.loaded.derived[key] = inference.breakdown_of(reading, listed)
     if (it := case.loaded.derived[key]) is None:

@@ -178,9 +178,9 @@ def _more(tab: OpenList, case: OpenCase, lesion: Lesion) -> dict[str, Any]:
     if len(lesion.sightings) > 1:
         for reading, listed in lesion.sightings:
             file, score = listed.finding.marks[0].file, sighting_score(reading, listed)
-            label = text.capital(own.labels[file]) + (
-                "" if score is None else f": {percent(score)}"
-            )
+            label = text.capital(own.labels[file])
+            if score is not None:
+                label += f": {percent(score)}"
             buttons.append((label, "select", own.id_of(file)))
     fields = {
         modality: [

@@ -16,7 +16,8 @@ def strip_html(tab: OpenList) -> str:
     """In a single-case tab it has every examination of the upload."""
     if tab.busy or not (every := tab.in_sight):
         return ""
-    own, groups = tab.examination, list[dict[str, Any]]()
+    own = tab.examination
+    groups: list[dict[str, Any]] = []
     assert own is not None
     earlier = {each.saved.id for each in tab.priors}
     for each in (each for each in every if each.saved.id not in earlier):

@@ -37,7 +37,7 @@ def bring_up_to_date(database: sqlite3.Connection, image: Callable[[str], Path])
 def _make_tables(database: sqlite3.Connection) -> None:
     statement = ""
     for line in _SCHEMA.read_text("utf-8").splitlines(keepends=True):
-        statement = statement + line
+        statement += line
         if sqlite3.complete_statement(statement):
             database.execute(statement)  # a script would end the transaction
             statement = ""
