@@ -8,6 +8,8 @@ import numpy as np
 from breastcad.imaging.depth import shrunk
 from breastcad.imaging.scan import Box, Floats, Pixels
 
+_HALVED_FROM = 2048  # pixels a side. Halving first is quicker, but would blur a smaller picture.
+
 
 @dataclass(frozen=True)
 class Framing:
@@ -43,7 +45,7 @@ class Framing:
 
 def resize(pixels: Pixels, size: int) -> Pixels:
     """Stretch to a square, one axis at a time: OpenCV only antialiases if neither axis grows."""
-    while min(pixels.shape) >= 4 * size:
+    while min(pixels.shape) >= max(_HALVED_FROM, 4 * size):
         pixels = shrunk(pixels, 0.5)
     height, width = pixels.shape
     if min(height, width) >= size:
