@@ -113,6 +113,8 @@ def test_an_overlay_numbers_what_stands_and_leaves_out_what_was_rejected():
     outlined = draw_overlay(reading, picture, numbered=False)
     assert np.ptp(outlined[40, 50]) > 100 and (draw_overlay(reading, picture) != outlined).any()
     assert np.ptp(draw_overlay(ruled(reading, 1), picture)) == 0
+    halved = draw_overlay(reading, picture, numbered=False, scale=0.5)
+    assert 2 * len(halved) == len(outlined) and np.ptp(halved[20, 25]) > 100
 
 
 def test_the_signed_map_follows_a_mirrored_breast():

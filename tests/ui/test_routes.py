@@ -1,6 +1,9 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import httpx
+import numpy as np
 import psutil
 import pytest
 from gradio_client import Client, handle_file
@@ -56,3 +59,17 @@ def test_loopback_password_and_expiry(phantoms, tmp_path):
             time.sleep(0.1)
         job.result()
     assert not any(uploads.iterdir())
+
+
+def test_an_upload_of_several_megabytes_arrives_whole(app, tmp_path):
+    content = np.random.default_rng(0).bytes(3_500_000)
+    files = [("files", (name, content[:size])) for name, size in (("a", None), ("b", 10))]
+    paths = httpx.post(f"{app[0]}/gradio_api/upload", files=files, trust_env=False).json()
+    assert [Path(path).read_bytes() for path in paths] == [content, content[:10]]
+
+
+def test_a_hidden_event_tells_no_component_of_its_progress(app):
+    """Each component that is told costs the browser a copy of its state at every later message."""
+    events = httpx.get(f"{app[0]}/config", trust_env=False).json()["dependencies"]
+    hidden = [each for each in events if each["show_progress"] == "hidden" and each["outputs"]]
+    assert len(hidden) > 20 and all(each["show_progress_on"] == [] for each in hidden)
