@@ -148,7 +148,9 @@ FINDING_FIELDS: dict[str, Fields] = {
 _SUSPICIOUS = {
     "shape": {"irregular"},
     "orientation": {"not parallel"},
-    "margin": {*FINDING_FIELDS["ultrasound"]["margin"][1:], "irregular"},
+    "margin": {
+        "not circumscribed", "indistinct", "angular", "microlobulated", "spiculated", "irregular",
+    },
     "echo pattern": {"complex cystic and solid", "heterogeneous"},
     "posterior features": {"shadowing", "combined pattern"},
     "calcifications": {"in the mass", "intraductal"},
@@ -157,7 +159,7 @@ _SUSPICIOUS = {
     "distribution": {"linear", "segmental"},
     "echogenic rind": {"present"},
     "architectural distortion": {"present"},
-}
+}  # fmt: skip
 _SUSPICIOUS_IN_A_BREAST = {
     "lymph nodes": {"abnormal axillary", "abnormal intramammary"},
     "skin": set(_SKIN[1:]),

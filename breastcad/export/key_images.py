@@ -89,7 +89,7 @@ def draw_diagram(canvas: Canvas, images: Sequence[KeyImage], frame: Frame, small
                 )
     canvas.restoreState()
     unplaced = sum(not (image.side and image.clock) for image in images)
-    return f"Not drawn: {prose.counted(unplaced, 'finding')}" if unplaced else "Where they lie"
+    return f"No position: {prose.counted(unplaced, 'finding')}" if unplaced else "Where they lie"
 
 
 def _dot(canvas: Canvas, x: float, y: float, number: int) -> None:

@@ -112,7 +112,7 @@ def caveats(reading: Reading) -> list[str]:
     """Why a low score is not category 3; and any special case that the model would flag."""
     lines = [special_case_warning(number) for number in reading.call.flagged_special_cases]
     if reading.call.withheld and not reading.defer:
-        lines.append(f"Against calling it probably benign: {'; '.join(reading.call.withheld)}.")
+        lines.append(f"It is not called probably benign ({'; '.join(reading.call.withheld)}).")
     return lines
 
 
@@ -175,6 +175,8 @@ def comparison(reading: Reading) -> str:
         return f"the model marks {'no enhancement' if reading.call.non_enhancing else 'nothing'}"
     if not opinion.agrees:
         return f"the model's estimate is {opinion.model_is}"
+    if causes := reading.call.withheld:
+        return f"the model's score is low too, but it does not back that ({'; '.join(causes)})"
     if opinion.upheld or any(listed.special_case for listed in reading.call.standing):
         return "the model does not challenge that"  # its own score may lie in a higher band
     return "the model agrees"

@@ -171,3 +171,10 @@ def test_the_model_never_agrees_that_what_it_flags_is_a_cyst():
     assert any("which the report calls benign" in each for each in questions(flagged.call))
     assert "does not challenge that" in quiet.text and not list(questions(quiet.call))
     assert "agrees" not in flagged.text + quiet.text
+
+
+def test_the_model_never_agrees_with_a_category_that_a_term_rules_out():
+    smooth = desk(read(finding(0.99, 0.01)))
+    assert "The model agrees" in smooth.answer("3").text
+    text = desk(read(finding(0.99, 0.01))).term(1, "margin", "spiculated").answer("3").text
+    assert "agrees" not in text and "does not back that (margin: spiculated)" in text

@@ -156,7 +156,7 @@ def test_a_patient_has_one_row_one_hanging_and_one_report(service):
     ]
     assert '"report"' not in panel_html(tab) and tab.neighbour(1) == case_of(tab, BOTH[0]).id
     answer(tab, BOTH[0], "5")  # which answers for that breast's ultrasound too
-    assert "1 of 2 to answer" in panel_html(drawn(tab))
+    assert "1 left to answer" in panel_html(drawn(tab))
     report = report_of(tab, BOTH[0])
     assert report.count("RECOMMENDATION") == 1 and "Left breast: Tissue diagnosis." in report
 

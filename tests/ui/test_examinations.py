@@ -203,3 +203,11 @@ def test_report_text_outlives_a_reload_while_the_cursor_is_still_in_it(page):
         expect(report).to_contain_text(" ".join(["Skin intact."] * 200 * (turn + 1)))
         expect(box).to_have_value("Skin intact. " * 200 * (turn + 1))
         expect(result.locator(".reply")).to_have_count(0)
+
+
+def test_a_drop_on_an_open_report_opens_the_next_case(page, phantoms):
+    result, _ = read_ultrasound(page, phantoms["irregular"])
+    expect(page.locator("#ultrasound-model")).to_be_hidden()  # it would have one choice
+    drop_folder(open_report(result), "next", second="oval.png")
+    expect(result.locator(".panel")).to_be_visible()
+    expect(result.locator(".patient")).to_contain_text("second")

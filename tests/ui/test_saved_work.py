@@ -51,7 +51,7 @@ def test_an_opinion_outlives_a_reload_and_kill_9(browser, tmp_path):
         with running_app(tmp_path / "log", port=int(address.rpartition(":")[2]), **own):
             page.goto(address)
             expect(result.locator(".opinion")).to_contain_text("BI-RADS 4c")
-            expect(result).to_contain_text("1 of 2 to answer")
+            expect(result).to_contain_text("1 left to answer")
             expect(page.get_by_label("Second-reader mode")).to_be_checked()
             expect(page.get_by_label("List's name")).to_have_value("Monday <b>")
             expect(rows.first).to_contain_text("hidden")

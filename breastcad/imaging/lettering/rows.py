@@ -51,8 +51,10 @@ def _paired(strokes: NDArray[np.int32]) -> list[tuple[int, int, int]]:
     """
     found = []
     lefts, tops, widths, heights = strokes.T
-    for left, top, _, height in strokes[2 * widths < heights].tolist():
+    for left, top, width, height in strokes[2 * widths < heights].tolist():
         level = (abs(tops - top) <= 1) | (abs(tops + heights - top - height) <= 1)
+        if height > _WIDEST_STROKE:  # a bar that wide hides the foot of an L and the top of a T
+            level |= (abs(heights - height) <= 1) & (abs(tops - top) <= width)
         if (level & (abs(lefts - left) <= 2 * height + 6)).sum() > 1:
             found.append((left, top, height))
     return found

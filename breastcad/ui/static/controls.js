@@ -13,6 +13,12 @@ const placeOf = (control) => Object.fromEntries(
 );
 const send = (action) => trigger("select", { action });
 
+// Gradio's `watch` misses a drawing that arrived before this block was on the page.
+function afterEachDrawing(work) {
+  watch("value", work);
+  queueMicrotask(work);
+}
+
 function saveTyped() {
   clearTimeout(pause);
   if (!typing || typing.saved) return;
@@ -34,7 +40,7 @@ function unfold(part, open = true) {
 
 // Patching changes attributes, but not what a control shows, and it folds what was unfolded.
 let openRow;
-watch("value", () => {
+afterEachDrawing(() => {
   for (const part of element.querySelectorAll("details")) part.open = unfolded.has(part.dataset.name);
   if (typing && JSON.stringify(placeOf(typing.box)) !== JSON.stringify(typing.place)) sendTyped();
   for (const control of element.querySelectorAll("[data-value]")) {

@@ -10,7 +10,7 @@ function fetchPdf() {
 }
 new MutationObserver(fetchPdf).observe(element.closest(".outcome") ?? element, { childList: true, subtree: true });
 
-watch("value", () => {
+afterEachDrawing(() => {
   const editor = element.querySelector(".editor");
   if (!editor) fetching = false;
   if (editor?.dataset.examination !== signing) signing = "";

@@ -4,14 +4,15 @@ new MutationObserver(keepDark).observe(document.body, { attributes: true });
 keepDark();
 
 // Gradio uploads a folder's files by their bare names, which would mix up patients whose files are
-// named alike. Carry the path in the name; UPLOADED_SLASH in imaging/collect.py undoes this.
+// named alike. Carry the path in the name; UPLOADED_SLASH in imaging/gather/collect.py undoes this.
+const namedBy = (path, file) => new File([file], path.replaceAll("/", ",,"), { type: file.type });
+const byName = (one, other) => one.name.localeCompare(other.name, "en", { numeric: true });
+
 document.addEventListener("change", ({ target }) => {
   if (!target.webkitdirectory) return;
   const renamed = new DataTransfer();
-  for (const file of target.files) {
-    const path = (file.webkitRelativePath || file.name).replaceAll("/", ",,");
-    renamed.items.add(new File([file], path, { type: file.type }));
-  }
+  const files = [...target.files].map((file) => namedBy(file.webkitRelativePath || file.name, file));
+  for (const file of files.sort(byName)) renamed.items.add(file);
   target.files = renamed.files;
 }, true);
 
@@ -30,23 +31,26 @@ const breastcadIsTyping = (target) => target.matches?.(
 async function filesIn(entry) {
   if (entry.isFile) {
     const file = await new Promise((resolve, reject) => entry.file(resolve, reject));
-    return [new File([file], entry.fullPath.slice(1).replaceAll("/", ",,"), { type: file.type })];
+    return [namedBy(entry.fullPath.slice(1), file)];
   }
   const [reader, files] = [entry.createReader(), []];
   for (;;) { // a folder is listed some entries at a time
     const entries = await new Promise((resolve, reject) => reader.readEntries(resolve, reject));
-    if (!entries.length) return files;
+    if (!entries.length) return files.sort(byName);
     files.push(...(await Promise.all(entries.map(filesIn))).flat());
   }
 }
 
-// Files go to the button that they are dropped on, or else to the open tab's main button.
+// Files go to the button that they are dropped on, or else to the open tab's main button, which
+// a report or a comparison may be covering.
 function dropButton({ target }) {
   const under = target.closest?.("input[type=file]:not([webkitdirectory]) + button");
-  return under ?? [...document.querySelectorAll("button.drop")].find((button) => button.offsetParent);
+  const row = [...document.querySelectorAll(".reading-row")].find((each) => each.offsetParent);
+  return under ?? row?.querySelector("button.drop");
 }
 
 async function dropOn(button, { items }) {
+  if (!button) return breastcadAlert("This page takes no files, so nothing was added.", "Reload");
   const given = [...items].map((item) => [item.webkitGetAsEntry(), item.getAsFile()]);
   const dropped = new DataTransfer();
   try {
@@ -69,6 +73,6 @@ for (const name of ["dragover", "dragleave", "drop"]) {
     const button = dropButton(event);
     document.querySelector("button.ready")?.classList.remove("ready");
     button?.classList.toggle("ready", name === "dragover");
-    if (name === "drop" && button) dropOn(button, event.dataTransfer);
+    if (name === "drop") dropOn(button, event.dataTransfer);
   }, true);
 }

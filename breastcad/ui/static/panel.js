@@ -22,7 +22,7 @@ document.addEventListener("breastcad-leave", ({ detail }) => {
   if (element.offsetParent) leave(detail.case === shown ? "" : detail.case);
 });
 
-watch("value", () => {
+afterEachDrawing(() => {
   const shown = element.querySelector("[data-case]")?.dataset.case;
   const view = element.querySelector(".result")?.className;
   if (shown !== lastShown || view !== lastView) element.closest(".outcome > *").scrollTop = 0;

@@ -9,7 +9,7 @@ function showTicks() {
   for (const images of picked) if (!offered.includes(images)) picked.delete(images);
   for (const tick of ticks()) tick.checked = picked.has(tick.value);
 }
-watch("value", showTicks);
+afterEachDrawing(showTicks);
 
 function tick(box, extending) {
   const values = ticks().map((each) => each.value);

@@ -34,6 +34,7 @@ class ModelMenu:
             label="Model",
             filterable=False,
             interactive=True,
+            visible=len(self._choices) > 1,
             elem_id=f"{purpose}-model",
             elem_classes="model-menu",
         )
@@ -71,4 +72,4 @@ class ModelMenu:
         # A list's model may have been removed since. Its readings then say so.
         own = [(tab.model, tab.model)] if tab.model in self._bundles else []
         choices = list(dict.fromkeys([*self._choices, *own]))
-        return {"value": tab.model if own else "", "choices": choices}
+        return {"value": tab.model if own else "", "choices": choices, "visible": len(choices) > 1}

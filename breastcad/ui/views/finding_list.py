@@ -65,7 +65,10 @@ def why(case: OpenCase) -> str:
     worst = next(iter(worst_first(case.breast.lesions)), None)
     if worst is None or not worst.is_lesion:
         return ""
-    is_scored = worst.score is not None or bool(case.worked.classes)
+    classes = case.worked.classes or {}
+    if classes.get("tumorous") == 1 and not worst.accepted:  # the reader's word is on another
+        return ""
+    is_scored = worst.score is not None or bool(classes)
     if worst.modalities == [Modality.CESM] and is_scored and not worst.accepted:
         return f"The score is the whole breast's, and rests on finding {worst.number}."
     return f"Finding {worst.number} is {prose.described(worst, worst.modalities[-1])}."

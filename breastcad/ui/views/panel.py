@@ -84,7 +84,7 @@ def _of_examination(tab: OpenList, own: OpenExamination) -> dict[str, Any]:
         "earlier": bool(screen.earlier),
         "doubted": saved.call.facts.doubted and not saved.is_locked,
         "signed": signature(saved.versions[-1]) if saved.is_locked else "",
-        "can_report": not own.hidden,
+        "can_report": not own.hidden and bool(saved.call.breasts or saved.has_words),
         "warnings": cautions.of_examination(tab, own),
     }
 
@@ -208,7 +208,7 @@ def _steps(tab: OpenList) -> dict[str, object]:
     ends: dict[str, object] = {"previous": tab.neighbour(-1), "next": tab.neighbour(1), "list": ""}
     if tab.purpose is Purpose.WORKLIST:
         totals = tab.totals
-        ends["list"] = f"{totals.unanswered} of {totals.examinations} to answer"
+        ends["list"] = f"{totals.unanswered} left to answer"
         if not totals.unanswered and teaching.has_truths(tab):
             ends["list"] = "See your score"
     return ends

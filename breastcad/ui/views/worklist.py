@@ -14,6 +14,10 @@ from breastcad.ui.state.reader import maker
 from breastcad.ui.views import teaching
 
 Line = tuple[str, str, str, str, str]  # side, modality, score, the model's word and the reader's
+_HOW_TO_START = (
+    "Drop many patients' files, zips or folders here. They are sorted by patient, read, and ranked "
+    "by suspicion, and the list is saved."
+)
 
 
 def chooser_html(tab: OpenList, keyed: bool = False) -> str:
@@ -46,7 +50,7 @@ def table_html(tab: OpenList) -> str:
 
 def progress(tab: OpenList) -> list[str]:
     if tab.stored is None:
-        return [tab.absence]
+        return [tab.absence, _HOW_TO_START]
     totals = tab.totals
     count = f"{counted(totals.examinations, 'examination')} read."
     if totals.waiting:
