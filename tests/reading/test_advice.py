@@ -174,7 +174,10 @@ def test_the_model_never_agrees_that_what_it_flags_is_a_cyst():
 
 
 def test_the_model_never_agrees_with_a_category_that_a_term_rules_out():
-    smooth = desk(read(finding(0.99, 0.01)))
-    assert "The model agrees" in smooth.answer("3").text
-    text = desk(read(finding(0.99, 0.01))).term(1, "margin", "spiculated").answer("3").text
+    def described(margin):
+        worked = desk(read(finding(0.99, 0.01))).term(1, "orientation", "parallel")
+        return worked.term(1, "margin", margin).answer("3").text
+
+    assert "The model agrees" in described("circumscribed")
+    text = described("spiculated")
     assert "agrees" not in text and "does not back that (margin: spiculated)" in text
