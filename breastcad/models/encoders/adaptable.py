@@ -78,7 +78,7 @@ class Adaptable(nn.Module):
 
 
 class _Attention(torch.autograd.Function):
-    """Exported as ONNX Runtime's own operator, which saves a fifth of a mammogram's time."""
+    """Exported as ONNX Runtime's own operator, which saves 10% to 20% of the time at 336 px."""
 
     @staticmethod
     def forward(

@@ -24,6 +24,7 @@ from breastcad.ui.server import scratch
 from breastcad.ui.state.reader import digest
 
 _NAME = ".name"
+_HEADER_BYTES = 10_000  # at most, before each file
 _PARSED_AT_ONCE = 1 << 20  # bytes; each hand-over to a thread takes as long as parsing this
 
 
@@ -82,16 +83,20 @@ async def _received(request: Request, folder: Path) -> list[str]:
     parser.on_end = end
     unparsed = bytearray()
     async for chunk in request.stream():
-        if size > limits.FILE_BYTES + 2 * _PARSED_AT_ONCE:
-            raise RefusedError(f"A file is over the limit of {limits.FILE_BYTES // 10**6} MB.")
-        size += len(chunk)
         unparsed += chunk
         if len(unparsed) >= _PARSED_AT_ONCE or not chunk:  # the stream ends with an empty one
+            size += len(unparsed)
             await run_in_threadpool(parser.write, bytes(unparsed))
             unparsed.clear()
+            _check_size(size)
     if not whole:
         raise FormParserError("cut short")
     return paths
+
+
+def _check_size(size: int) -> None:
+    if size > limits.FILE_BYTES + _HEADER_BYTES:
+        raise RefusedError(f"A file is over the limit of {limits.FILE_BYTES // 10**6} MB.")
 
 
 def _kept(file: File, folder: Path) -> Path:
@@ -99,6 +104,7 @@ def _kept(file: File, folder: Path) -> Path:
     if file.in_memory:
         file.flush_to_disk()
     file.close()
+    _check_size(file.size)
     arrived = Path(os.fsdecode(file.actual_file_name or b""))
     name = (file.file_name or b"file").decode(errors="replace")
     path = folder / disk.content_of(arrived)[:24] / digest(name)[:24]

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from breastcad.models.bundles.bundle import Bundle
+from breastcad.models.bundles.bundle import PREDICTIONS, Bundle
 from breastcad.templating import render
 
 _BINS = 8
@@ -11,7 +11,7 @@ _BINS = 8
 
 def curves_html(bundle: Bundle) -> str:
     """A curve for each data set that has both answers. It is empty if there are no predictions."""
-    path = bundle.folder / "predictions.csv"
+    path = bundle.folder / PREDICTIONS
     if not path.is_file() or bundle.card.classifier:
         return ""
     rows = pd.read_csv(path, low_memory=False)
